@@ -1,0 +1,1 @@
+"""Statistics, reports, samples and validations."""

@@ -1,0 +1,1 @@
+"""Studies, rubrics, members, blinding, queues, ratings, arbitration and study files."""

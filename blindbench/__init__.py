@@ -1,0 +1,1 @@
+"""Blindbench: can this LLM judge stand in for our experts?"""

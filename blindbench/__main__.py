@@ -1,0 +1,3 @@
+from blindbench.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""LLM judges: connections, prompts, reply parsing, runs and verdicts."""

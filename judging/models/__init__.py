@@ -1,0 +1,3 @@
+from judging.models.verdicts import Judge, Verdict
+
+__all__ = ["Judge", "Verdict"]
