@@ -1,0 +1,1 @@
+"""Study files: one reader for every format, and the writer. No database."""
