@@ -29,6 +29,9 @@ class Study(models.Model):
     model_names = models.JSONField(default=dict)
     # False until the first import is published.
     ready = models.BooleanField(default=True)
+    item_count = models.PositiveIntegerField(default=0)
+    # Grows whenever a report could change. Save a study with `update_fields`, or this is set back.
+    data_version = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 
     @cached_property
@@ -38,6 +41,10 @@ class Study(models.Model):
     @property
     def title(self) -> str:
         return self.settings.get("title") or self.slug
+
+    def touch(self) -> None:
+        """Mark kept reports as stale. This locks the study's row, so call it last in a transaction."""
+        Study.objects.filter(pk=self.pk).update(data_version=models.F("data_version") + 1)
 
 
 class RubricVersion(models.Model):

@@ -81,6 +81,19 @@ class StudySpec(Settings, frozen=True, kw_only=True):
     def has_pairs(self) -> bool:
         return any(isinstance(criterion, Preference) for criterion in self.criteria)
 
+    @property
+    def meaning(self) -> dict[str, object]:
+        """What stored answers depend on, by criterion. All the rest may be reworded."""
+        return {
+            c.key: (
+                c.kind,
+                c.options,
+                c.worst,
+                {(q.field, q.check and q.check.forbidden) for q in c.questions()},
+            )
+            for c in self.criteria
+        }
+
     def criterion(self, key: str) -> AnyCriterion:
         for criterion in self.criteria:
             if criterion.key == key:

@@ -29,9 +29,8 @@ class Judge(models.Model):
 
     @property
     def record(self) -> JudgeRecord:
-        return JudgeRecord(
-            name=self.name, version=self.version, family=self.family, panel=self.kind == self.Kind.PANEL
-        )
+        panel = self.kind == self.Kind.PANEL or bool(self.settings.get("panel"))
+        return JudgeRecord(name=self.name, version=self.version, family=self.family, panel=panel)
 
 
 class Verdict(models.Model):

@@ -1,0 +1,137 @@
+"""Which items wait for raters, how many seats they have, and what state their ratings put them in."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from django.db import transaction
+from django.db.models import Exists, F, Max, OuterRef, Q
+from django.db.models.functions import Greatest
+
+from annotation.bulk import chunks
+from annotation.models import Item, Member, Rating, Ruling, SampleItem, Study
+from annotation.models.items import EXERCISES, ItemQuerySet, Purpose
+from annotation.rubric.answers import Answers
+from annotation.rubric.kinds import Check
+from annotation.rubric.outcome import severity
+from annotation.rubric.spec import StudySpec
+
+# Items per transaction: SQLite has one writer, and raters wait while it is someone else.
+CHUNK = 500
+
+
+def standing(
+    spec: StudySpec, checks: Sequence[Check], votes: Sequence[tuple[Answers, bool]], *, seats: int, ruled: bool
+) -> tuple[str, float]:
+    """An item's state and severity, from its seated ratings as (answers, flagged)."""
+    if ruled:
+        return Item.State.RULED.value, 0
+    if len(votes) < seats:
+        return Item.State.OPEN.value, 0
+    ratings, flags = zip(*votes, strict=True)
+    gravity = severity(spec.questions(checks), ratings, spec.arbitration, flagged=any(flags))
+    return (Item.State.DISPUTED if gravity else Item.State.AGREED).value, gravity
+
+
+def settle(study: Study, item_ids: Iterable[int]) -> None:
+    """Bring these items' states in line with their ratings, rulings and seats, and the dispute rule."""
+    for ids in chunks(item_ids, CHUNK):
+        with transaction.atomic():
+            locked = Item.objects.filter(pk__in=ids).select_for_update(of=["self"], no_key=True).order_by("pk")
+            items = list(locked.select_related("task").defer("task__prompt", "task__reference"))
+            votes = defaultdict(list)
+            ratings = Rating.objects.filter(item__in=ids, current=True)
+            for item_id, purpose, answers, flagged in ratings.values_list(
+                "item", "purpose", "answers", "flagged"
+            ):
+                votes[item_id, purpose].append((answers, flagged))
+            ruled = set(Ruling.objects.filter(item__in=ids, current=True).values_list("item", flat=True))
+            changes = defaultdict(list)
+            for item in items:
+                if item.purpose not in EXERCISES:
+                    seated = votes[item.pk, item.purpose]
+                    new = standing(
+                        study.spec, item.task.checks, seated, seats=item.seats, ruled=item.pk in ruled
+                    )
+                    if new != (item.state, item.severity):
+                        changes[new].append(item.pk)
+            for (state, gravity), changed in changes.items():
+                Item.objects.filter(pk__in=changed).update(state=state, severity=gravity)
+
+
+def ratable(study: Study) -> ItemQuerySet:
+    return Item.objects.of(study).filter(failure="").exclude(purpose__in=EXERCISES)
+
+
+def ids_of(items: ItemQuerySet) -> list[int]:
+    return list(items.order_by("pk").values_list("pk", flat=True))
+
+
+def queue_floor(study: Study) -> float:
+    """Where new items start in the queue, so that they mix with the items that are still to come.
+
+    Behind the raters' cursors they would come as one run, and a file often holds one model.
+    """
+    cursor = study.members.filter(active=True, cursor__lt=1).aggregate(at=Max("cursor"))["at"]
+    return min(cursor or 0, 0.99)
+
+
+def rewind(study: Study, position: float = 0) -> None:
+    """Have every rater look at the queue again from `position`. Call it once the items are open.
+
+    No cursor is filtered out, so this waits for a deal that is under way and has not seen them.
+    """
+    with transaction.atomic():
+        list(study.members.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+        Member.objects.filter(study=study, cursor__gt=position).update(cursor=position)
+
+
+def resize(study: Study) -> None:
+    """Apply the study's `raters_per_item` and dispute rule to its items. No taken seat is removed."""
+    seats = Greatest(F("seats") - F("open_seats"), study.spec.raters_per_item)
+    for ids in chunks(ids_of(Item.objects.of(study).exclude(purpose__in=EXERCISES)), CHUNK):
+        with transaction.atomic():
+            Item.objects.filter(pk__in=ids).update(seats=seats, open_seats=F("open_seats") + seats - F("seats"))
+            settle(study, ids)
+    rewind(study)
+    study.touch()
+
+
+def requeue(study: Study) -> None:
+    """Queue the sampled items and those sent to people; with no sample and `rate_all`, every item."""
+    items = ratable(study)
+    sampled = Q(Exists(SampleItem.objects.filter(item=OuterRef("pk"), selected=True)))
+    # A sample needs independent ratings, so an item that had a second look starts anew if it is drawn.
+    redrawn = ids_of(items.filter(sampled, purpose=Purpose.SECOND_LOOK))
+    for ids in chunks(redrawn, CHUNK):
+        with transaction.atomic():
+            fresh = {"purpose": Purpose.INDEPENDENT, "open_seats": F("open_seats") + F("rated"), "rated": 0}
+            Item.objects.filter(pk__in=ids).update(**fresh)
+            settle(study, ids)
+    wanted = Q(pk__isnull=False) if rates_everything(study) else sampled | Q(purpose=Purpose.SECOND_LOOK)
+    for queued, changed in (
+        (True, items.filter(wanted, queued=False)),
+        (False, items.filter(~wanted, queued=True)),
+    ):
+        for ids in chunks(ids_of(changed), 4 * CHUNK):
+            Item.objects.filter(pk__in=ids).update(queued=queued)
+    rewind(study)
+    study.touch()
+
+
+def rates_everything(study: Study) -> bool:
+    return study.spec.rate_all and not study.samples.exists()
+
+
+def send_to_people(study: Study, item_ids: Iterable[int]) -> int:
+    """Queue picked items for a second look, and say how many were not in the queue already.
+
+    Their ratings stay out of every estimate that needs a random sample.
+    """
+    idle = ratable(study).filter(queued=False, open_seats=F("seats")).exclude(state=Item.State.RULED)
+    sent = sum(
+        idle.filter(pk__in=ids).update(queued=True, purpose=Purpose.SECOND_LOOK)
+        for ids in chunks(item_ids, CHUNK)
+    )
+    rewind(study)
+    study.touch()
+    return sent

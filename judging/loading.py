@@ -1,0 +1,46 @@
+"""A whole stored study, verdicts included, as records."""
+
+from collections.abc import Iterator
+
+from django.db.models import Q, QuerySet
+
+from annotation.bulk import stream
+from annotation.loading import Shelf, decode
+from annotation.models import Study
+from annotation.records import StudyData, VerdictRecord
+from judging.models import Judge, Verdict
+
+
+def judges_of(study: Study) -> QuerySet[Judge]:
+    """The study's judges, less those of an import that is under way."""
+    return study.judges.filter(Q(batch=None) | Q(batch__published=True)).order_by("pk")
+
+
+def verdicts_of(shelf: Shelf) -> QuerySet[Verdict]:
+    """The verdicts that may be shown."""
+    return shelf.labels(Verdict.objects.filter(Q(batch=None) | Q(batch__in=shelf.batches)))
+
+
+def verdict_records(shelf: Shelf) -> Iterator[VerdictRecord]:
+    fields = "item__source_id item__model answers status repeat order" + (" explanation" if shelf.texts else "")
+    for judge in list(judges_of(shelf.study)):
+        record = judge.record
+        for row in stream(verdicts_of(shelf).filter(judge=judge).order_by("item", "repeat", "order"), fields):
+            yield VerdictRecord(
+                item=row[:2],
+                judge=record,
+                answers=decode(row[2]),
+                status=row[3],
+                repeat=row[4],
+                order=row[5],
+                explanation=row[6] if shelf.texts else "",
+            )
+
+
+def load_study(study: Study, *, texts: bool = False) -> StudyData:
+    """Stream a study. Without `texts` there are no prompts, responses, metadata, notes or explanations.
+
+    A sealed split's items are there, and its ratings, rulings and verdicts are not.
+    """
+    shelf = Shelf(study, texts=texts)
+    return StudyData(study.spec, shelf.items(), shelf.ratings(), verdict_records(shelf), shelf.samples())

@@ -1,0 +1,214 @@
+"""What an import would add to a study, and what in it contradicts the study. Nothing is written here."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import sha256
+
+from django.utils.translation import gettext as _
+
+from annotation.bulk import as_json, chunks, stream
+from annotation.errors import Problems
+from annotation.loading import decode, tags_of
+from annotation.models import Item, Rating, Ruling, Seat, Study
+from annotation.records import (
+    ItemKey,
+    ItemRecord,
+    JudgeRecord,
+    RatingRecord,
+    SampleRecord,
+    StudyData,
+    TaskRecord,
+    VerdictRecord,
+)
+from judging.models import Judge, Verdict
+
+
+@dataclass
+class Stored:
+    """How much an import added, or with `dry_run` would add."""
+
+    slug: str
+    created: bool = False
+    items: int = 0
+    # Items that nobody had seen, whose text the import replaced.
+    replaced: int = 0
+    ratings: int = 0
+    rulings: int = 0
+    verdicts: int = 0
+    samples: int = 0
+    # Items, ratings, rulings and verdicts that were there already.
+    repeated: int = 0
+    # Differences that were not applied: the stored settings stay, and so do stored items' details.
+    settings_kept: bool = False
+    details_kept: int = 0
+
+    @property
+    def changed(self) -> bool:
+        return any(
+            (self.created, self.items, self.replaced, self.ratings, self.rulings, self.verdicts, self.samples)
+        )
+
+
+def digest(*texts: str) -> str:
+    return sha256("\0".join(texts).encode()).hexdigest()[:32]
+
+
+@lru_cache(64)
+def context_digest(context: str) -> str:
+    return digest(context)
+
+
+def task_digest(task: TaskRecord) -> str:
+    return digest(task.prompt, context_digest(task.context), task.reference, as_json(task.checks))
+
+
+def item_digest(item: ItemRecord) -> str:
+    return digest(task_digest(item.task), item.response, item.model_b, item.response_b)
+
+
+@dataclass
+class Plan:
+    stored: Stored
+    # Grows as new items are written.
+    item_ids: dict[ItemKey, int] = field(default_factory=dict)
+    items: list[ItemRecord] = field(default_factory=list)
+    replacements: list[ItemRecord] = field(default_factory=list)
+    ratings: dict[ItemKey, list[RatingRecord]] = field(default_factory=lambda: defaultdict(list))
+    verdicts: list[VerdictRecord] = field(default_factory=list)
+    judge_ids: dict[tuple[str, str], int] = field(default_factory=dict)
+    judges: list[JudgeRecord] = field(default_factory=list)
+    samples: dict[str, list[SampleRecord]] = field(default_factory=dict)
+    problems: Problems = field(default_factory=Problems)
+
+
+def make_plan(study: Study, data: StudyData) -> Plan:
+    """Raises InputError with every contradiction. `study` may be unsaved."""
+    plan = Plan(Stored(study.slug, created=not study.ready))
+    ours, theirs = study.spec.meaning, data.spec.meaning
+    for key in theirs:
+        if ours.get(key) != theirs[key]:
+            message = _(
+                "The criterion %(key)s is not as in the study’s rubric. Import into a new study, "
+                "or change the rubric in the study’s settings first."
+            )
+            plan.problems.add(None, message % {"key": key})
+    plan.problems.check()
+    plan.stored.settings_kept = study.spec != data.spec
+    plan_items(plan, study, data.items)
+    plan_ratings(plan, study, data.ratings)
+    plan_verdicts(plan, study, data.verdicts)
+    plan_samples(plan, study, data.samples)
+    plan.problems.check()
+    return plan
+
+
+def plan_items(plan: Plan, study: Study, items: Iterable[ItemRecord]) -> None:
+    fresh = {item.key: item for item in items}
+    fields = "source_id model pk digest family task__scenario task__split task__tags"
+    changed = {}
+    for row in stream(Item.objects.of(study), fields) if study.ready else ():
+        plan.item_ids[row[:2]] = row[2]
+        if (item := fresh.pop(row[:2], None)) is None:
+            continue
+        if item_digest(item) != row[3]:
+            changed[row[2]] = item
+            continue
+        plan.stored.repeated += 1
+        given = (item.family, item.task.scenario, item.task.split, item.task.tags)
+        kept = (*row[4:7], tags_of(row[7]))
+        plan.stored.details_kept += any(new and new != old for new, old in zip(given, kept, strict=True))
+    refuse_labeled(plan, changed)
+    plan.items, plan.replacements = list(fresh.values()), list(changed.values())
+    plan.stored.items, plan.stored.replaced = len(fresh), len(changed)
+
+
+def refuse_labeled(plan: Plan, changed: dict[int, ItemRecord]) -> None:
+    message = _(
+        "The text of “%(id)s” has changed, but the stored one was rated or judged. Give the new text a new id."
+    )
+    for ids in chunks(changed, 500):
+        seen: set[int] = set()
+        for rows in (Seat.objects, Ruling.objects, Verdict.objects):
+            seen.update(rows.filter(item__in=ids).values_list("item", flat=True))
+        for pk in sorted(seen):
+            plan.problems.add(changed[pk].origin, message % {"id": changed[pk].id})
+
+
+def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord]) -> None:
+    # Every revision counts, so a file that was imported before a correction still adds nothing.
+    known = defaultdict(list)
+    arbiters = set()
+    for chunk in chunks(ratings, 2000):
+        if ids := {plan.item_ids[r.item] for r in chunk if r.item in plan.item_ids}:
+            known.clear()
+            for row in stream(Rating.objects.filter(item__in=ids), "item rater__name purpose answers"):
+                known[row[:3]].append(decode(row[3]))
+            for row in stream(Ruling.objects.filter(item__in=ids), "item answers"):
+                known[row[0], "", "ruling"].append(decode(row[1]))
+            arbiters = set(
+                stream(Seat.objects.filter(item__in=ids, role=Seat.Role.ARBITER), "item member__name")
+            )
+        for rating in chunk:
+            item_id, ruling = plan.item_ids.get(rating.item), rating.purpose == "ruling"
+            stored = known.get((item_id, "" if ruling else rating.rater, rating.purpose), ())
+            names = {"id": rating.item[0], "rater": rating.rater}
+            if rating.answers in stored:
+                plan.stored.repeated += 1
+            elif stored and ruling:
+                message = _("“%(id)s” already has a different ruling. An import never replaces one.")
+                plan.problems.add(rating.origin, message % names)
+            elif stored:
+                message = _(
+                    "%(rater)s has already rated “%(id)s” differently. An import never replaces a rating."
+                )
+                plan.problems.add(rating.origin, message % names)
+            elif not ruling and (item_id, rating.rater) in arbiters:
+                message = _("%(rater)s is the arbiter of “%(id)s”, and so cannot rate it.")
+                plan.problems.add(rating.origin, message % names)
+            else:
+                plan.ratings[rating.item].append(rating)
+                plan.stored.rulings += ruling
+                plan.stored.ratings += not ruling
+
+
+def plan_verdicts(plan: Plan, study: Study, verdicts: Iterable[VerdictRecord]) -> None:
+    by_judge = defaultdict(list)
+    for verdict in verdicts:
+        by_judge[verdict.judge.name, verdict.judge.version].append(verdict)
+    judges = {(judge.name, judge.version): judge for judge in study.judges.all()} if study.ready else {}
+    for key, given in by_judge.items():
+        if (judge := judges.get(key)) is None:
+            plan.judges.append(given[0].judge)
+            plan.verdicts += given
+            continue
+        plan.judge_ids[key] = judge.pk
+        known = {row[:3]: row[3:] for row in stream(judge.verdicts.all(), "item repeat order status answers")}
+        for verdict in given:
+            stored = known.get((plan.item_ids.get(verdict.item), verdict.repeat, verdict.order))
+            if stored is None and judge.kind == Judge.Kind.IMPORTED:
+                plan.verdicts.append(verdict)
+            elif stored and (stored[0], decode(stored[1])) == (verdict.status, verdict.answers):
+                plan.stored.repeated += 1
+            else:
+                message = _(
+                    "This verdict on “%(id)s” is not the one that version %(version)s of %(judge)s gave in "
+                    "this study. Give the new verdicts another version."
+                )
+                plan.problems.add(
+                    verdict.origin, message % {"id": verdict.item[0], "judge": key[0], "version": key[1]}
+                )
+    plan.stored.verdicts = len(plan.verdicts)
+
+
+def plan_samples(plan: Plan, study: Study, entries: Iterable[SampleRecord]) -> None:
+    for entry in entries:
+        plan.samples.setdefault(entry.sample, []).append(entry)
+    for sample in study.samples.filter(name__in=list(plan.samples)) if study.ready else ():
+        given = plan.samples.pop(sample.name)
+        drawn = {(plan.item_ids.get(entry.item), entry.probability) for entry in given if entry.selected}
+        if drawn != set(stream(sample.entries.filter(selected=True), "item probability")):
+            message = _("The sample “%(name)s” is frozen, and this one differs from it. Give it another name.")
+            plan.problems.add(given[0].origin, message % {"name": sample.name})
+    plan.stored.samples = len(plan.samples)
