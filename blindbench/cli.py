@@ -1,11 +1,37 @@
 """The console command. `blindbench X` and `python manage.py X` are the same."""
 
+import io
 import os
 import sys
+from importlib.metadata import version
 
-from django.core.management import execute_from_command_line
+import django
+from django.core.management import execute_from_command_line, get_commands, load_command_class
+
+APPS = ("annotation", "judging", "agreement", "workbench")
+
+
+def usage() -> str:
+    """Our commands alone. Django's own work too, and `blindbench help --commands` lists them."""
+    django.setup()
+    lines = [
+        f"  {name:<13}{load_command_class(app, name).help.split('. ')[0].rstrip('.')}"
+        for name, app in sorted(get_commands().items())
+        if app in APPS
+    ]
+    return "\n".join(["usage: blindbench COMMAND …", "", *lines, "", "`blindbench COMMAND --help` tells more."])
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "blindbench.settings")
-    execute_from_command_line(["blindbench", *sys.argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        # On Windows, redirected output has a code page that cannot spell every name.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    arguments = sys.argv[1:]
+    if arguments in ([], ["help"], ["--help"], ["-h"]):
+        print(usage())
+    elif arguments in (["version"], ["--version"]):
+        print(version("blindbench"))
+    else:
+        execute_from_command_line(["blindbench", *arguments])
