@@ -64,7 +64,7 @@ class Criterion(Settings, frozen=True, kw_only=True, tag_field="kind"):
     descriptions: dict[str, str] | tuple[str, ...] = ()
 
     ordered: ClassVar[bool] = False
-    synonyms: ClassVar[dict[str, Value]] = {}
+    synonyms: ClassVar[dict[str, str]] = {}
     default_labels: ClassVar[dict[Value, Any]] = {}
 
     def __post_init__(self) -> None:
@@ -113,7 +113,7 @@ class Criterion(Settings, frozen=True, kw_only=True, tag_field="kind"):
         if type(raw) in (str, int) and raw in self.options:
             return self.options[self.options.index(raw)]
         known = {spelling(label): v for v in self.options if (label := self.labels.get(str(v)))}
-        known |= self.synonyms | {spelling(option): option for option in self.options}
+        known |= {**self.synonyms, **{spelling(option): option for option in self.options}}
         try:
             return known[spelling(raw)]
         except KeyError:

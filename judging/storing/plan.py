@@ -138,7 +138,7 @@ def refuse_labeled(plan: Plan, changed: dict[int, ItemRecord]) -> None:
 
 def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord]) -> None:
     # Every revision counts, so a file that was imported before a correction still adds nothing.
-    known = defaultdict(list)
+    known: dict[tuple[object, ...], list[object]] = defaultdict(list)
     arbiters = set()
     for chunk in chunks(ratings, 2000):
         if ids := {plan.item_ids[r.item] for r in chunk if r.item in plan.item_ids}:
