@@ -1,0 +1,1 @@
+"""From tidy tables to the typed report. `schema` is its shape, and `build` makes it."""

@@ -1,0 +1,113 @@
+"""Which items a report is about, whose ratings count, and with what weight."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from django.utils.translation import gettext as _
+from msgspec import Struct
+
+from agreement.stats.jackknife import Floats, Mask
+from agreement.tables import Sample, Tables
+from annotation.errors import InputError
+
+# How the rated items were chosen: all of them; with recorded probabilities; or in some other way.
+Design = Literal["census", "sample", "unknown"]
+
+
+class Cut(Struct, frozen=True, kw_only=True):
+    """A part of a study. An empty field does not narrow it."""
+
+    split: str = ""
+    tag: str = ""
+    model: str = ""
+    sample: str = ""
+
+
+WHOLE_STUDY = Cut()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Masks and weights over `Tables.items`."""
+
+    design: Design
+    # In the cut, failed generations included.
+    inside: Mask
+    # What the ratings speak for, rated or not. With an unknown design, every response in the cut.
+    population: Mask
+    # Meant to be rated.
+    chosen: Mask
+    # 1/π scaled to mean 1 where an item's ratings count, else 0.
+    weight: Floats
+    # Rated, but left out: not drawn by a sample, or picked for a second look.
+    outside: Mask
+
+
+def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
+    inside = _inside(tables, cut)
+    responses = inside & ~tables.items.failed
+    labeled = responses & (tables.progress.ruled | (tables.progress.ratings > 0))
+    samples = [tables.samples[cut.sample]] if cut.sample else list(tables.samples.values())
+    drawn = np.zeros(len(inside), dtype=bool)
+    for sample in tables.samples.values():
+        drawn |= sample.selected
+    rated = labeled & (~tables.items.second_look | drawn)
+
+    def selection(design: Design, population: Mask, chosen: Mask, probability: Floats | float) -> Selection:
+        counted = rated & chosen
+        weight = np.where(counted, 1 / np.where(counted, probability, 1), 0)
+        if counted.any():
+            weight /= weight[counted].mean()
+        return Selection(design, inside, population, chosen, weight, labeled & ~counted)
+
+    if not cut.sample and rated.any() and (rated == responses).all():
+        return selection("census", responses, responses, 1)
+    # A sample that nobody has begun changes nothing, unless nothing else is rated.
+    begun = [sample for sample in samples if (sample.selected & rated).any()]
+    frame, chosen, probability = _combine(begun or samples, rated, responses)
+    rest = responses & ~frame
+    if not cut.sample and (rated[rest]).all():
+        frame, chosen, probability = frame | rest, chosen | rest, np.where(rest, 1, probability)
+    if not cut.sample and (not samples or (rated & ~chosen).sum() > (rated & chosen).sum()):
+        return selection("unknown", responses, responses, 1)
+    if np.isnan(probability[chosen]).any():
+        return selection("unknown", responses, chosen if cut.sample else responses, 1)
+    return selection("sample", frame, chosen, probability)
+
+
+def _combine(samples: list[Sample], rated: Mask, responses: Mask) -> tuple[Mask, Mask, Floats]:
+    """The union of independent samples: its frame, its items, and each item's chance to be rated by now."""
+    times = sum((sample.selected.astype(int) for sample in samples), np.zeros(len(rated), dtype=int))
+    frame, missed = np.zeros(len(rated), dtype=bool), np.ones(len(rated))
+    for sample in samples:
+        # Queues are shuffled, so a sample that is half rated is a sample with half the probabilities.
+        own = sample.selected & responses & (times == 1)
+        done = rated[own].mean() if rated[own].any() else float(not own.any() or len(samples) == 1)
+        # A file may give probabilities only for the items drawn. That is enough if no item was drawn twice.
+        unlisted = ~sample.selected & np.isnan(sample.probability) & (times.max(initial=0) < 2)
+        missed *= 1 - np.where(sample.frame & ~unlisted, sample.probability, 0) * max(done, 1e-6)
+        frame |= sample.frame
+    return frame & responses, (times > 0) & responses, 1 - missed
+
+
+def _inside(tables: Tables, cut: Cut) -> Mask:
+    items = tables.items
+    if cut.split in tables.spec.sealed_splits:
+        raise InputError(_("The split “%(name)s” is sealed. Open it to see its results.") % {"name": cut.split})
+    for name, known, problem in (
+        (cut.split, items.splits, _("The study has no split “%(name)s”.")),
+        (cut.tag, items.tags, _("The study has no tag “%(name)s”.")),
+        (cut.model, tables.models, _("The study has no model “%(name)s”.")),
+        (cut.sample, tables.samples, _("The study has no sample “%(name)s”.")),
+    ):
+        if name and name not in known:
+            raise InputError(problem % {"name": name})
+    inside = tables.samples[cut.sample].frame.copy() if cut.sample else np.ones(len(items), dtype=bool)
+    for name, rows in ((cut.split, items.splits), (cut.tag, items.tags)):
+        if name:
+            inside &= np.bincount(rows[name], minlength=len(items)) > 0
+    if cut.model:
+        model = tables.models.index(cut.model)
+        inside &= (items.model == model) | (items.model_b == model)
+    return inside

@@ -1,0 +1,189 @@
+"""The one interval engine: a leave-one-cluster-out jackknife over sums.
+
+A statistic is written once, as arithmetic on `Jackknife.total(...)`. Each total is a vector that holds the
+sum over all clusters and then the sum without each cluster, so the same arithmetic gives the statistic and
+all its replicates. `Jackknife.estimate` turns that vector into a value and an interval.
+"""
+
+import math
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agreement.stats.results import Estimate, Reason
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Numbers = NDArray[Any]
+# "share" is Wilson's interval, and "correlation" is symmetric after Fisher's transformation.
+Form = Literal["plain", "share", "correlation"]
+
+MIN_CLUSTERS = 10
+ROUGH_BELOW = 20
+NO_SPREAD = 1e-12
+
+
+@cache
+def t_quantile(df: int) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 0.975))
+
+
+def t_cdf(t: float, df: int) -> float:
+    from scipy.special import stdtr
+
+    return float(stdtr(df, t))
+
+
+def ratio(top: Numbers, bottom: Numbers) -> Floats:
+    """NaN where `bottom` is zero, to within the rounding that subtracting a cluster leaves."""
+    return top / np.where(np.abs(bottom) > 1e-9, bottom, np.nan)
+
+
+def row_sums(table: Numbers) -> Floats:
+    """`table.sum(axis=1)`, which NumPy does ten times slower on tall, narrow tables."""
+    return table @ np.ones(table.shape[1])
+
+
+def sums_by(code: Ints, values: Numbers, size: int) -> Floats:
+    """Add up the rows of `values` that have each code."""
+    if values.ndim == 1:
+        return np.bincount(code, values, size).astype(float, copy=False)
+    return np.array([np.bincount(code, column, size) for column in values.T], dtype=float).T
+
+
+def renumber(codes: Ints) -> tuple[Ints, Ints]:
+    """The distinct codes in order, and each code's place among them."""
+    if not len(codes) or codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    present = np.bincount(codes) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[codes]
+
+
+def distinct(codes: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
+
+
+def with_interval(value: float, se: float, *, n: int, clusters: int, form: Form = "plain") -> Estimate:
+    """A 95% interval on `clusters` - 1 degrees of freedom, or the reason why there is none."""
+    if form == "share":
+        value = min(max(value, 0.0), 1.0)
+    if clusters < MIN_CLUSTERS:
+        return Estimate(value=value, n=n, clusters=clusters, reason="too_few_clusters")
+    if math.isnan(se):
+        return Estimate(value=value, n=n, clusters=clusters, reason="one_cluster_decides")
+    t = t_quantile(clusters - 1)
+    if form == "share":
+        spread = value * (1 - value)
+        size = spread / se**2 if se >= NO_SPREAD and spread > NO_SPREAD else clusters
+        middle, scale = value + t**2 / (2 * size), 1 + t**2 / size
+        half = t * math.sqrt(spread / size + t**2 / (4 * size**2))
+        low, high = max(min((middle - half) / scale, value), 0.0), min(max((middle + half) / scale, value), 1.0)
+    elif se < NO_SPREAD:
+        return Estimate(value=value, n=n, clusters=clusters, se=0.0, reason="no_spread")
+    elif form == "correlation" and abs(value) < 1:
+        half = t * se / (1 - value**2)
+        low, high = math.tanh(math.atanh(value) - half), math.tanh(math.atanh(value) + half)
+    else:
+        low, high = value - t * se, value + t * se
+    return Estimate(
+        value=value, low=low, high=high, n=n, clusters=clusters, se=se, rough=clusters < ROUGH_BELOW
+    )
+
+
+class Jackknife:
+    """Units with their clusters and weights. With `group`, one statistic is computed for each group at once.
+
+    A total has a row for each group, and then a row for each cell: one cluster of one group, left out.
+    """
+
+    def __init__(self, cluster: Ints, weight: Floats | None = None, group: Ints | None = None, groups: int = 1):
+        self.weight = np.ones(len(cluster)) if weight is None else weight
+        self.groups = groups
+        if group is None:
+            self.cell_cluster, self.cell = renumber(cluster)
+            self.cell_group: Ints = np.zeros(len(self.cell_cluster), dtype=np.intp)
+        else:
+            width = int(cluster.max(initial=0)) + 1
+            cells, self.cell = renumber(group.astype(np.int64) * width + cluster)
+            self.cell_group, self.cell_cluster = np.divmod(cells, width)
+        self.clusters = np.bincount(self.cell_group, minlength=groups)
+        self.n = np.array([len(cluster)]) if group is None else np.bincount(group, minlength=groups)
+        self.size = self.leave_out(sums_by(self.cell, self.weight, len(self.cell_group)))
+
+    def leave_out(self, sums: Floats) -> Floats:
+        """From each cell's sums to the rows of a total."""
+        if self.groups == 1:
+            whole = sums.sum(axis=0, keepdims=True)
+            return np.concatenate([whole, whole - sums])
+        whole = sums_by(self.cell_group, sums, self.groups)
+        return np.concatenate([whole, whole[self.cell_group] - sums])
+
+    def total(self, values: Numbers) -> Floats:
+        """The weighted sum of a value, or of a row of values, per unit."""
+        return self.leave_out(sums_by(self.cell, (values.T * self.weight).T, len(self.cell_group)))
+
+    def mean(self, values: Numbers) -> Floats:
+        return ratio(self.total(values).T, self.size).T
+
+    def errors(self, theta: Floats) -> Floats:
+        """Each group's standard error; NaN if a replicate is undefined."""
+        shift = theta[self.groups :] - theta[self.cell_group]
+        center = ratio(sums_by(self.cell_group, shift, self.groups), self.clusters)
+        squares = sums_by(self.cell_group, (shift - center[self.cell_group]) ** 2, self.groups)
+        return np.sqrt(ratio(self.clusters - 1, self.clusters) * squares)
+
+    def estimates(
+        self,
+        theta: Floats,
+        *,
+        form: Form = "plain",
+        empty: Reason = "no_ratings",
+        undefined: Reason = "no_variation",
+        counted: Mask | None = None,
+    ) -> list[Estimate]:
+        """One estimate per group. Only `counted` units add to `n` and to the degrees of freedom."""
+        n, clusters = self.n, self.clusters
+        if counted is not None:
+            per_cell = np.bincount(self.cell[counted], minlength=len(self.cell_group))
+            n, clusters = (
+                sums_by(self.cell_group, x, self.groups).astype(int) for x in (per_cell, per_cell > 0)
+            )
+        rows = zip(
+            theta[: self.groups].tolist(),
+            self.errors(theta).tolist(),
+            n.tolist(),
+            clusters.tolist(),
+            strict=True,
+        )
+        return [
+            with_interval(value, se, n=units, clusters=count, form=form)
+            if units and not math.isnan(value)
+            else Estimate(n=units, clusters=count, reason=undefined if units else empty)
+            for value, se, units, count in rows
+        ]
+
+    def estimate(self, theta: Floats, **options: Any) -> Estimate:
+        """The estimate of an ungrouped statistic. Takes the options of `estimates`."""
+        return self.estimates(theta, **options)[0]
+
+
+def p_value(estimate: Estimate) -> float | None:
+    """Two-sided, against zero. None where there is no interval."""
+    if estimate.value is None or estimate.low is None or not estimate.se:
+        return None
+    return 2 * t_cdf(-abs(estimate.value) / estimate.se, estimate.clusters - 1)
+
+
+def holm(p_values: list[float | None]) -> list[float | None]:
+    """Holm's step-down adjustment over the tests that could be made."""
+    tests = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p, place) in enumerate(tests):
+        adjusted[place] = highest = min(1.0, max(highest, (len(tests) - rank) * p))
+    return adjusted
