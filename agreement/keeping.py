@@ -1,0 +1,111 @@
+"""Slow results, kept until the study's data changes.
+
+A small study's are built on the spot. A large one's are built by a job, and meanwhile the last
+result is shown as stale.
+"""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from django.db import transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from agreement.apart import call_apart
+from agreement.models import KeptResult
+from annotation.jobs import enqueue
+from annotation.models import Job, Study
+from annotation.rubric.kinds import Checklist
+
+T = TypeVar("T")
+
+# Answers, of raters and judges together, that are worked through in a fraction of a second.
+INLINE_ANSWERS = 40_000
+# While raters work, a result is stale as soon as it is built. It is not built again for this long.
+REST = timedelta(seconds=15)
+KEPT_PER_STUDY = 100
+
+
+@dataclass(frozen=True)
+class Kept(Generic[T]):
+    """`value` is None until the first build ends. `problems` say why the last one failed."""
+
+    value: T | None
+    built_at: datetime | None
+    stale: bool = False
+    building: bool = False
+    problems: list[str] = field(default_factory=list)
+
+
+def kept(study: Study, build: Callable[..., T], shape: type[T], **arguments: Any) -> Kept[T]:
+    """The result of `build(study, **arguments)`, a module-level function whose arguments are JSON values.
+
+    msgspec stores the result and reads it back as `shape`. Every language gets the same one.
+    """
+    function = f"{build.__module__}.{build.__name__}"
+    # With the settings in the key, a result from before a split was sealed is never shown, even as stale.
+    key = digest([function, arguments, study.settings, code_digest()])
+    row = KeptResult.objects.filter(study=study, key=key).first() or KeptResult(study=study, key=key)
+    if row.data_version < study.data_version and is_small(study):
+        row = rebuild(study, key, function, arguments)
+    value = msgspec.json.decode(row.value, type=shape) if row.value else None
+    if row.data_version >= study.data_version:
+        return Kept(value, row.built_at)
+    job = Job.objects.filter(token=row.job).first()
+    if job is None or (job.state in (Job.State.DONE, Job.State.FAILED) and rested(row, job)):
+        job = request_build(row, function, arguments)
+    building = job is None or job.state in (Job.State.WAITING, Job.State.RUNNING)
+    return Kept(value, row.built_at, value is not None, building, job.problems if job else [])
+
+
+def is_small(study: Study) -> bool:
+    spec = study.spec
+    # Tasks may bring checks of their own.
+    questions = len(spec.questions()) + 10 * any(isinstance(c, Checklist) for c in spec.criteria)
+    return study.item_count * questions * (spec.raters_per_item + study.judges.count()) <= INLINE_ANSWERS
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    """An upgrade may change how figures are worked out, or their shape."""
+    return digest([path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))])
+
+
+def rested(row: KeptResult, job: Job) -> bool:
+    ended = row.built_at if job.state == Job.State.DONE else job.leased_until
+    return (ended or job.created_at) + REST < timezone.now()
+
+
+@transaction.atomic
+def request_build(seen: KeptResult, function: str, arguments: dict[str, Any]) -> Job | None:
+    """Queue a job, unless another request has queued one since `seen` was read."""
+    row, _ = KeptResult.objects.select_for_update().get_or_create(study=seen.study, key=seen.key)
+    if row.job != seen.job:
+        return None
+    job = enqueue(rebuild_job, study=seen.study, user=None, key=seen.key, build=function, arguments=arguments)
+    KeptResult.objects.filter(pk=row.pk).update(job=job.token)
+    return job
+
+
+def rebuild_job(job: Job) -> None:
+    call_apart(rebuild, job.study, *(job.arguments[name] for name in ("key", "build", "arguments")))
+
+
+def rebuild(study: Study, key: str, function: str, arguments: dict[str, Any]) -> KeptResult:
+    value = msgspec.json.encode(import_string(function)(study, **arguments)).decode()
+    fields = {"value": value, "data_version": study.data_version, "built_at": timezone.now()}
+    row, created = KeptResult.objects.update_or_create(study=study, key=key, defaults=fields)
+    if created:
+        old = KeptResult.objects.filter(study=study).order_by("-pk").values_list("pk", flat=True)
+        KeptResult.objects.filter(pk__in=list(old[KEPT_PER_STUDY:])).delete()
+    return row
