@@ -1,3 +1,8 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from workbench.views import dashboard, home
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("studies/<str:slug>/", dashboard.dashboard, name="dashboard"),
+]

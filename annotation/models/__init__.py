@@ -3,8 +3,10 @@ from annotation.models.jobs import Job
 from annotation.models.labels import Rating, Ruling, Seat
 from annotation.models.people import Invitation, Member, User
 from annotation.models.studies import Batch, Event, RubricVersion, Study
+from annotation.models.tokens import ApiToken
 
 __all__ = [
+    "ApiToken",
     "Batch",
     "Document",
     "Event",

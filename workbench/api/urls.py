@@ -1,3 +1,8 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from workbench.api import description
+
+urlpatterns = [
+    path("schema/", description.SchemaEndpoint.as_view(), name="api-schema"),
+    path("docs/", description.docs, name="api-docs"),
+]
