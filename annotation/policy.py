@@ -47,6 +47,20 @@ def sees_models(user: User, member: Member) -> bool:
     return user.is_admin or member.is_researcher or member.saw_models
 
 
+def can_reset_password(by: User, user: User) -> bool:
+    """Whoever makes a password link can use it, so it must open nothing that is closed to them.
+
+    A researcher may help a rater or arbiter all of whose studies, past ones too, are the researcher's own.
+    """
+    if not (by.is_active and user.is_active):
+        return False
+    if by.is_admin:
+        return True
+    memberships = user.memberships.all()
+    beyond = memberships.exclude(study__in=managed_studies(by), is_researcher=False)
+    return not user.is_admin and memberships.exists() and not beyond.exists()
+
+
 def researcher_required(view: View) -> View:
     """For a URL with `<slug>`: calls `view(request, study, …)`."""
 

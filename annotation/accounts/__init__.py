@@ -1,0 +1,1 @@
+"""Signing in, joining by a link, and looking after accounts."""

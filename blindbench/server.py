@@ -1,0 +1,58 @@
+"""The built-in web server, which `serve` and `demo` share."""
+
+import signal
+import socket
+import sys
+from ipaddress import ip_address
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
+from django.utils.translation import gettext as _
+from waitress.server import create_server
+
+from annotation.errors import InputError
+
+THREADS = 16
+
+
+class Server:
+    """Takes its port at once, so that a busy port is reported before any slow work."""
+
+    def __init__(self, host: str, port: int) -> None:
+        try:
+            self.socket = socket.create_server(
+                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            )
+        except (OSError, OverflowError) as error:
+            problem = _("Cannot listen on %(host)s, port %(port)s: %(cause)s. Try another --port or --host.")
+            raise InputError(problem % {"host": host, "port": port, "cause": error}) from error
+        address, port = self.socket.getsockname()[:2]
+        self.shared = not ip_address(address).is_loopback
+        name = socket.gethostname().lower() if ip_address(address).is_unspecified else host
+        name = f"[{name}]" if ":" in name else name
+        self.url = settings.PUBLIC_URL or f"http://{name}:{port}"
+        if not settings.PUBLIC_URL:
+            # Colleagues reach a shared machine by any of its names and addresses.
+            settings.ALLOWED_HOSTS = ["*"] if self.shared else [name, *settings.LOOPBACK_HOSTS]
+            settings.SHARED_URL = self.url if self.shared else ""
+
+    def run(self) -> None:
+        """Serve until Ctrl+C or SIGTERM."""
+        from blindbench.worker import start_embedded
+
+        server = create_server(
+            get_wsgi_application(),
+            sockets=[self.socket],
+            threads=THREADS,
+            connection_limit=500,
+            # Up to here the application refuses, with a page that says why.
+            max_request_body_size=2 * settings.MAX_UPLOAD_BYTES,
+            clear_untrusted_proxy_headers=not settings.BEHIND_PROXY,
+            ident="Blindbench",
+        )
+        get_resolver().check()
+        if not settings.REDIS_URL:
+            start_embedded()
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        server.run()
