@@ -2,12 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from typing import Any
 
-from django.db import DatabaseError, connection, transaction
-from django.db.models import F, Q
+from django.conf import settings
+from django.db import Error, connection, transaction
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone, translation
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
@@ -15,7 +16,7 @@ from django.utils.translation import gettext as _
 from annotation.errors import InputError
 from annotation.models import Job, Study, User
 
-LEASE = timedelta(seconds=30)
+LEASE = timedelta(seconds=15)
 MAX_ATTEMPTS = 3
 
 logger = logging.getLogger(__name__)
@@ -23,7 +24,11 @@ work_added = threading.Event()
 
 
 def wake() -> None:
+    """Tell the workers that there is work. They also look by themselves, so a lost call only delays it."""
     work_added.set()
+    if settings.REDIS_URL:
+        # In a thread, so that a page waits neither for Celery to load nor for a Redis that is down.
+        threading.Thread(target=lambda: import_string("blindbench.celery.ring")(), daemon=True).start()
 
 
 def enqueue(function: Callable[[Job], Any], *, study: Study | None, user: User | None, **arguments: Any) -> Job:
@@ -31,37 +36,48 @@ def enqueue(function: Callable[[Job], Any], *, study: Study | None, user: User |
 
     The function reads `job.arguments`, may set `job.progress` (0 to 1), and returns a JSON value.
     """
-    transaction.on_commit(wake)
-    return Job.objects.create(
+    job = Job.objects.create(
         function=f"{function.__module__}.{function.__name__}",
         study=study,
         user=user,
         arguments=arguments,
         language=translation.get_language() or "en",
     )
+    transaction.on_commit(wake)
+    return job
 
 
-def claim() -> Job | None:
-    now = timezone.now()
-    free = Job.objects.filter(Q(state=Job.State.WAITING) | Q(state=Job.State.RUNNING, leased_until__lt=now))
+def free_jobs() -> QuerySet[Job]:
+    abandoned = Q(state=Job.State.RUNNING, leased_until__lt=timezone.now())
+    return Job.objects.filter(Q(state=Job.State.WAITING) | abandoned)
+
+
+def claim(*, but: Collection[int] = ()) -> Job | None:
+    """Take the oldest free job. A worker names those that it is running, whose leases may have lapsed."""
+    free = free_jobs().exclude(pk__in=but)
     for pk in free.order_by("pk").values_list("pk", flat=True)[:10]:
         if free.filter(pk=pk).update(
-            state=Job.State.RUNNING, leased_until=now + LEASE, attempts=F("attempts") + 1
+            state=Job.State.RUNNING, leased_until=timezone.now() + LEASE, attempts=F("attempts") + 1
         ):
             return Job.objects.get(pk=pk)
     return None
 
 
+def held(job: Job) -> QuerySet[Job]:
+    """The job's row, unless it has ended or another worker has taken it over."""
+    return Job.objects.filter(pk=job.pk, attempts=job.attempts, state=Job.State.RUNNING)
+
+
 def run(job: Job) -> None:
     """Run a claimed job to its end, renewing its lease and saving its progress meanwhile."""
-    mine = Job.objects.filter(pk=job.pk, attempts=job.attempts, state=Job.State.RUNNING)
+    mine = held(job)
     finished = threading.Event()
 
     def renew() -> None:
         while not finished.wait(1):
             try:
                 mine.update(leased_until=timezone.now() + LEASE, progress=job.progress)
-            except DatabaseError:
+            except Error:
                 connection.close()
         connection.close()
 
