@@ -1,6 +1,6 @@
 """Scores that a study derives from its criteria: the `[[scores]]` of `study.toml`.
 
-A score is only declared here. `agreement/leaderboard/derived.py` computes it.
+A score is only declared here. `agreement/leaderboard/measures.py` computes it.
 """
 
 from collections.abc import Sequence
@@ -17,12 +17,18 @@ class Derived(Settings, frozen=True, kw_only=True, tag_field="kind"):
     title: str = ""
     # A binary criterion. Its critical answer gives the item the lowest score.
     requires: str = ""
+    # The list of tasks is fixed: a task that a model did not answer gives it the lowest score.
+    every_task: bool = False
 
     accepts: ClassVar[tuple[type[Criterion], ...]] = (Checklist,)
 
     @property
     def kind(self) -> str:
         return str(self.__struct_config__.tag)
+
+    @property
+    def name(self) -> str:
+        return self.title or self.key.replace("_", " ").capitalize()
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -44,6 +50,12 @@ class AllPass(OfOne, frozen=True, kw_only=True, tag="all_pass"):
 
 class WeightedShare(OfOne, frozen=True, kw_only=True, tag="weighted_share"):
     """The share of a checklist's points that an item earns."""
+
+
+class PassRate(OfOne, frozen=True, kw_only=True, tag="pass_rate"):
+    """The share of generations that escape a binary criterion's critical answer."""
+
+    accepts = (Binary,)
 
 
 class PassAtK(OfOne, frozen=True, kw_only=True, tag="pass_at_k"):
@@ -78,17 +90,30 @@ class Mean(Derived, frozen=True, kw_only=True, tag="mean"):
         return self.of
 
 
-Score = AllPass | WeightedShare | PassAtK | Composite | Mean
+Score = AllPass | WeightedShare | PassRate | PassAtK | Composite | Mean
 
 
 def all_scores(criteria: Sequence[Criterion], declared: Sequence[Score]) -> list[Score]:
     """The declared scores, then all-pass and the weighted share of each checklist that lacks them."""
     scores = list(declared)
     covered = {(type(score), score.sources) for score in declared if not score.requires}
-    for key in (criterion.key for criterion in criteria if isinstance(criterion, Checklist)):
-        usual = (AllPass(key=f"{key}_all_pass", of=key), WeightedShare(key=f"{key}_weighted", of=key))
+    for checklist in (criterion for criterion in criteria if isinstance(criterion, Checklist)):
+        key, names = checklist.key, {"checklist": checklist.name}
+        usual = (
+            AllPass(key=f"{key}_all_pass", of=key, title=_("%(checklist)s: all-pass") % names),
+            WeightedShare(key=f"{key}_weighted", of=key, title=_("%(checklist)s: weighted share") % names),
+        )
         scores += [score for score in usual if (type(score), score.sources) not in covered]
     return scores
+
+
+def all_pass_criteria(criteria: Sequence[Criterion], declared: Sequence[Score]) -> dict[str, Binary]:
+    """A checklist's key -> its all-pass as a yes/no criterion, on which judges are validated too."""
+    return {
+        score.of: Binary(key=score.key, title=score.name, critical="no", question=_("Does every check pass?"))
+        for score in reversed(all_scores(criteria, declared))
+        if isinstance(score, AllPass) and not score.requires
+    }
 
 
 def check_scores(criteria: Sequence[Criterion], declared: Sequence[Score]) -> None:

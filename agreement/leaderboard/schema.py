@@ -1,0 +1,101 @@
+"""The leaderboard, as it stands in the JSON report."""
+
+from typing import Literal
+
+from agreement.stats.results import Estimate, Result
+
+# Where a score comes from: people alone, the judge alone, or the judge corrected by people.
+Basis = Literal["human", "judge_only", "corrected"]
+
+
+class Figure(Result, frozen=True, kw_only=True):
+    """A model's score from one source. `coverage` is the share of its responses that have one."""
+
+    score: Estimate
+    coverage: float | None
+    # All-pass outcomes that nothing settles. `score` counts them as fails, and `at_best` as passes.
+    undecided: int = 0
+    at_best: Estimate | None = None
+
+
+class Row(Result, frozen=True, kw_only=True):
+    model: str
+    # The best and the worst place that the data allow. None if the model is compared with nobody.
+    rank: tuple[int, int] | None
+    human: Figure
+    judge_only: Figure
+    corrected: Figure
+    # Rated items whose labels are not final yet.
+    not_final: int
+    # The score on the tasks that every ranked model answered, if they did not all answer the same.
+    on_common_tasks: Estimate | None
+    # The judge's score after people's second look has replaced its verdicts, if there was one.
+    after_second_look: Estimate | None
+    # What the judge-only score must be marked with.
+    judge_bias: Literal["favors_own_family", "tilt"] | None
+    # Every judge's score, if there are several.
+    by_judge: dict[str, Estimate]
+
+
+class Comparison(Result, frozen=True, kw_only=True):
+    """The first model's score less the second's, on the tasks that both answered."""
+
+    models: tuple[str, str]
+    tasks: int
+    difference: Estimate
+    # For a preference: the first model's share of wins against the second. A tie is half.
+    win_rate: Estimate | None
+    # Holm-adjusted over the board's pairs. `better` is the model ahead, if that is under 0.05.
+    p_value: float | None
+    better: str | None
+
+
+class TagCut(Result, frozen=True, kw_only=True):
+    """`leaders` are the models that no other beats on this tag. Empty if nothing can be tested."""
+
+    tasks: int
+    scores: dict[str, Estimate]
+    leaders: list[str]
+
+
+class Board(Result, frozen=True, kw_only=True):
+    """One axis: a criterion or a derived score. Rows are in order, best first."""
+
+    title: str
+    # A criterion's kind, or a derived score's.
+    kind: str
+    criteria: list[str]
+    share: bool
+    higher_is_better: bool
+    # What the ranks, comparisons and tag cuts rest on.
+    basis: Basis
+    judge: str | None
+    judge_adopted: bool
+    rows: list[Row]
+    comparisons: list[Comparison]
+    common_tasks: int
+    # The largest tags. Any other can be had by cutting the report.
+    tags: dict[str, TagCut]
+
+
+class Participant(Result, frozen=True, kw_only=True):
+    """Who took part in what. A withdrawn model and a self-check are on no board."""
+
+    family: str | None
+    role: Literal["model", "self_check", "withdrawn"]
+    tasks: int
+    tasks_by_tag: dict[str, int]
+    # Failed ones included.
+    generations: int
+    failed: int
+    # Means over the generations that state them. A task's cost is that of one generation.
+    cost: Estimate | None
+    total_cost: float | None
+    latency: Estimate | None
+
+
+class Leaderboard(Result, frozen=True, kw_only=True):
+    tasks: int
+    tasks_by_tag: dict[str, int]
+    participants: dict[str, Participant]
+    boards: dict[str, Board]
