@@ -24,14 +24,22 @@ class Shelf:
     This is where a sealed split is withheld: `labels` is the only way to ratings, rulings and verdicts.
     """
 
-    def __init__(self, study: Study, *, texts: bool) -> None:
+    def __init__(self, study: Study, *, texts: bool, only: Sequence[int] | None = None) -> None:
         self.study = study
         self.texts = texts
+        self.only = None if only is None else list(only)
         # 0 stands in for none: an empty IN list would not compile to a query.
         self.batches = list(study.batches.filter(published=True).values_list("pk", flat=True)) or [0]
 
+    def narrow(self, rows: QuerySet[Any], path: str = "item__") -> QuerySet[Any]:
+        if self.only is None:
+            return rows.filter(**{f"{path}batch__in": self.batches})
+        # Asked by batch, SQLite would read the whole batch to find a few items.
+        chosen = Item.objects.filter(pk__in=self.only).values_list("pk", "batch")
+        return rows.filter(**{f"{path}pk__in": [0, *(pk for pk, batch in chosen if batch in self.batches)]})
+
     def labels(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        rows = rows.filter(item__batch__in=self.batches)
+        rows = self.narrow(rows)
         sealed = self.study.spec.sealed_splits
         return rows.exclude(item__task__split__in=sealed) if sealed else rows
 
@@ -45,7 +53,7 @@ class Shelf:
                 " task__prompt task__reference response__text response__text_b response__expected"
                 " response__explanation response__metadata task__context"
             )
-        rows = stream(Item.objects.filter(batch__in=self.batches).order_by("batch", "pk"), fields)
+        rows = stream(self.narrow(Item.objects.all(), "").order_by("batch", "pk"), fields)
         contexts: dict[int, str] = {}
         for chunk in chunks(rows, 50):
             if self.texts and not (needed := {row[-1] for row in chunk} - {None}) <= contexts.keys():
@@ -86,7 +94,7 @@ class Shelf:
 
     def samples(self) -> Iterator[SampleRecord]:
         for sample in list(self.study.samples.order_by("pk")):
-            entries = SampleItem.objects.filter(sample=sample, item__batch__in=self.batches).order_by("item")
+            entries = self.narrow(SampleItem.objects.filter(sample=sample)).order_by("item")
             for row in stream(entries, "item__source_id item__model probability selected"):
                 yield SampleRecord(sample=sample.name, item=row[:2], probability=row[2], selected=bool(row[3]))
 

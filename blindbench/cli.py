@@ -29,6 +29,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
+    if arguments[:1] == ["demo"]:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "blindbench.demo_settings"
     if arguments in ([], ["help"], ["--help"], ["-h"]):
         print(usage())
     elif arguments in (["version"], ["--version"]):

@@ -12,3 +12,8 @@ urlpatterns = [
     path("", include("workbench.demo.urls")),
     path("api/", include("workbench.api.urls")),
 ]
+
+handler400 = "blindbench.error_pages.bad_request"
+handler403 = "blindbench.error_pages.forbidden"
+handler404 = "blindbench.error_pages.not_found"
+handler500 = "blindbench.error_pages.server_error"

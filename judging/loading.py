@@ -1,6 +1,6 @@
 """A whole stored study, verdicts included, as records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from django.db.models import Q, QuerySet
 
@@ -37,10 +37,11 @@ def verdict_records(shelf: Shelf) -> Iterator[VerdictRecord]:
             )
 
 
-def load_study(study: Study, *, texts: bool = False) -> StudyData:
+def load_study(study: Study, *, texts: bool = False, only: Sequence[int] | None = None) -> StudyData:
     """Stream a study. Without `texts` there are no prompts, responses, metadata, notes or explanations.
 
     A sealed split's items are there, and its ratings, rulings and verdicts are not.
+    `only` narrows it all to the items with these ids.
     """
-    shelf = Shelf(study, texts=texts)
+    shelf = Shelf(study, texts=texts, only=only)
     return StudyData(study.spec, shelf.items(), shelf.ratings(), verdict_records(shelf), shelf.samples())

@@ -120,6 +120,7 @@ class Item(models.Model):
             ),
         ]
         indexes = [
+            models.Index(fields=["study", "id"], name="item_by_study"),
             models.Index(
                 fields=["study", "position"], condition=Q(queued=True, open_seats__gt=0), name="item_open"
             ),

@@ -17,7 +17,7 @@ from annotation.rubric.kinds import (
     Question,
     Settings,
 )
-from annotation.rubric.scores import Score
+from annotation.rubric.scores import Score, all_pass_criteria, check_scores
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 
@@ -76,6 +76,12 @@ class StudySpec(Settings, frozen=True, kw_only=True):
         for key in keys:
             if keys.count(key) > 1 or key in RESERVED_KEYS:
                 raise ValueError(_("the key “%(key)s” is taken; give the criterion another") % {"key": key})
+        check_scores(self.criteria, self.scores)
+
+    @property
+    def reported(self) -> tuple[AnyCriterion, ...]:
+        """The criteria, then each checklist's all-pass: all that a judge is validated on."""
+        return (*self.criteria, *all_pass_criteria(self.criteria, self.scores).values())
 
     @property
     def has_pairs(self) -> bool:
@@ -95,7 +101,7 @@ class StudySpec(Settings, frozen=True, kw_only=True):
         }
 
     def criterion(self, key: str) -> AnyCriterion:
-        for criterion in self.criteria:
+        for criterion in self.reported:
             if criterion.key == key:
                 return criterion
         raise InputError(_("The rubric has no criterion “%(key)s”.") % {"key": key})
