@@ -1,55 +1,271 @@
-"""Read a study folder into records."""
+"""The one reader: a study folder, a zip of one, lone files or rows in memory, as records."""
 
-import csv
-import json
-import tomllib
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+import difflib
+from collections import Counter
+from collections.abc import Sequence
 
-from annotation.records import ItemRecord, JudgeRecord, RatingRecord, StudyData, TaskRecord, VerdictRecord
-from annotation.rubric.answers import clean_answers
-from annotation.rubric.spec import parse_spec
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError, Problems
+from annotation.files import cells, columns, draft
+from annotation.files.answers import AnswerReader
+from annotation.files.catalog import Catalog
+from annotation.files.columns import Layout
+from annotation.files.headers import normal
+from annotation.files.labels import LabelReader
+from annotation.files.options import ReadOptions
+from annotation.files.responses import ResponseReader
+from annotation.files.sources import Contents, Notify, Source, open_sources
+from annotation.presets import default_spec
+from annotation.records import ItemRecord, StudyData
+from annotation.rubric.spec import StudySpec
+
+NO_OPTIONS = ReadOptions()
+TEXT_FIELDS = ("prompt", "response")
 
 
-def _rows(folder: Path, stem: str) -> Iterator[dict[str, Any]]:
-    for path in folder.glob(f"{stem}.*"):
-        with path.open(encoding="utf-8", newline="") as file:
-            yield from map(json.loads, file) if path.suffix == ".jsonl" else csv.DictReader(file)
+def ignore(notice: str) -> None:
+    """Drop a notice."""
 
 
-def read_study(path: Path | str) -> StudyData:
-    folder = Path(path)
-    spec = parse_spec(tomllib.loads((folder / "study.toml").read_text("utf-8")))
-    questions = spec.questions()
-    items = {}
-    for row in _rows(folder, "responses"):
-        response, response_b = row.get("response", row.get("response_a", "")), row.get("response_b", "")
-        items[row["id"]] = ItemRecord(
-            id=row["id"],
-            task=TaskRecord(key=row["task_id"], prompt=row["prompt"], context=row.get("context", "")),
-            model=row.get("model") or row["model_a"],
-            model_b=row.get("model_b", ""),
-            response=response,
-            response_b=response_b,
-            length=len(response),
-            length_b=len(response_b),
+def read_study(
+    source: Source | Sequence[Source],
+    options: ReadOptions = NO_OPTIONS,
+    *,
+    spec: StudySpec | None = None,
+    known: StudyData | None = None,
+    notify: Notify = ignore,
+) -> StudyData:
+    """Check everything and return lists of records, or raise `InputError` with all the problems.
+
+    The rubric is `spec`, else the folder's `study.toml`, else that of `known`, else the default.
+    `known` is the study being added to, with its texts: rows may speak of its items, which are not
+    returned. `notify` is told what was assumed or left out.
+    """
+    contents = open_sources(source, options.encoding, notify)
+    return Reading(contents, options, spec=spec, known=known, notify=notify).study()
+
+
+def read_tasks(
+    source: Source | Sequence[Source], options: ReadOptions = NO_OPTIONS, *, spec: StudySpec | None = None
+) -> StudyData:
+    """Read prompts that have no responses yet, as items with no model. Of a folder, read its `tasks.*`."""
+    reading = Reading(open_sources(source, options.encoding, ignore), options, spec=spec)
+    tasks = []
+    for layout in reading.of_kind("tasks") or reading.layouts:
+        if not {"prompt", "messages"} & layout.column_of.keys():
+            raise reading.no_column(layout, "prompt")
+        tasks += reading.responses.read_tasks(layout)
+    reading.problems.check()
+    if not tasks:
+        raise InputError(_("There are no tasks."))
+    return StudyData(reading.spec, tasks)
+
+
+class Reading:
+    """Tables with their rubric and mapping settled."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        options: ReadOptions,
+        *,
+        spec: StudySpec | None = None,
+        known: StudyData | None = None,
+        notify: Notify = ignore,
+    ) -> None:
+        if sum(map(bool, (options.rater, options.judge, options.final))) > 1:
+            raise InputError(_("State one source of the answers: a rater, a judge or final labels."))
+        self.options, self.known, self.notify = options, known, notify
+        stated = spec or contents.spec or (known and known.spec)
+        self.default_rubric = not stated
+        self.spec = stated or _default_spec(contents)
+        alone = not any(table.kind in ("ratings", "verdicts") for table in contents.tables)
+        self.layouts = [columns.lay_out(table, self.spec, options, alone=alone) for table in contents.tables]
+        self.problems = Problems()
+        self.answers = AnswerReader(self.spec)
+        self.responses = ResponseReader(self.answers, self.problems)
+
+    def of_kind(self, *kinds: str) -> list[Layout]:
+        return [layout for layout in self.layouts if layout.kind in kinds and layout.table.rows]
+
+    def item_layouts(self) -> list[Layout]:
+        """Where nothing else gives the items, tables of answers that repeat the texts do."""
+        if self.of_kind("responses") or self.known:
+            return self.of_kind("responses")
+        return [layout for layout in self.of_kind("ratings", "verdicts") if layout.has_responses]
+
+    def needs_model(self, layout: Layout) -> bool:
+        return not (layout.models or {"model", "model_a"} & layout.column_of.keys())
+
+    def default_model(self, layout: Layout) -> str:
+        """With a file or a sheet for each model, its name is the model's."""
+        unnamed = [other for other in self.item_layouts() if self.needs_model(other)]
+        return self.options.model or (layout.table.stem if len(unnamed) > 1 else "")
+
+    def study(self) -> StudyData:
+        self._check_tables()
+        for layout in self.of_kind("tasks"):
+            self.responses.read_tasks(layout)
+        rows = {
+            id(layout): self.responses.read(layout, cells.storable(self.default_model(layout)))
+            for layout in self.item_layouts()
+        }
+        # Labels of rows that were refused would only repeat the same problems.
+        self.problems.check()
+        items = list(self.responses.items.values())
+        catalog = Catalog(self.known.items if self.known else ())
+        catalog.add(items)
+        if not catalog.by_id:
+            raise InputError(_("There are no responses. Import them first, or together with these files."))
+        labels = LabelReader(catalog, self.answers, self.problems)
+        for layout in self.layouts:
+            stem = layout.table.stem
+            model = cells.name(cells.storable(self.options.model), "model") or (
+                stem if stem in catalog.models else ""
+            )
+            if layout.kind == "samples":
+                labels.read_samples(layout, model)
+            elif layout.sources:
+                source = cells.storable(self.options.source)
+                labels.read(layout, model=model, source=source, items=rows.get(id(layout)))
+        try:
+            self.problems.check()
+        except InputError as error:
+            raise InputError(*error.problems, *(self._draft() if self.answers.misfit else ())) from None
+        self._notices(items, labels)
+        return StudyData(
+            self.spec,
+            items,
+            list(labels.ratings.values()),
+            labels.all_verdicts(),
+            list(labels.samples.values()),
         )
-    ratings = [
-        RatingRecord(
-            item=items[row.pop("id")].key,
-            rater=row.pop("rater"),
-            answers=clean_answers(questions, row, complete=False),
+
+    def _check_tables(self) -> None:
+        """Refuse what is wrong with a table as a whole, before reading its rows."""
+        used = {key for one in self.layouts for key in columns.stated_for(one.table, self.options).values()}
+        for key in self.options.columns.keys() - used:
+            raise InputError(_("No table has a column “%(column)s”.") % {"column": cells.storable(key[:200])})
+        filled = [layout for layout in self.layouts if layout.table.rows]
+        for layout in self.layouts:
+            if not layout.table.rows and (not filled or (layout.table.kind == "responses" and not self.known)):
+                raise InputError(_("%(file)s has no rows.") % {"file": layout.table.name})
+        givers = self.item_layouts()
+        for layout in givers or self.of_kind("tasks"):
+            self._check_responses(layout)
+        for layout in filled:
+            gives = any(layout is giver for giver in givers)
+            texts = gives or layout.kind == "tasks"
+            if doubts := [doubt for field, doubt in layout.doubts.items() if texts or field not in TEXT_FIELDS]:
+                raise InputError(*doubts)
+            if not texts and "id" not in layout.column_of:
+                raise self.no_column(layout, "id")
+            if layout.kind in ("ratings", "verdicts") or layout.sources or layout.names_source:
+                self._check_labels(layout)
+        if self.options.source and not any(layout.needs_source for layout in self.layouts):
+            raise InputError(
+                _("A source was stated, but no table has answers without a rater or judge column of its own.")
+            )
+
+    def _check_responses(self, layout: Layout) -> None:
+        name, has = layout.table.name, layout.column_of.keys()
+        if not layout.has_responses:
+            # A report needs no texts, but a text in a column of an unknown name must not be dropped.
+            prose = any(len(cells.text(v)) > 60 for c in layout.unused for v in layout.table.values(c, 50))
+            if layout.kind == "tasks" or "id" not in has or prose or ("prompt" in has and layout.unused):
+                raise self.no_column(layout, "response")
+            self.notify(_("%(file)s has no response texts, so people cannot rate its items.") % {"file": name})
+        if self.needs_model(layout) and not self.default_model(layout):
+            raise InputError(
+                _("%(file)s does not say which model answered. Add a model column, or state it (--model).")
+                % {"file": name}
+            )
+        if ("model_b" in has or "response_b" in has) and not self.spec.has_pairs:
+            raise InputError(
+                _("%(file)s holds pairs, so the rubric needs a criterion of the kind preference.")
+                % {"file": name},
+                *self._draft(),
+            )
+        if self.spec.has_pairs and "model_b" not in has:
+            raise self.no_column(layout, "model_b")
+
+    def _check_labels(self, layout: Layout) -> None:
+        name = layout.table.name
+        answered = {field.partition(".")[0] for fields in layout.sources.values() for field in fields}
+        absent = [criterion.key for criterion in self.spec.criteria if criterion.key not in answered]
+        strays = self.default_rubric and absent and layout.kind != "responses"
+        if not layout.sources or (strays and draft.answer_columns(layout).keys() & set(layout.unused)):
+            raise InputError(
+                _("%(file)s has no column for %(keys)s. Its columns are: %(columns)s.")
+                % {"file": name, "keys": ", ".join(absent), "columns": _listed(layout.table.columns)},
+                *self._draft(),
+            )
+        for column in layout.unused:
+            for key in difflib.get_close_matches(normal(column), absent, 1, 0.85):
+                raise InputError(
+                    _("%(file)s has no column %(key)s, but has “%(column)s”. Rename it, or map it (--column).")
+                    % {"file": name, "key": key, "column": column}
+                )
+        if layout.needs_source and not self.options.source:
+            raise InputError(
+                _(
+                    "%(file)s does not say whose answers it holds. Add a rater or judge column, or state the "
+                    "source: a person (--rater), a judge (--judge) or final labels (--final)."
+                )
+                % {"file": name}
+            )
+
+    def no_column(self, layout: Layout, field: str) -> InputError:
+        return InputError(
+            _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Rename or map one (--column).")
+            % {"file": layout.table.name, "field": field, "columns": _listed(layout.table.columns)}
         )
-        for row in _rows(folder, "ratings")
-    ]
-    verdicts = [
-        VerdictRecord(
-            item=items[row.pop("id")].key,
-            judge=JudgeRecord(name=row.pop("judge")),
-            answers=(answers := clean_answers(questions, row, complete=False)),
-            status="ok" if answers else "unreadable",
-        )
-        for row in _rows(folder, "verdicts")
-    ]
-    return StudyData(spec, list(items.values()), ratings, verdicts)
+
+    def _draft(self) -> list[str]:
+        answering = [one for one in self.layouts if one.kind in ("ratings", "verdicts") or one.names_source]
+        if not self.default_rubric or not (settings := draft.draft_settings(answering)):
+            return []
+        advice = _("The default rubric does not fit. Complete this draft, and save it as study.toml:")
+        return [f"{advice}\n\n{settings}"]
+
+    def _notices(self, items: list[ItemRecord], labels: LabelReader) -> None:
+        for layout in self.layouts:
+            names = {
+                "file": layout.table.name,
+                "columns": _listed(layout.unused),
+                "name": layout.table.encoding,
+            }
+            if layout.table.encoding in ("cp1251", "cp1252") and not self.options.encoding:
+                self.notify(
+                    _("%(file)s was read as %(name)s. If its letters look wrong, state the encoding.") % names
+                )
+            if layout.unused and layout.kind == "responses":
+                self.notify(_("%(file)s: kept as hidden metadata: %(columns)s.") % names)
+            elif layout.unused:
+                self.notify(_("%(file)s: columns that were not read: %(columns)s.") % names)
+            if wide := [f"{column} → {target}" for column, target in layout.targets.items() if "@" in target]:
+                self.notify(f"{layout.table.name}: {_listed(wide)}.")
+        if labels.unanswered:
+            self.notify(_("Ratings with no answer were left out: %(n)s.") % {"n": labels.unanswered})
+        if not self.answers.checklists and any(item.task.checks for item in items):
+            self.notify(_("Tasks have checklists, but nobody will answer them: the rubric has no checklist."))
+        people = {rating.rater for rating in labels.ratings.values()}
+        for group in (people, labels.catalog.models, {name for name, _version in labels.judges}):
+            counts = Counter(map(str.casefold, group))
+            if twins := sorted(name for name in group if counts[name.casefold()] > 1):
+                self.notify(
+                    _("Names that differ only in case were kept apart: %(names)s.") % {"names": _listed(twins)}
+                )
+
+
+def _default_spec(contents: Contents) -> StudySpec:
+    """The default preset's rubric, unless another tool's scores imply one."""
+    implied = [criterion for table in contents.tables for criterion in table.criteria]
+    if implied:
+        return StudySpec(criteria=(max(implied, key=lambda criterion: len(criterion.options)),))
+    return default_spec()
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(name[:60] for name in names[:30]) + (", …" if len(names) > 30 else "")

@@ -1,0 +1,98 @@
+"""A row's cells as answers to the rubric."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError
+from annotation.files import cells
+from annotation.files.checklists import id_of
+from annotation.files.headers import normal
+from annotation.rubric.answers import Answers
+from annotation.rubric.kinds import Check, Checklist, Question, Scale, Value
+from annotation.rubric.spec import StudySpec
+
+
+class AnswerReader:
+    def __init__(self, spec: StudySpec) -> None:
+        self.spec = spec
+        self.checklists = {c.key for c in spec.criteria if isinstance(c, Checklist)}
+        self.needs_checks = not spec.questions()
+        self.questions: dict[tuple[Check, ...], dict[str, Question]] = {}
+        self.parsed: dict[tuple[str, bool, type, Any], Value | None] = {}
+        # Some cell was not an answer, so the rubric may be the wrong one.
+        self.misfit = False
+
+    def read(
+        self, given: Iterable[tuple[str, Any]], checks: tuple[Check, ...], *, means: bool = False
+    ) -> Answers:
+        """`given` is (field, cell). `means` allows a panel's mean between two points of a scale."""
+        questions = self.questions.get(checks) or self._questions(checks)
+        answers: Answers = {}
+        problems = []
+        for field, cell in self._flat(given):
+            try:
+                question = questions.get(field) or self._question(questions, field, cell)
+                if not question or (value := self._value(question, cell, means)) is None:
+                    continue
+                if answers.setdefault(question.field, value) != value:
+                    raise InputError(_("%(field)s is answered twice.") % {"field": question.field})
+            except InputError as error:
+                problems += error.problems
+        if problems:
+            self.misfit = True
+            raise InputError(*problems)
+        return answers
+
+    def _questions(self, checks: tuple[Check, ...]) -> dict[str, Question]:
+        self.questions[checks] = {question.field: question for question in self.spec.questions(checks)}
+        return self.questions[checks]
+
+    def _flat(self, given: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
+        for field, cell in given:
+            if field in self.checklists and isinstance(inner := cells.nested(cell), dict):
+                yield from ((f"{field}.{check}", value) for check, value in inner.items())
+            elif cell is not None and cell != "":
+                yield field, cell
+
+    def _question(self, questions: dict[str, Question], field: str, cell: Any) -> Question | None:
+        """A check may be named in another case, by its text, or by its place in the task's list."""
+        if cells.missing(cell):
+            return None
+        key, _dot, name = field.partition(".")
+        checks = [(q, q.check) for q in questions.values() if q.criterion.key == key and q.check]
+        found = [q for q, check in checks if id_of(name) in (id_of(check.id), id_of(check.text))]
+        if len(found) == 1:
+            return found[0]
+        # Where ids are numbers, a number is an id.
+        numbered = any(check.id.isdigit() for _q, check in checks)
+        places = {} if numbered else {str(place): q for place, (q, _check) in enumerate(checks, 1)}
+        if normal(name) in places:
+            return places[normal(name)]
+        raise InputError(_("“%(field)s” is not a question for this item.") % {"field": field[:80]})
+
+    def _value(self, question: Question, cell: Any, means: bool) -> Value | None:
+        if isinstance(cell, list | dict):
+            return question.parse(cells.text(cell))
+        key = (question.criterion.key, bool(question.check and question.check.forbidden), type(cell), cell)
+        if key not in self.parsed:
+            try:
+                self.parsed[key] = question.parse(cell)
+            except InputError:
+                if cells.missing(cell):
+                    self.parsed[key] = None
+                elif means and (mean := _mean(question, cell)) is not None:
+                    return mean
+                else:
+                    raise
+        return self.parsed[key]
+
+
+def _mean(question: Question, cell: Any) -> float | None:
+    try:
+        mean = float(str(cell).replace(",", "."))
+    except ValueError:
+        return None
+    scale = question.criterion
+    return mean if isinstance(scale, Scale) and min(scale.points) <= mean <= max(scale.points) else None

@@ -1,0 +1,113 @@
+"""Zip files and XLSX workbooks, measured before they are unpacked."""
+
+import io
+import re
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+from typing import IO, Any
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError
+from annotation.files import cells, limits, tables
+from annotation.files.tables import Table
+
+_ZSTANDARD = 93
+# A cell that has content: `<c r="B7" ...>`, but not `<c r="B7" .../>`.
+_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
+
+
+@contextmanager
+def unzipped(name: str, file: IO[bytes], limit: int) -> Iterator[zipfile.ZipFile]:
+    """`zipfile` never unpacks more than a member declares, so the declared sizes can be trusted."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = archive.infolist()
+            if len(members) > limits.ZIP_MEMBERS:
+                raise InputError(
+                    _("%(file)s holds more files than the limit, %(limit)s.")
+                    % {"file": name, "limit": limits.ZIP_MEMBERS}
+                )
+            limits.check_bytes(name, sum(member.file_size for member in members), limit)
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise _damaged(name) from error
+
+
+def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """A member's bytes. Inspect AI packs with Zstandard, which `zipfile` reads only from Python 3.14."""
+    if member.compress_type != _ZSTANDARD:
+        with archive.open(member) as file:
+            return file.read(member.file_size)
+    import zstandard
+
+    packed = zipfile.ZipInfo(member.orig_filename)
+    packed.header_offset, packed.flag_bits = member.header_offset, member.flag_bits
+    packed.compress_size = packed.file_size = member.compress_size
+    try:
+        with archive.open(packed) as file:
+            reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            return reader.read(member.file_size)
+    except zstandard.ZstdError as error:
+        raise zipfile.BadZipFile from error
+
+
+def read_workbook(name: str, content: bytes) -> dict[str, Table]:
+    """Each visible sheet that has a known column, by its title. With no such sheet, the first."""
+    with unzipped(name, io.BytesIO(content), limits.WORKBOOK_BYTES) as archive:
+        for member in archive.infolist():
+            _check_extent(name, unpack(archive, member))
+    grids = {title: grid for title, grid in _grids(name, content).items() if grid}
+    known = {
+        title: max(map(tables.header_score, grid[: tables.HEADER_ROWS]))[0] for title, grid in grids.items()
+    }
+    enough = min(2, max(known.values(), default=0))
+    titles = [title for title in grids if known[title] >= enough][: None if enough else 1]
+    return {
+        title: tables.from_grid(f"{name} [{title}]" if len(titles) > 1 else name, grids[title])
+        for title in titles
+    }
+
+
+def _check_extent(name: str, xml: bytes) -> None:
+    """One stray cell far from the rest would make the parser ask for gigabytes, and abort."""
+    height, letters = 0, set()
+    for cell in _CELL.finditer(xml):
+        letters.add(cell[1].upper())
+        height = max(height, int(cell[2]))
+    width = max(
+        (reduce(lambda total, letter: total * 26 + letter - 64, column, 0) for column in letters), default=0
+    )
+    if height * width > limits.SHEET_CELLS:
+        raise InputError(
+            _("A sheet of %(file)s spans more cells than the limit, %(limit)s. Delete stray cells, or use CSV.")
+            % {"file": name, "limit": limits.SHEET_CELLS}
+        )
+
+
+def _grids(name: str, content: bytes) -> dict[str, list[list[Any]]]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        return {
+            sheet.name: [
+                # An error such as #REF! is kept as its text, to be refused where it matters.
+                [cells.plain(getattr(cell, "value", cell)) for cell in row]
+                for row in book.get_sheet_by_name(sheet.name).to_python(False, preserve_errors=True)
+            ]
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        }
+    except CalamineError as error:
+        raise _damaged(name) from error
+
+
+def _damaged(name: str) -> InputError:
+    return InputError(
+        _("%(file)s is damaged, has a password, or is not what its name says. Save it again.") % {"file": name}
+    )

@@ -1,0 +1,97 @@
+"""The items of a study, stored or just read: which item a row means, and which task it answers."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from django.utils.translation import gettext as _
+from msgspec import Struct
+
+from annotation.errors import InputError
+from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
+from annotation.rubric.kinds import Check
+
+_WHOLE = re.compile(r"(\d+)[.,]0+")
+
+
+class Entry(Struct, gc=False):
+    """All that labels need of an item. A stored one leaves its texts behind."""
+
+    key: ItemKey
+    task: str
+    checks: tuple[Check, ...]
+    purpose: ItemPurpose
+    lengths: tuple[int, int]
+    item: ItemRecord | None = None
+
+
+@lru_cache(64)
+def fingerprint(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
+
+
+def wording(task: TaskRecord) -> str:
+    return fingerprint(task.prompt.strip(), fingerprint(task.context.strip()))
+
+
+class Catalog:
+    def __init__(self, stored: Iterable[ItemRecord]) -> None:
+        self.by_id: dict[str, dict[str, Entry]] = {}
+        self.task_by_wording: dict[str, str] = {}
+        self.models: set[str] = set()
+        for item in stored:
+            self._enter(item, None)
+            if item.task.prompt.strip():
+                self.task_by_wording.setdefault(wording(item.task), item.task.key)
+
+    def _enter(self, item: ItemRecord, kept: ItemRecord | None) -> None:
+        self.models.add(item.model)
+        self.by_id.setdefault(item.id, {})[item.model] = Entry(
+            item.key, item.task.key, item.task.checks, item.purpose, (item.length, item.length_b), kept
+        )
+
+    def add(self, items: list[ItemRecord]) -> None:
+        """Enter new items, giving a task key to each that has none."""
+        if loose := [item for item in items if not item.task.key]:
+            self._name_tasks(loose, items)
+        for item in items:
+            self._enter(item, item)
+
+    def _name_tasks(self, loose: list[ItemRecord], items: list[ItemRecord]) -> None:
+        """An id that models share; else the same prompt and context; else the item's own id."""
+        models: dict[str, int] = {}
+        by_id = {id: next(iter(entries.values())).task for id, entries in self.by_id.items()}
+        for item in items:
+            models[item.id] = models.get(item.id, 0) + 1
+            if item.task.key:
+                by_id.setdefault(item.id, item.task.key)
+                if item.task.prompt.strip():
+                    self.task_by_wording.setdefault(wording(item.task), item.task.key)
+        for item in loose:
+            if item.id in by_id or models[item.id] > 1:
+                item.task.key = by_id.get(item.id, item.id)
+            elif item.task.prompt.strip():
+                item.task.key = self.task_by_wording.setdefault(wording(item.task), item.id)
+            else:
+                item.task.key = item.id
+
+    def find(self, id: str, model: str) -> Entry:
+        # A spreadsheet or pandas may have written 12 as 12.0, on either side.
+        entries = self.by_id.get(id) or self.by_id.get(
+            whole[1] if (whole := _WHOLE.fullmatch(id)) else f"{id}.0"
+        )
+        if not entries:
+            raise InputError(_("No response has the id “%(id)s”.") % {"id": id})
+        if model in entries:
+            return entries[model]
+        found = [entry for name, entry in entries.items() if not model or name.casefold() == model.casefold()]
+        if len(found) == 1:
+            return found[0]
+        names = {"id": id, "model": model, "models": ", ".join(list(entries)[:10])}
+        if model:
+            raise InputError(_("The id “%(id)s” has no response by “%(model)s”, only by %(models)s.") % names)
+        raise InputError(
+            _("Several models answer the id “%(id)s”: %(models)s. Add a model column, or state the model.")
+            % names
+        )

@@ -1,0 +1,180 @@
+"""One cell's value as text, a name, a number, a date or a list. A bad cell raises `InputError`."""
+
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError
+from annotation.files import limits
+from annotation.rubric.kinds import NO, YES, spelling
+
+# What R, pandas and people write for "no value". Never applied to texts and names.
+PLACEHOLDERS = {"", "na", "n/a", "#n/a", "#н/д", "н/д", "nan", "null", "none", "-", "–", "—"}
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
+_DOTTED_DATE = re.compile(r"^(\d\d)\.(\d\d)\.(\d{4})")
+_JSON = json.JSONDecoder(strict=False)
+
+
+def storable(value: str) -> str:
+    """Replace NUL and lone surrogates, which PostgreSQL refuses. Offsets into the text stay right."""
+    if len(value) > limits.FIELD_CHARACTERS:
+        raise limits.too_long()
+    try:
+        if "\0" not in value and (value.isascii() or value.encode()):
+            return value
+    except UnicodeEncodeError:
+        pass
+    return _UNSTORABLE.sub("\ufffd", value)
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """Reduce a value from JSON, a workbook or a DataFrame to what every database stores as JSON."""
+    if isinstance(value, str):
+        return storable(value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if depth >= limits.NESTING:
+        raise limits.too_deep()
+    if isinstance(value, Mapping):
+        return {storable(str(key)): plain(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner, depth + 1) for inner in value]
+    return plain(value.tolist() if hasattr(value, "tolist") else str(value), depth + 1)
+
+
+def parse_json(source: str) -> Any:
+    """Parse as Python does, so NaN is allowed. Bad syntax raises `ValueError`."""
+    try:
+        return _JSON.decode(source)
+    except RecursionError:
+        raise limits.too_deep() from None
+
+
+def nested(value: Any) -> Any:
+    """The list or object that a cell spells in JSON, or else the cell as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        try:
+            return plain(parse_json(value))
+        except ValueError:
+            pass
+    return value
+
+
+def blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and (not value or value.isspace()))
+
+
+def missing(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().casefold() in PLACEHOLDERS)
+
+
+def text(value: Any) -> str:
+    """A text exactly as it is. Other values are spelled as in JSON, and 12.0 as 12."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return storable(json.dumps(value, ensure_ascii=False))
+
+
+def name(value: Any, column: str, *, required: bool = False) -> str:
+    """An id, or the name of a model, person or judge, without stray spaces."""
+    result = text(value).strip()
+    if not result.isascii():
+        result = unicodedata.normalize("NFC", result).replace("\xa0", " ")
+    if required and not result:
+        raise InputError(_("%(column)s is empty.") % {"column": column})
+    if len(result) > (limit := limits.NAME_CHARACTERS.get(column, limits.OTHER_NAME_CHARACTERS)):
+        raise bad(value, column, _("The most characters allowed is %(limit)s.") % {"limit": limit})
+    if (isinstance(value, float) and abs(value) >= 1e15) or ("E+" in result and _ROUNDED.fullmatch(result)):
+        raise bad(
+            value, column, _("A spreadsheet has rounded it. Format the column as text and fill it again.")
+        )
+    return result
+
+
+def number(value: Any, column: str) -> float | None:
+    """A number that is not negative: `0.5`, `0,5`, `1 234,5`, `1,234.5`, `$0.02` or `25%`."""
+    if missing(value):
+        return None
+    digits = "".join(str(value).split()).removeprefix("$")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
+        raise bad(value, column, _("The comma could mark thousands or decimals. Use a decimal point."))
+    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", digits):
+        digits = digits.replace(",", "")
+    elif re.fullmatch(r"\d{1,3}(\.\d{3})+,\d+", digits):
+        digits = digits.replace(".", "")
+    try:
+        result = float(digits.replace(",", ".").removesuffix("%")) / (100 if digits.endswith("%") else 1)
+    except ValueError:
+        result = math.nan
+    if not 0 <= result < math.inf:
+        raise bad(value, column, _("Write a number, 0 or more."))
+    return result
+
+
+def ordinal(value: Any, column: str) -> int | None:
+    """A whole number that fits the database's smallest integer."""
+    result = number(value, column)
+    if result is not None and not (result.is_integer() and result < 2**15):
+        raise bad(value, column, _("Write a whole number below 32768."))
+    return None if result is None else int(result)
+
+
+def flag(value: Any, column: str, *, default: bool = False) -> bool:
+    if missing(value):
+        return default
+    if (word := value if value in ("yes", "no") else spelling(value)) not in YES + NO:
+        raise bad(value, column, _("Write yes or no."))
+    return word in YES
+
+
+def keyword(value: Any, column: str, options: tuple[str, ...]) -> Any:
+    """One of `options`, or "" for an empty cell."""
+    if value in options:
+        return value
+    if missing(value):
+        return ""
+    if (word := spelling(value).replace(" ", "_").replace("-", "_")) not in options:
+        raise bad(value, column, _("Use one of: %(options)s.") % {"options": ", ".join(options)})
+    return word
+
+
+def moment(value: Any, column: str) -> datetime | None:
+    """A time with no zone is taken as UTC."""
+    if missing(value):
+        return None
+    try:
+        result = datetime.fromisoformat(_DOTTED_DATE.sub(r"\3-\2-\1", str(value).strip()))
+        return result.astimezone(UTC) if result.tzinfo else result.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise bad(value, column, _("Write the date as 2026-01-31 14:30.")) from None
+
+
+def tags(value: Any) -> tuple[str, ...]:
+    """A JSON list, or names between commas, semicolons or line breaks."""
+    if blank(value):
+        return ()
+    parts = nested(value)
+    if not isinstance(parts, list):
+        parts = [part.strip(" '") for part in re.split(r"[,;\n]", text(value).strip("[]"))]
+    return tuple(dict.fromkeys(tag for part in parts if (tag := name(part, "tags"))))
+
+
+def bad(value: Any, column: str, advice: str) -> InputError:
+    return InputError(
+        _("“%(value)s” does not fit the column %(column)s.") % {"value": text(value)[:80], "column": column}
+        + f" {advice}"
+    )

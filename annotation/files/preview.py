@@ -1,0 +1,117 @@
+"""What an upload holds and how it would be read, for a person to confirm."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from annotation.errors import InputError
+from annotation.files import cells, columns, headers
+from annotation.files.options import ReadOptions
+from annotation.files.reading import NO_OPTIONS, Reading
+from annotation.files.sources import Source, open_sources
+from annotation.records import StudyData
+from annotation.rubric.spec import StudySpec
+
+ROWS = 5
+CELL_CHARACTERS = 300
+
+
+class ColumnPreview(Struct, kw_only=True):
+    name: str
+    # Its key in `ReadOptions.columns`.
+    key: str
+    # What it would be read as, or "" for hidden metadata.
+    target: str
+    values: list[str]
+
+
+class TablePreview(Struct, kw_only=True):
+    name: str
+    kind: headers.Kind
+    encoding: str
+    row_count: int
+    columns: list[ColumnPreview]
+    # `ReadOptions` must state the model, or whose answers these are.
+    needs_model: bool
+    needs_source: bool
+    # The file's or sheet's name, which may be the model's.
+    stem: str
+
+
+class Preview(Struct, kw_only=True):
+    tables: list[TablePreview]
+    # The upload's own `study.toml`.
+    own_spec: StudySpec | None
+    spec: StudySpec
+    # What stops an import with these options, and what it would assume.
+    problems: list[str]
+    notices: list[str]
+
+
+def preview_files(
+    source: Source | Sequence[Source],
+    options: ReadOptions = NO_OPTIONS,
+    *,
+    spec: StudySpec | None = None,
+    known: StudyData | None = None,
+) -> Preview:
+    """Arguments are those of `read_study`, but an upload's own `study.toml` wins over `spec`.
+
+    Raises `InputError` only for a file that is no table at all, or for options that make no sense.
+    """
+    notices: list[str] = []
+    contents = open_sources(source, options.encoding, notices.append)
+    reading = Reading(contents, options, spec=contents.spec or spec, known=known, notify=notices.append)
+    try:
+        reading.study()
+        problems = []
+    except InputError as error:
+        problems = error.problems
+    return Preview(
+        tables=[_table(reading, layout) for layout in reading.layouts],
+        own_spec=contents.spec,
+        spec=reading.spec,
+        problems=problems,
+        notices=notices,
+    )
+
+
+def _table(reading: Reading, layout: columns.Layout) -> TablePreview:
+    table = layout.table
+    gives_items = any(layout is other for other in reading.item_layouts())
+    return TablePreview(
+        name=table.name,
+        kind=layout.kind,
+        encoding=table.encoding,
+        row_count=len(table.rows),
+        columns=[
+            ColumnPreview(
+                name=column,
+                key=f"{table.name}:{column}",
+                target=target,
+                values=[cells.text(row.get(column))[:CELL_CHARACTERS] for _number, row in table.rows[:ROWS]],
+            )
+            for column, target in layout.targets.items()
+        ],
+        needs_model=gives_items and reading.needs_model(layout),
+        needs_source=layout.needs_source,
+        stem=table.stem,
+    )
+
+
+def targets_for(spec: StudySpec, column: str) -> dict[str, list[str]]:
+    """What a column may be mapped to, in groups: `item`, `answer`, `rating`, `verdict`, `sample`, `wide`."""
+    answers = [*dict.fromkeys([*(c.key for c in spec.criteria), *(q.field for q in spec.questions())])]
+    name = column.replace("@", " ")
+    return {
+        "item": list(columns.ITEM_FIELDS),
+        "answer": answers,
+        "rating": list(headers.RATING_FIELDS),
+        "verdict": list(headers.VERDICT_FIELDS),
+        "sample": list(headers.SAMPLE_FIELDS),
+        # The column's name is that of a model, a rater or a judge.
+        "wide": [
+            f"response@{name}",
+            *(f"{c.key}@{whose}" for c in spec.criteria for whose in (name, f"judge:{name}", "final")),
+        ],
+    }

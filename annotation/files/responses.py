@@ -1,0 +1,204 @@
+"""Rows of responses as items and their tasks."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError, Problems
+from annotation.files import cells, chats
+from annotation.files.answers import AnswerReader
+from annotation.files.catalog import fingerprint, wording
+from annotation.files.checklists import parse_checks
+from annotation.files.columns import Layout
+from annotation.files.tables import Row
+from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
+from annotation.rubric.kinds import Check
+
+_PURPOSES = get_args(ItemPurpose)
+_TASK_FIELDS = ("prompt", "context", "reference", "checklist", "scenario_group_id", "split", "tags")
+
+
+def fields_of(layout: Layout, row: Row) -> Row:
+    """A row's filled cells, by field."""
+    return {
+        target: value
+        for target, column in layout.column_of.items()
+        if (value := row.get(column)) is not None and value != ""
+    }
+
+
+def _metadata(layout: Layout, row: Row) -> Row:
+    """The cells that are no field, and what a `metadata` column holds."""
+    found = {column: row[column] for column in layout.unused if not cells.blank(row.get(column))}
+    if (column := layout.column_of.get("metadata")) and not cells.blank(whole := cells.nested(row.get(column))):
+        found |= whole if isinstance(whole, dict) else {"metadata": whole}
+    return found
+
+
+class ResponseReader:
+    def __init__(self, answers: AnswerReader, problems: Problems) -> None:
+        self.answers, self.problems = answers, problems
+        self.items: dict[ItemKey, ItemRecord] = {}
+        # The cells of a table of tasks, by id. They fill in what a row of responses leaves out.
+        self.tasks: dict[str, Row] = {}
+        self.checks: dict[str, tuple[Check, ...]] = {}
+        self.made_ids: Counter[ItemKey] = Counter()
+
+    def read_tasks(self, layout: Layout) -> list[ItemRecord]:
+        """Each task as an item that no model has answered."""
+        items = []
+        for number, row in layout.table.rows:
+            origin = (layout.table.name, number)
+            try:
+                fields = fields_of(layout, row)
+                task = self._task(fields)
+                if not task.prompt.strip():
+                    raise InputError(_("%(column)s is empty.") % {"column": "prompt"})
+                id = cells.name(fields.get("id"), "id") or task.key or wording(task)
+                if id in self.tasks:
+                    raise InputError(_("The task “%(id)s” is there twice.") % {"id": id})
+                task.key = task.key or id
+                self.tasks[id] = {name: fields[name] for name in _TASK_FIELDS if name in fields}
+                self.tasks[id] |= {"prompt": task.prompt, "task_id": task.key}
+                items.append(
+                    ItemRecord(id=id, task=task, model="", metadata=_metadata(layout, row), origin=origin)
+                )
+            except InputError as error:
+                self.problems.add(origin, " ".join(error.problems))
+        for item in items:
+            self.tasks.setdefault(item.task.key, self.tasks[item.id])
+        return items
+
+    def read(self, layout: Layout, model: str) -> dict[int, ItemRecord]:
+        """Add a table's items, and return each row's by its place. `model` is for rows that name none."""
+        by_row = {}
+        # With a row for each rater, an item comes again and again.
+        repeats = layout.names_source
+        for place, (number, row) in enumerate(layout.table.rows):
+            origin = (layout.table.name, number)
+            try:
+                for fields in self._spread(layout, row):
+                    item = self._item(fields, model)
+                    item.origin = origin
+                    item.metadata = _metadata(layout, row) | item.metadata
+                    self._identify(layout, fields, item, repeats)
+                    by_row[place] = self._keep(item, repeats)
+            except InputError as error:
+                self.problems.add(origin, " ".join(error.problems))
+        return by_row
+
+    def _spread(self, layout: Layout, row: Row) -> Iterator[Row]:
+        fields = fields_of(layout, row)
+        if self.tasks:
+            key = cells.name(fields.get("task_id"), "task_id") or cells.name(fields.get("id"), "id")
+            if key not in self.tasks and "prompt" not in fields:
+                raise InputError(_("No task has the id “%(id)s”.") % {"id": key})
+            fields = self.tasks.get(key, {}) | fields
+        if not layout.models:
+            yield fields
+        for model, column in layout.models.items():
+            if not cells.blank(row.get(column)):
+                yield fields | {"model": model, "response": row[column]}
+
+    def _task(self, fields: Row) -> TaskRecord:
+        """A transcript's last turn is moved to `fields["response"]`."""
+        task = TaskRecord(key="", prompt=chats.prompt_text(fields.get("prompt")))
+        if "messages" in fields:
+            prompt, reply = chats.split_messages(fields["messages"])
+            task.prompt = prompt if prompt.startswith("[") or not task.prompt else task.prompt
+            if reply is not None:
+                fields.setdefault("response", reply)
+        for field, value in fields.items():
+            if field == "task_id":
+                task.key = cells.name(value, field)
+            elif field == "context":
+                passages = isinstance(value, list) and all(isinstance(part, str) for part in value)
+                task.context = cells.storable("\n\n".join(value)) if passages else cells.text(value)
+            elif field == "reference":
+                task.reference = cells.text(value)
+            elif field == "scenario_group_id":
+                task.scenario = cells.name(value, field)
+            elif field == "split":
+                task.split = cells.name(value, field)
+            elif field == "tags":
+                task.tags = cells.tags(value)
+            elif field == "checklist":
+                if (spelled := cells.text(value)) not in self.checks:
+                    self.checks[spelled] = parse_checks(value)
+                task.checks = self.checks[spelled]
+        return task
+
+    def _item(self, fields: Row, model: str) -> ItemRecord:
+        task = self._task(fields)
+        get = fields.get
+        item = ItemRecord(
+            id="",
+            task=task,
+            model=cells.name(get("model_a", get("model", model)), "model", required=True),
+            response=cells.text(get("response_a", get("response"))),
+        )
+        item.length = len(item.response)
+        if self.answers.spec.has_pairs or "model_b" in fields or "response_b" in fields:
+            item.model_b = cells.name(get("model_b"), "model_b", required=True)
+            item.family_b = cells.name(get("family_b"), "family_b")
+            item.response_b = cells.text(get("response_b"))
+            item.length_b = len(item.response_b)
+        for field, value in fields.items():
+            if field in ("family", "family_a"):
+                item.family = cells.name(value, field)
+            elif field in ("cost", "latency"):
+                setattr(item, field, cells.number(value, field))
+        if "failure" in fields:
+            self._failure(item, fields["failure"])
+        if "purpose" in fields:
+            item.purpose = cells.keyword(fields["purpose"], "purpose", _PURPOSES) or "independent"
+        if item.purpose in ("practice", "gold"):
+            self._expected(item, fields)
+        if not task.checks and self.answers.needs_checks:
+            raise InputError(
+                _("There is nothing to ask: the rubric has no checks, and this row has no checklist.")
+            )
+        return item
+
+    @staticmethod
+    def _failure(item: ItemRecord, value: Any) -> None:
+        """A response that is there did not fail, whatever another tool meant by the column."""
+        if item.response or not isinstance(value, str):
+            item.metadata = item.metadata | {"failure": value}
+        else:
+            item.failure = cells.name(value, "failure")
+
+    def _expected(self, item: ItemRecord, fields: Row) -> None:
+        whole = cells.nested(fields.get("expected", {}))
+        if not isinstance(whole, dict):
+            raise cells.bad(whole, "expected", _("Use a column expected.KEY for each criterion."))
+        given = whole | {field[9:]: value for field, value in fields.items() if field.startswith("expected.")}
+        item.expected = self.answers.read(given.items(), item.task.checks)
+        item.explanation = cells.text(fields.get("explanation"))
+        if not item.expected:
+            raise InputError(_("A practice or gold item needs its right answers, in columns expected.KEY."))
+
+    def _identify(self, layout: Layout, fields: Row, item: ItemRecord, repeats: bool) -> None:
+        """With no id column, the id is made of the texts, so it is the same at the next import."""
+        if "id" in layout.column_of:
+            item.id = cells.name(fields.get("id"), "id", required=True)
+            return
+        if not item.task.key and item.task.prompt.strip():
+            item.task.key = wording(item.task)
+        item.id = fingerprint(item.task.key, item.model, item.response, item.model_b, item.response_b)
+        self.made_ids[item.key] += not repeats
+        if (count := self.made_ids[item.key]) > 1:
+            item.id += f"-{count}"
+
+    def _keep(self, item: ItemRecord, repeats: bool) -> ItemRecord:
+        first = self.items.setdefault(item.key, item)
+        same = (first.task, first.response, first.response_b) == (item.task, item.response, item.response_b)
+        if first is not item and not (repeats and same):
+            file, row = first.origin or ("", 0)
+            raise InputError(
+                _("The id “%(id)s” of %(model)s is already in %(file)s, row %(row)s.")
+                % {"id": item.id, "model": item.model, "file": file, "row": row}
+            )
+        return first

@@ -1,0 +1,144 @@
+"""A table of rows by column name, whatever file it came from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError, Problems
+from annotation.files import cells, headers, limits
+from annotation.rubric.kinds import AnyCriterion
+
+Row = dict[str, Any]
+
+# How far down a sheet its header may stand.
+HEADER_ROWS = 30
+_FOOTER = re.compile(r"(totals?|итого|всего):?|```", re.IGNORECASE)
+
+
+@dataclass
+class Table:
+    """`rows` are numbered as the user's editor numbers them. `name` is for messages."""
+
+    name: str
+    columns: list[str]
+    rows: list[tuple[int, Row]]
+    # What the name of the file or sheet says that it is, and the rest of that name.
+    kind: headers.Kind | None = None
+    stem: str = ""
+    encoding: str = ""
+    # The rubric that another tool's scores imply.
+    criteria: list[AnyCriterion] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, name: str, rows: Iterable[Mapping[Any, Any]]) -> "Table":
+        """Rows given in memory. Name them `responses`, `ratings`, `verdicts` or `samples`."""
+        table = from_objects(name, enumerate(rows, 1))
+        table.kind, table.stem = headers.named_kind(name)
+        return table
+
+    def values(self, column: str, limit: int | None = None) -> list[Any]:
+        """The column's filled cells."""
+        filled = (row[column] for _n, row in self.rows if not cells.blank(row.get(column)))
+        return list(islice(filled, limit))
+
+
+def from_objects(name: str, objects: Iterable[tuple[int, Any]]) -> Table:
+    columns: dict[Any, str] = {}
+    rows = []
+    problems = Problems()
+    # A long context that many rows repeat is held once.
+    share = dict[str, str]().setdefault
+    for number, source in objects:
+        try:
+            if not isinstance(source, Mapping):
+                raise InputError(_("Each row must be a JSON object, with a key for each column."))
+            row = {}
+            for key, value in source.items():
+                if key not in columns:
+                    columns[key] = cells.storable(str(key)).strip()
+                value = cells.plain(value, 1)
+                row[columns[key]] = share(value, value) if type(value) is str else value
+            if not all(map(cells.blank, row.values())):
+                rows.append((number, row))
+        except InputError as error:
+            problems.add((name, number), str(error))
+        limits.check_rows(name, len(rows) + problems.count)
+        limits.check_columns(name, len(columns))
+    problems.check()
+    return Table(name, list(dict.fromkeys(columns.values())), rows)
+
+
+def header_score(row: Sequence[Any]) -> tuple[int, int]:
+    """How many of a row's cells are names of known columns, and how many are filled."""
+    filled = [cell for cell in row if not cells.blank(cell)]
+    names = {headers.normal(cell) for cell in filled if isinstance(cell, str) and len(cell) < 80}
+    return len(names & headers.KNOWN), len(filled)
+
+
+def find_header(head: Sequence[Sequence[Any]]) -> int:
+    """The header's place among a sheet's first rows. Only titles may stand above it."""
+    scores = [header_score(row) for row in head]
+    widest = max(filled for _known, filled in scores)
+    last = next((i for i, (known, filled) in enumerate(scores) if known and filled == widest), len(scores) - 1)
+    return max(range(last + 1), key=scores.__getitem__)
+
+
+def from_grid(name: str, grid: Iterable[Sequence[Any]]) -> Table:
+    """Rows of cells as people lay them out: a title, the header, blank rows, a total."""
+    grid = iter(grid)
+    head = list(islice(grid, HEADER_ROWS))
+    if not any(header_score(row)[1] for row in head):
+        return Table(name, [], [])
+    start = find_header(head)
+    columns = _column_names(name, head[start], head[start - 1] if start else [])
+    width = len(columns)
+    rows = []
+    problems = Problems()
+    share = dict[str, str]().setdefault
+    for number, values in enumerate(chain(head[start + 1 :], grid), start + 2):
+        if len(values) > width and (extra := [cell for cell in values[width:] if not cells.blank(cell)]):
+            problems.add(
+                (name, number),
+                _("“%(value)s” has no column. Name its column, or put quotes around text with separators.")
+                % {"value": cells.text(extra[0])[:80]},
+            )
+        elif not all(map(cells.blank, values)):
+            shared = [share(value, value) if type(value) is str else value for value in values]
+            rows.append((number, dict(zip(columns, shared, strict=False))))
+    problems.check()
+    if rows and _is_footer(rows[-1][1]):
+        rows.pop()
+    table = Table(name, columns, rows)
+    table.columns = [column for column in columns if not column.startswith("#") or table.values(column, 1)]
+    return table
+
+
+def _column_names(name: str, header: Sequence[Any], above: Sequence[Any]) -> list[str]:
+    names = [" ".join(cells.text(cell).split()) for cell in header]
+    while not names[-1]:
+        names.pop()
+    limits.check_columns(name, len(names))
+    counts, group = Counter(names), ""
+    for place, column in enumerate(names):
+        # Repeated names stand under merged cells that tell them apart, such as each rater's name.
+        group = (cells.text(above[place]).strip() if place < len(above) else "") or group
+        names[place] = (
+            f"{group} {column}".strip() if column and counts[column] > 1 else column or f"#{place + 1}"
+        )
+    for column, count in Counter(names).items():
+        if count > 1:
+            raise InputError(
+                _("%(file)s has two columns named “%(column)s”. Rename or remove one.")
+                % {"file": name, "column": column[:80]}
+            )
+    return names
+
+
+def _is_footer(row: Row) -> bool:
+    first, *rest = (cells.text(cell).strip() for cell in row.values() if not cells.blank(cell))
+    return bool(_FOOTER.fullmatch(first)) and all(re.fullmatch(r"[-\d\s.,%]+", cell) for cell in rest)

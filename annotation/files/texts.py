@@ -1,0 +1,135 @@
+"""CSV, TSV, JSON and JSON Lines files as tables."""
+
+import codecs
+import csv
+import io
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, Any
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError, Problems
+from annotation.files import cells, limits, spreadsheet, tables
+from annotation.files.tables import Table
+
+Opener = Callable[[], IO[bytes]]
+
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1251", "cp1252")
+
+csv.field_size_limit(limits.FIELD_CHARACTERS)
+
+
+def detect_encoding(content: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(
+        content, include_encodings=ENCODINGS, max_bytes=len(content) or 1, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
+
+
+@contextmanager
+def decoded(name: str, open_bytes: Opener, encoding: str) -> Iterator[IO[str]]:
+    """The file as text, with its line ends as they are."""
+    try:
+        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        io.TextIOWrapper(io.BytesIO(), codec)
+    except (LookupError, ValueError):
+        raise InputError(
+            _("“%(encoding)s” is not an encoding. Try utf-8 or cp1251.") % {"encoding": encoding[:80]}
+        ) from None
+    try:
+        with io.TextIOWrapper(open_bytes(), codec, newline="") as file:
+            yield file
+    except UnicodeError:
+        raise InputError(
+            _("%(file)s is not %(encoding)s text. State its encoding, or save it as UTF-8.")
+            % {"file": name, "encoding": encoding}
+        ) from None
+
+
+def read_delimited(name: str, file: IO[str], *, lines: int) -> Table:
+    """`lines` is an upper bound on the rows."""
+    dialect = _dialect(file.read(1 << 16))
+    if lines > limits.ROWS:
+        file.seek(0)
+        limits.check_rows(name, sum(1 for _row in islice(csv.reader(file, **dialect), 1, limits.ROWS + 2)))
+    file.seek(0)
+    return tables.from_grid(name, _records(name, file, dialect))
+
+
+def _dialect(head: str) -> dict[str, Any]:
+    """The separator under which the header reads best. `csv.Sniffer` is misled by commas in prose."""
+
+    def header(delimiter: str) -> list[str]:
+        rows = list(islice(csv.reader(io.StringIO(head, newline=""), delimiter=delimiter), tables.HEADER_ROWS))
+        return rows[tables.find_header(rows)] if rows else []
+
+    delimiter = max(",;\t", key=lambda candidate: tables.header_score(header(candidate)))
+    later = [cell for cell in header(delimiter)[1:] if cell]
+    return {"delimiter": delimiter, "skipinitialspace": bool(later) and all(cell[0] == " " for cell in later)}
+
+
+def _records(name: str, file: IO[str], dialect: dict[str, Any]) -> Iterator[list[str]]:
+    number = 0
+    try:
+        for row in csv.reader(map(_storable_line, file), strict=True, **dialect):
+            number += 1
+            yield [spreadsheet.unguard(cell) if cell[:1] == "'" else cell for cell in row]
+    except csv.Error as error:
+        problems = Problems()
+        problems.add(
+            (name, number + 1),
+            str(limits.too_long())
+            if "limit" in str(error)
+            else _(
+                'A quote is not closed, or has text after it. Quote the whole cell, and write "" for a quote.'
+            ),
+        )
+        problems.check()
+
+
+def _storable_line(line: str) -> str:
+    # A decoder lets no surrogate through.
+    return line.replace("\0", "\ufffd")
+
+
+def is_json_lines(file: IO[str]) -> bool:
+    """Whatever the extension says: a first line that is a whole object, and a second line."""
+    first, second = (next(filter(str.strip, iter(file.readline, "")), "").strip() for _line in range(2))
+    file.seek(0)
+    return first.startswith("{") and second.startswith("{")
+
+
+def json_lines(name: str, file: IO[str]) -> Iterator[tuple[int, Any]]:
+    problems = Problems()
+    for number, line in enumerate(file, 1):
+        try:
+            if not line.isspace():
+                yield number, cells.parse_json(line)
+        except (ValueError, InputError) as error:
+            problems.add((name, number), _json_problem(error))
+            if problems.count > Problems.SHOWN:
+                break
+    problems.check()
+
+
+def json_document(name: str, source: str) -> Any:
+    try:
+        return cells.parse_json(source)
+    except (ValueError, InputError) as error:
+        problems = Problems()
+        problems.add((name, getattr(error, "lineno", 1)), _json_problem(error))
+        raise InputError(*problems.messages) from None
+
+
+def _json_problem(error: Exception) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return str(error)
+    return _("This is not valid JSON, near “%(text)s” (%(reason)s).") % {
+        "text": cells.storable(error.doc[max(0, error.pos - 20) : error.pos + 20].strip()),
+        "reason": error.msg.removesuffix(" at"),
+    }

@@ -1,0 +1,87 @@
+"""Importing files into a study: what the command, the pages and the API share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from annotation.files.options import ReadOptions
+from annotation.files.reading import NO_OPTIONS, Reading
+from annotation.files.sources import Notify, Source, open_sources
+from annotation.models import Study, User
+from annotation.records import StudyData
+from annotation.rubric.spec import StudySpec
+from judging.loading import load_study
+from judging.storing import Stored, store_study
+
+
+@dataclass
+class Imported:
+    """`dataclasses.asdict` makes it JSON."""
+
+    stored: Stored
+    # What happened, in a sentence.
+    summary: str
+    # What was assumed or left out.
+    notices: list[str]
+
+
+def import_files(
+    slug: str,
+    source: Source | Sequence[Source],
+    options: ReadOptions = NO_OPTIONS,
+    *,
+    spec: StudySpec | None = None,
+    user: User | None = None,
+    dry_run: bool = False,
+    progress: Callable[[float], None] | None = None,
+) -> Imported:
+    """Create the study or add to it, all or nothing. `spec` takes the place of the files' `study.toml`."""
+    notices: list[str] = []
+    data = _read(slug, source, options, spec, notices.append)
+    stored = store_study(slug, data, user=user, dry_run=dry_run, progress=progress)
+    if stored.replaced:
+        notices.append(
+            _("Items that nobody had seen, whose text was replaced: %(n)s.") % {"n": stored.replaced}
+        )
+    if stored.settings_kept:
+        notices.append(_("The study keeps its own settings. Change them on its settings page."))
+    if stored.details_kept:
+        notices.append(
+            _("Stored items that keep their own family, scenario, split or tags: %(n)s.")
+            % {"n": stored.details_kept}
+        )
+    return Imported(stored, summary_of(stored, dry_run=dry_run), notices)
+
+
+def _read(
+    slug: str, source: Source | Sequence[Source], options: ReadOptions, spec: StudySpec | None, notify: Notify
+) -> StudyData:
+    contents = open_sources(source, options.encoding, notify)
+    study = Study.objects.filter(slug=slug, ready=True).first()
+    # Only new responses are compared with the stored prompts.
+    texts = any(table.kind not in ("ratings", "verdicts", "samples") for table in contents.tables)
+    known = load_study(study, texts=texts) if study else None
+    return Reading(contents, options, spec=spec, known=known, notify=notify).study()
+
+
+def summary_of(stored: Stored, *, dry_run: bool) -> str:
+    if not stored.changed:
+        return _("Nothing was added: %(study)s already has all of this.") % {"study": stored.slug}
+    counts = (
+        (stored.items, ngettext("%(n)s item", "%(n)s items", stored.items)),
+        (stored.ratings, ngettext("%(n)s rating", "%(n)s ratings", stored.ratings)),
+        (stored.rulings, ngettext("%(n)s ruling", "%(n)s rulings", stored.rulings)),
+        (stored.verdicts, ngettext("%(n)s verdict", "%(n)s verdicts", stored.verdicts)),
+        (stored.samples, ngettext("%(n)s sample", "%(n)s samples", stored.samples)),
+    )
+    added = ", ".join(phrase % {"n": n} for n, phrase in counts if n) or counts[0][1] % {"n": 0}
+    if dry_run:
+        sentence = _("Dry run, nothing was changed. %(study)s would get: %(added)s.")
+    elif stored.created:
+        sentence = _("Created %(study)s: %(added)s.")
+    else:
+        sentence = _("Added to %(study)s: %(added)s.")
+    repeated = " " + _("Already there: %(n)s.") % {"n": stored.repeated} if stored.repeated else ""
+    return sentence % {"study": stored.slug, "added": added} + repeated

@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotation import commands
+from annotation.files.arguments import add_read_arguments, read_options, stated_spec
+from annotation.installation import open_database
+from workbench.importing import import_files
+
+
+class Command(commands.Command):
+    help = "Create a study from files, or add to it. All or nothing; a repeat adds nothing."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "paths", nargs="+", metavar="FOLDER-OR-FILE", help="a study folder, a zip, or files"
+        )
+        parser.add_argument("--study", required=True, metavar="SLUG")
+        parser.add_argument("--dry-run", action="store_true", help="check and count, but change nothing")
+        add_read_arguments(parser)
+
+    def handle(self, *, paths: list[str], study: str, dry_run: bool, **arguments: Any) -> None:
+        options, spec = read_options(arguments), stated_spec(arguments)
+        open_database()
+        imported = import_files(study, paths, options, spec=spec, dry_run=dry_run)
+        self.stdout.write("\n".join([imported.summary, *imported.notices]))
