@@ -25,6 +25,10 @@ class Seat(models.Model):
         EXPIRED = "expired"
         DECLINED = "declined"
 
+    class Reason(models.TextChoices):
+        CONFLICT = "conflict", _("Conflict of interest")
+        FIELD = "field", _("Outside my field")
+
     item = models.ForeignKey(Item, models.PROTECT, db_index=False, related_name="+")
     member = models.ForeignKey(Member, models.PROTECT, db_index=False, related_name="seats")
     role = models.CharField(max_length=8, choices=Role, default=Role.RATER)
@@ -35,7 +39,7 @@ class Seat(models.Model):
     swapped = models.BooleanField(default=False)
     held_until = models.DateTimeField(null=True)
     changed_at = models.DateTimeField(default=timezone.now)
-    decline_reason = models.CharField(max_length=20, blank=True)
+    decline_reason = models.CharField(max_length=20, choices=Reason, blank=True)
     draft = models.JSONField(null=True)
 
     class Meta:

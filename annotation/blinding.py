@@ -1,0 +1,110 @@
+"""The blind view: all that a rater, an arbiter or an LLM judge may see of a study and its items.
+
+It is an allow-list. A field that is not named here reaches none of them.
+"""
+
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from annotation.masking import Masked, Masker
+from annotation.models import Item, Study
+from annotation.rubric.kinds import AnyCriterion, Check, Checklist
+from annotation.rubric.spec import StudySpec
+
+# What `blind_item` reads: pass it to `select_related`.
+TEXTS = ("response", "task__context")
+# A text this long is likely a document that many items share, and worth remembering.
+LONG = 20_000
+
+
+class BlindItem(Struct, frozen=True):
+    """Masked texts. `responses` has one text, or a pair's two in the order shown."""
+
+    prompt: str
+    context: str
+    reference: str
+    checks: tuple[Check, ...]
+    responses: tuple[str, ...]
+
+
+def masker_of(study: Study) -> Masker:
+    spec = study.spec
+    families = {*study.model_names.values(), *spec.families.values()}
+    return masker_for(
+        spec.blinding.terms, spec.blinding.domains, frozenset(study.model_names), frozenset(families)
+    )
+
+
+@lru_cache(32)
+def masker_for(
+    terms: tuple[str, ...], domains: tuple[str, ...], models: frozenset[str], families: frozenset[str]
+) -> Masker:
+    return Masker(terms=terms, domains=domains, models=models, families=families)
+
+
+@lru_cache(32)
+def masked_document(masker: Masker, text: str) -> Masked:
+    return masker.mask(text)
+
+
+def masked(masker: Masker, text: str) -> Masked:
+    if not text:
+        return Masked("")
+    return masked_document(masker, text) if len(text) > LONG else masker.mask(text)
+
+
+@lru_cache(4096)
+def wording(masker: Masker, text: str, *, strict: bool = True) -> str:
+    """Mask what people wrote about the study or an item, where any model's name would be a clue."""
+    return masker.mask(text, strict=strict).text
+
+
+def blind_item(study: Study, item: Item, *, swapped: bool = False) -> BlindItem:
+    masker, task = masker_of(study), item.task
+    return BlindItem(
+        prompt=masked(masker, task.prompt).text,
+        context=masked(masker, task.context.text if task.context else "").text,
+        reference=masked(masker, task.reference).text,
+        checks=tuple(blind_check(masker, check) for check in task.checks),
+        responses=tuple(masked(masker, text).text for _, text in responses_of(item, swapped=swapped)),
+    )
+
+
+def responses_of(item: Item, *, swapped: bool) -> list[tuple[str, str]]:
+    """The field and stored text of each response, in the order shown. Not masked."""
+    pair = [("response", item.response.text), ("response_b", item.response.text_b)]
+    return pair[:1] if not item.model_b else pair[::-1] if swapped else pair
+
+
+def blind_spec(study: Study) -> StudySpec:
+    """The title, guidelines and rubric, masked. Every other setting has its default."""
+    masker, spec = masker_of(study), study.spec
+    return StudySpec(
+        title=wording(masker, spec.title),
+        guidelines=wording(masker, spec.guidelines),
+        synthetic=spec.synthetic,
+        criteria=tuple(blind_criterion(masker, criterion) for criterion in spec.criteria),
+    )
+
+
+def blind_criterion(masker: Masker, criterion: AnyCriterion) -> AnyCriterion:
+    if isinstance(criterion, Checklist):
+        criterion = replace(criterion, checks=tuple(blind_check(masker, check) for check in criterion.checks))
+    return replace(
+        criterion,
+        title=wording(masker, criterion.title),
+        question=wording(masker, criterion.question),
+        labels={value: wording(masker, label) for value, label in criterion.labels.items()},
+        descriptions={
+            str(value): wording(masker, text)
+            for value in criterion.options
+            if (text := criterion.description(value))
+        },
+    )
+
+
+def blind_check(masker: Masker, check: Check) -> Check:
+    text, *any_of = (wording(masker, text, strict=False) for text in (check.text, *check.any_of))
+    return replace(check, text=text, any_of=tuple(any_of))

@@ -1,0 +1,46 @@
+"""Patterns that match a name or a term in all its forms, in text that `fold` has leveled."""
+
+import re
+from collections.abc import Iterable
+
+# Not \b: Markdown's underscores and Chinese characters may touch a name.
+START = r"(?<![a-zа-я0-9])"
+END = r"(?![a-zа-я0-9])"
+
+ADJECTIVE = "(?:ый|ий|ой|ая|яя|ое|ее|ые|ие|ого|его|ому|ему|ыми?|ими?|ом|ем|ей|ую|юю|ых|их)"
+HARD = f"(?:а|у|ом|ем|е|ы|и|ов|ев|ей|ами?|ах|(?:овск|евск|ов){ADJECTIVE})?"
+SOFT = "(?:ь|й|я|ю|ью|ем|ей|ею|е|и|ев|ями?|ях)"
+FEMININE = "(?:а|ы|и|е|у|о|ой|ою|ей|ом|ами?|ах)?"
+
+
+def fold(text: str) -> str:
+    """Lower case, with one spelling of ё and of the apostrophe. Every character keeps its place."""
+    return text.replace("İ", "i").lower().replace("ё", "е").replace("’", "'").replace("‑", "-")
+
+
+def word_forms(word: str) -> str:
+    if not re.fullmatch("[а-я]{3,}", word):
+        return re.escape(word)
+    if len(word) > 4 and re.search("(?:ый|ий|ой|ая|яя|ое|ые|ие)$", word):
+        return f"{word[:-2]}(?:{ADJECTIVE}|и{SOFT}|о{SOFT})"
+    if word[-1] in "ьйяе":
+        return word[:-1] + SOFT
+    if word[-1] in "аоыи":
+        return word[:-1] + (FEMININE if len(word) > 4 else FEMININE[:-1])
+    if re.search("[^аеиоуыэюя][ое][кц]$", word):
+        # The vowel drops out: «Знаток» keeps it, «Помощничек» and «Образец» do not.
+        return f"{word[:-2]}{word[-2]}?{word[-1]}{HARD}"
+    return word + HARD
+
+
+def forms(term: str) -> str:
+    """`Консультант Плюс` also matches «КонсультантПлюсе», and `LexBot` matches `Lex-Bots`."""
+    words = re.findall(r"[^\W\d_]+|\d+|[^\w\s-]", fold(re.sub(r"(?<=[a-zа-я])(?=[A-ZА-Я])", " ", term)))
+    pattern = r"[\s_*-]{0,3}".join(map(word_forms, words))
+    return pattern + "(?:e?s|'?[а-я]{1,3})?" if re.search("[a-z]$", pattern) else pattern
+
+
+def any_of(terms: Iterable[str]) -> str:
+    """Longest first. With no terms, a pattern that never matches."""
+    patterns = [forms(term) for term in sorted(set(terms), key=lambda term: (-len(term), term))]
+    return "(?:" + ("|".join(filter(None, patterns)) or "(?!)") + ")"

@@ -1,0 +1,102 @@
+"""Taking a rater's answers: once each, checked against the rubric, and never overwritten."""
+
+from django.utils.translation import gettext as _
+
+from annotation import seating, sql
+from annotation.errors import Conflict, InputError
+from annotation.models import Item, Member, Rating, Seat
+from annotation.models.items import EXERCISES, Purpose
+from annotation.policy import sees_models
+from annotation.queue import claim
+from annotation.seats import check_revision, finish, keep, label_of, locked
+from annotation.work import Work, order_of, stored_answers, stored_marks
+
+
+def submit(member: Member, token: str, work: Work) -> Seat:
+    """Store a rating or a correction. Sending the same work again changes nothing."""
+    with locked(member, token, Seat.Role.RATER) as seat:
+        rating, standing = rating_of(seat, work), label_of(seat)
+        if isinstance(standing, Rating) and content(standing) == content(rating):
+            finish(seat)
+            return seat
+        check_revision(standing, work)
+        if reason := why_final(seat):
+            raise Conflict(reason, code="final")
+        if (
+            seat.state in (Seat.State.HELD, Seat.State.DONE)
+            or seat.item.purpose in EXERCISES
+            or claim(seat.item_id)
+        ):
+            if isinstance(standing, Rating):
+                supersede(standing, rating)
+            rating.save(force_insert=True)
+            finish(seat)
+            count(seat, new=standing is None)
+            member.study.touch()
+            return seat
+        keep(seat, work)
+    raise Conflict(
+        _("While you were away, other raters completed this item. Your answers are kept, but do not count."),
+        code="seat_taken",
+    )
+
+
+def why_final(seat: Seat) -> str:
+    """Why this seat takes no more answers, if it does not."""
+    if seat.state == Seat.State.DECLINED:
+        return _("You declined this item.")
+    if seat.state == Seat.State.DONE and seat.item.state == Item.State.RULED:
+        return _("The arbiter has ruled on this item, so it can no longer be corrected.")
+    if seat.state == Seat.State.DONE and seat.item.purpose == Purpose.PRACTICE:
+        return _("A practice item is answered once.")
+    return ""
+
+
+def rating_of(seat: Seat, work: Work) -> Rating:
+    member = seat.member
+    answers = stored_answers(seat, work)
+    if work.flagged and not work.note.strip():
+        raise InputError(_("Say in the note what you doubt."))
+    return Rating(
+        item_id=seat.item_id,
+        rater_id=member.pk,
+        purpose=seat.item.purpose,
+        answers=answers,
+        note=work.note.strip(),
+        flagged=work.flagged,
+        marks=stored_marks(seat, work.marks),
+        seconds=work.seconds,
+        order=order_of(seat),
+        unblinded=bool(member.user and sees_models(member.user, member)),
+        rubric_version=member.study.rubric_version,
+    )
+
+
+def content(rating: Rating) -> tuple[object, ...]:
+    return (rating.answers, rating.note, rating.flagged, rating.marks)
+
+
+def supersede(old: Rating, new: Rating) -> None:
+    Rating.objects.filter(pk=old.pk).update(current=False)
+    new.revision, new.purpose = old.revision + 1, old.purpose
+    if old.seconds is not None:
+        new.seconds = old.seconds + (new.seconds or 0)
+
+
+def count(seat: Seat, *, new: bool) -> None:
+    """Bring the locked item in line with its ratings."""
+    item = seat.item
+    if item.purpose in EXERCISES:
+        return
+    item.rated += new
+    if item.rated >= item.seats and item.state != Item.State.RULED:
+        query = 'SELECT id, answers, flagged FROM annotation_rating WHERE item_id = %s AND purpose = %s AND "current"'
+        votes = [(r.answers, r.flagged) for r in Rating.objects.raw(query, [item.pk, item.purpose])]
+        item.state, item.severity = seating.standing(
+            seat.member.study.spec, item.task.checks, votes, seats=item.seats, ruled=False
+        )
+    sql.change(
+        "UPDATE annotation_item SET rated = %s, state = %s, severity = %s, votes_version = votes_version + 1"
+        " WHERE id = %s",
+        *(item.rated, item.state, item.severity, item.pk),
+    )

@@ -1,0 +1,99 @@
+"""What a rater or an arbiter sends. All of it is as shown: a swapped pair's first response is `a`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from django.utils.translation import gettext as _
+from msgspec import Meta, Struct
+
+from annotation.blinding import masked, masker_of, responses_of
+from annotation.errors import InputError
+from annotation.models import Seat
+from annotation.rubric.answers import Answers, clean_answers, mirror
+from annotation.rubric.kinds import Question
+
+T = TypeVar("T")
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+NOTE_LIMIT = 20_000
+
+
+class Passage(Struct, frozen=True, order=True, forbid_unknown_fields=True):
+    """A slice, in code points, of the first (0) or second (1) response as it is served."""
+
+    start: Count
+    end: Count
+    response: Literal[0, 1] = 0
+
+
+class Work(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A rating, a ruling, or a draft of either.
+
+    `revision` is the one being corrected, and 0 at first. `seconds` is the active time since then.
+    `flagged` and `marks` are a rater's; `cause` and `votes_version` are an arbiter's.
+    Of two drafts, the one with the greater `edited` is kept.
+    """
+
+    answers: dict[str, Any] = {}
+    note: Annotated[str, Meta(max_length=NOTE_LIMIT)] = ""
+    flagged: bool = False
+    marks: Annotated[list[Passage], Meta(max_length=200)] = []
+    cause: Literal["", "slip", "guidelines", "ambiguous"] = ""
+    seconds: Annotated[float, Meta(ge=0, le=1e6)] | None = None
+    revision: Count = 0
+    votes_version: Count | None = None
+    edited: Annotated[int, Meta(ge=0, le=2**53)] = 0
+
+    def __post_init__(self) -> None:
+        # PostgreSQL cannot store NUL, which comes along with text pasted from a PDF.
+        self.note = self.note.replace("\0", "")
+
+
+def parse(body: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body or b"{}", type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(_("The request cannot be read: %(error)s") % {"error": error}) from None
+
+
+def questions_of(seat: Seat) -> list[Question]:
+    return seat.member.study.spec.questions(seat.item.task.checks)
+
+
+def turned(seat: Seat, answers: Answers) -> Answers:
+    """Answers as shown, from answers as stored, or the reverse."""
+    return mirror(questions_of(seat), answers) if seat.swapped else answers
+
+
+def stored_answers(seat: Seat, work: Work, *, complete: bool = True) -> Answers:
+    return turned(seat, clean_answers(questions_of(seat), work.answers, complete=complete))
+
+
+def order_of(seat: Seat) -> str:
+    return "" if not seat.item.model_b else "ba" if seat.swapped else "ab"
+
+
+def stored_marks(seat: Seat, passages: Sequence[Passage]) -> list[dict[str, Any]]:
+    """Marks on the stored text, from passages of the masked one."""
+    marks = []
+    responses = responses_of(seat.item, swapped=seat.swapped)
+    views = [masked(masker_of(seat.member.study), text) for _field, text in responses] if passages else []
+    for passage in sorted(set(passages)):
+        index = passage.response
+        if index >= len(views) or not passage.start < passage.end <= len(views[index].text):
+            raise InputError(_("A marked passage lies outside the response. Remove it and mark it again."))
+        field, text = responses[index]
+        start, end = views[index].stored(passage.start), views[index].stored(passage.end, end=True)
+        marks.append({"field": field, "start": start, "end": end, "text": text[start:end]})
+    return marks
+
+
+def shown_marks(seat: Seat, marks: Sequence[dict[str, Any]]) -> list[Passage]:
+    """The inverse of `stored_marks`, for whoever sits in this seat."""
+    passages = []
+    for index, (field, text) in enumerate(responses_of(seat.item, swapped=seat.swapped)):
+        if own := [mark for mark in marks if mark["field"] == field]:
+            view = masked(masker_of(seat.member.study), text)
+            side: Literal[0, 1] = 1 if index else 0
+            passages += [Passage(view.shown(m["start"]), view.shown(m["end"], end=True), side) for m in own]
+    return passages
