@@ -130,6 +130,8 @@ def accept(invitation: Invitation, user: User) -> None:
         user.save()
     if invitation.kind == Kind.PASSWORD:
         user.save(update_fields=["password"])
+        # Whoever knew the old password may have made one.
+        user.api_tokens.all().delete()
         audit.record("password_reset", study=None, user=user)
     elif invitation.study:
         member = enroll(invitation.study, user, invitation.roles, invitation.name)

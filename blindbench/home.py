@@ -10,15 +10,26 @@ from platformdirs import user_data_path
 
 
 def home_path() -> Path:
-    return Path(os.environ.get("BLINDBENCH_HOME") or user_data_path("blindbench", appauthor=False)).absolute()
+    given = os.environ.get("BLINDBENCH_HOME")
+    return Path(given or user_data_path("blindbench", appauthor=False)).expanduser().absolute()
 
 
 @cache
 def stored_secret(home: Path) -> str:
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = home / "secret"
-    with FileLock(home / "secret.lock"):
-        if not path.exists() or not path.stat().st_size:
-            path.touch(mode=0o600)
-            path.write_text(secrets.token_urlsafe(50))
-        return path.read_text()
+    with FileLock(home / "secret.lock", mode=0o600):
+        if not (home / "secret").exists():
+            store_secret(home, secrets.token_urlsafe(50))
+    return (home / "secret").read_text(encoding="utf-8")
+
+
+def store_secret(home: Path, secret: str) -> None:
+    """A crash leaves the old secret or the new one, never a part."""
+    partial = home / "secret.partial"
+    partial.touch(mode=0o600)
+    with partial.open("w", encoding="utf-8") as file:
+        file.write(secret)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(home / "secret")
+    stored_secret.cache_clear()

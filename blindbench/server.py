@@ -52,7 +52,6 @@ class Server:
             ident="Blindbench",
         )
         get_resolver().check()
-        if not settings.REDIS_URL:
-            start_embedded()
+        start_embedded()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         server.run()

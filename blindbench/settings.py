@@ -21,7 +21,8 @@ HOME = home_path()
 DEBUG = False
 # Only blindbench/demo_settings.py turns this on.
 DEMO = False
-SECRET_KEY = os.environ.get("BLINDBENCH_SECRET_KEY") or lazy(stored_secret, str)(HOME)
+GIVEN_SECRET = os.environ.get("BLINDBENCH_SECRET_KEY")
+SECRET_KEY = GIVEN_SECRET or lazy(stored_secret, str)(HOME)
 REDIS_URL = os.environ.get("REDIS_URL", "")
 
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
@@ -107,19 +108,22 @@ TEMPLATES = [
 ]
 
 SQLITE = {
-    "ENGINE": "django.db.backends.sqlite3",
+    "ENGINE": "blindbench.sqlite",
     "NAME": HOME / "blindbench.sqlite3",
     "CONN_MAX_AGE": None,
     "OPTIONS": {
         # A deferred transaction that meets another writer fails at once, whatever the timeout.
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
     },
 }
 DATABASES: dict[str, Any] = {"default": SQLITE}
 if url := os.environ.get("DATABASE_URL"):
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host/database.")
     DATABASES["default"] = dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True)
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "annotation.User"

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from annotation import invitations
 from annotation.commands import Command as BaseCommand
+from annotation.deleting import resume_deletions
 from annotation.installation import open_database
 from annotation.models import User
 
@@ -20,6 +21,7 @@ class Command(BaseCommand):
 
     def handle(self, *, url: str, **options: Any) -> None:
         open_database()
+        resume_deletions()
         self.stdout.write(_("Data directory: %(path)s") % {"path": settings.HOME})
         if not User.objects.filter(is_admin=True, is_active=True).exists():
             self.stdout.write(_("Open this link to create the administrator. It works once:"))

@@ -1,0 +1,112 @@
+"""Deleting a study for good. It vanishes at once, and a job then erases every trace of its texts."""
+
+import shutil
+import time
+from collections.abc import Callable
+from graphlib import TopologicalSorter
+
+from django.apps import apps
+from django.conf import settings
+from django.db import IntegrityError, OperationalError, connection, models, transaction
+from django.utils.translation import gettext as _
+
+from annotation import audit, jobs
+from annotation.bulk import chunks, erase
+from annotation.errors import InputError
+from annotation.installation import automatic_backups
+from annotation.models import Job, Study, User
+
+# No slug has a colon, so nothing can reach or reuse a study under this name.
+DELETED = "deleted:"
+ATTEMPTS = 30
+Model = type[models.Model]
+
+
+@transaction.atomic
+def delete_study(study: Study, *, confirmation: str, user: User | None) -> Job:
+    if confirmation.strip() != study.slug:
+        raise InputError(_("To delete the study, type its short name exactly: %(slug)s") % {"slug": study.slug})
+    study.members.update(active=False)
+    study.invitations.all().delete()
+    hidden = {"slug": DELETED + study.code, "ready": False, "state": Study.State.ARCHIVED}
+    Study.objects.filter(pk=study.pk).update(**hidden)
+    audit.record("study_deleted", study=None, user=user, slug=study.slug)
+    return jobs.enqueue(erase_study, study=None, user=user, code=study.code)
+
+
+def deletions() -> models.QuerySet[Job]:
+    return Job.objects.filter(function=f"{__name__}.{erase_study.__name__}")
+
+
+def resume_deletions() -> None:
+    """Try again where erasing failed, for example on a full disk."""
+    if deletions().filter(state=Job.State.FAILED).update(state=Job.State.WAITING, attempts=0, problems=[]):
+        jobs.wake()
+
+
+def paths_to_study() -> dict[Model, str]:
+    """Each model that belongs to a study, with its lookup to it; a model comes before those it refers to."""
+    keys = {
+        model: [f for f in model._meta.concrete_fields if f.is_relation and f.related_model is not model]
+        for model in apps.get_models(include_auto_created=True)
+    }
+    paths: dict[Model, str] = {Study: "pk"}
+    graph = {model: [key.related_model for key in keys[model]] for model in keys}
+    for model in TopologicalSorter(graph).static_order():
+        if owners := [key for key in keys[model] if key.related_model in paths]:
+            owner = min(owners, key=lambda key: (key.null, paths[key.related_model].count("__")))
+            paths[model] = f"{owner.name}__{paths[owner.related_model]}"
+    return dict(reversed(paths.items()))
+
+
+def erase_study(job: Job) -> None:
+    code, paths = job.arguments["code"], paths_to_study()
+    for study in Study.objects.filter(code=code, slug__startswith=DELETED):
+        # An import or a judge run that is still under way may add a row behind us.
+        keep_trying(lambda pk=study.pk: erase_rows(pk, paths), IntegrityError)
+    shutil.rmtree(settings.HOME / "uploads" / code, ignore_errors=True)
+    for backup in automatic_backups():
+        backup.unlink(missing_ok=True)
+    job.progress = 0.5
+    rewrite_files([model._meta.db_table for model in paths])
+
+
+def erase_rows(study_pk: int, paths: dict[Model, str]) -> None:
+    for model, path in paths.items():
+        rows = model._base_manager
+        # Short transactions, so that other studies' raters get their turn.
+        for pks in chunks(list(rows.filter(**{path: study_pk}).values_list("pk", flat=True)), 500):
+            erase(rows.filter(pk__in=pks))
+
+
+def rewrite_files(tables: list[str]) -> None:
+    """A deleted row's bytes stay in the database's files until those are written anew."""
+    with connection.cursor() as cursor:
+
+        def empty_journal() -> None:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if cursor.fetchone()[0]:
+                raise OperationalError("a reader still uses the journal")
+
+        if connection.vendor == "sqlite":
+            keep_trying(lambda: cursor.execute("VACUUM"), OperationalError)
+            # Writers wait for as long as a checkpoint waits for a reader.
+            cursor.execute("PRAGMA busy_timeout=500")
+            keep_trying(empty_journal, OperationalError)
+        else:
+            # While this waits for a table, everyone else waits behind it.
+            cursor.execute("SET lock_timeout = '500ms'")
+            for table in tables:
+                sql = f"VACUUM (FULL, ANALYZE) {connection.ops.quote_name(table)}"
+                keep_trying(lambda sql=sql: cursor.execute(sql), OperationalError)
+    connection.close()
+
+
+def keep_trying(step: Callable[..., object], obstacle: type[Exception]) -> None:
+    for _attempt in range(ATTEMPTS):
+        try:
+            step()
+            return
+        except obstacle:
+            time.sleep(2)
+    step()
