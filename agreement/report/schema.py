@@ -113,7 +113,7 @@ class JudgePair(Result, frozen=True, kw_only=True):
 
 
 class ModelReport(Result, frozen=True, kw_only=True):
-    """Scores are mean points: the share of `yes`, of checks passed or of wins (a tie is half), or a scale's mean."""
+    """A score is a scale's mean, or the share of `yes`, of checks passed or of wins (a tie is half)."""
 
     family: str | None
     human: Estimate

@@ -49,6 +49,10 @@ def row_sums(table: Numbers) -> Floats:
     return table @ np.ones(table.shape[1])
 
 
+def row_dots(a: Numbers, b: Numbers) -> Floats:
+    return np.einsum("ij,ij->i", a, b)
+
+
 def sums_by(code: Ints, values: Numbers, size: int) -> Floats:
     """Add up the rows of `values` that have each code."""
     if values.ndim == 1:
@@ -70,6 +74,8 @@ def distinct(codes: Ints) -> int:
 
 def with_interval(value: float, se: float, *, n: int, clusters: int, form: Form = "plain") -> Estimate:
     """A 95% interval on `clusters` - 1 degrees of freedom, or the reason why there is none."""
+    # Rounding error must not show as -0.00, or as a share over 1.
+    value = round(value, 12) + 0.0
     if form == "share":
         value = min(max(value, 0.0), 1.0)
     if clusters < MIN_CLUSTERS:
@@ -170,6 +176,22 @@ class Jackknife:
     def estimate(self, theta: Floats, **options: Any) -> Estimate:
         """The estimate of an ungrouped statistic. Takes the options of `estimates`."""
         return self.estimates(theta, **options)[0]
+
+
+class Within:
+    """Totals of cross-products that are centered within groups, in the rows of an ungrouped jackknife."""
+
+    def __init__(self, knife: Jackknife, group: Ints) -> None:
+        names, group = renumber(group)
+        self.knife = knife
+        self.parts = Jackknife(knife.cell, knife.weight, group, len(names))
+
+    def cross(self, x: Floats, y: Floats) -> Floats:
+        parts = self.parts
+        between = np.nan_to_num(ratio(parts.total(x) * parts.total(y), parts.size))
+        whole, change = between[: parts.groups].sum(), between[parts.groups :] - between[parts.cell_group]
+        per_cluster = sums_by(parts.cell_cluster, change, len(self.knife.cell_group))
+        return self.knife.total(x * y) - whole - np.concatenate([[0], per_cluster])
 
 
 def p_value(estimate: Estimate) -> float | None:

@@ -1,0 +1,156 @@
+"""The report's favoritism, length and position figures: which units each is computed on."""
+
+from functools import cached_property
+
+import numpy as np
+
+from agreement.labels import ORDERS
+from agreement.report.schema import JudgeFamily
+from agreement.report.scope import Scope, Sides
+from agreement.stats.adoption import missing
+from agreement.stats.bias import Scores, favoritism, length_bias, not_assessable, position_bias
+from agreement.stats.jackknife import Floats, Ints, Jackknife, Mask, ratio
+from agreement.stats.results import Estimate, Favoritism, Position
+from agreement.stats.scores import mean_score
+
+
+class Biases:
+    """Scores here are oriented so that higher is better. Self-check rows stay out."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope, labels, tables = scope, scope.labels, scope.tables
+        self.human = labels.mean(labels.counts, labels.merit)
+        variance = labels.mean(labels.counts, labels.merit**2) - self.human**2
+        self.noise = ratio(variance, labels.raters - 1)
+        self.judges = [labels.mean(shares, labels.merit) for shares in scope.shares]
+        self.families = sorted(set(tables.families))
+        self.family_of_model = np.array([self.families.index(family) for family in tables.families], dtype=int)
+
+    @cached_property
+    def sides(self) -> Sides:
+        tables, sides = self.scope.tables, self.scope.sides
+        is_check = np.array([model in tables.spec.self_checks for model in tables.models], dtype=bool)
+        checked = np.bincount(sides.unit[is_check[sides.model]], minlength=len(self.human)) > 0
+        return sides.where(~checked[sides.unit])
+
+    @property
+    def scored(self) -> bool:
+        return self.scope.labels.criterion.points is not None and len(self.sides.unit) > 0
+
+    def members(self, family: str) -> list[int]:
+        return [
+            j for j, judge in enumerate(self.scope.tables.judges) if judge.family == family and not judge.panel
+        ]
+
+    def mean_of(self, judges: list[int]) -> Floats:
+        total, count = np.zeros((2, len(self.human)))
+        for judge in judges:
+            np.add(total, self.judges[judge], out=total, where=self.scope.judged[judge])
+            count += self.scope.judged[judge]
+        return ratio(total, count)
+
+    def scores(self, judge: Floats, sides: Sides) -> Scores:
+        unit, scope = sides.unit, self.scope
+        return Scores(
+            sides.score(judge),
+            sides.score(self.human),
+            self.noise[unit],
+            scope.cluster[unit],
+            scope.weight[unit],
+        )
+
+    def comparable(self, judge: Floats) -> Mask:
+        """Of `sides`: those with two votes and this score."""
+        return (self.scope.paired & ~np.isnan(judge))[self.sides.unit]
+
+    def favoritism(self, judge: Floats, family: str, limit: float) -> Favoritism:
+        """`limit` is the margin, as a share of the scale's range."""
+        scope, sides = self.scope, self.sides
+        if not self.scored:
+            return not_assessable("no_scores")
+        if not family:
+            return not_assessable("unknown_family")
+        if family not in self.families:
+            return not_assessable("no_own_responses")
+        usable = self.comparable(judge)
+        if not usable.any():
+            return not_assessable(missing(scope.rated))
+        own = self.family_of_model[sides.model] == self.families.index(family)
+        if scope.is_preference:
+            used = usable & own & (np.bincount(sides.unit, own)[sides.unit] == 1)
+        else:
+            # In a sample, whether a task's other responses were drawn depends on their flags. Asking for
+            # that would undo the weights, so there it is enough that the task has them.
+            present = ~np.isnan(judge[sides.unit]) if scope.selection.design == "sample" else usable
+            task = scope.tables.items.task[scope.labels.item[sides.unit]]
+            has_own, has_other = (np.bincount(task, present & side)[task] > 0 for side in (own, ~own))
+            used = usable & has_own & has_other
+        if not own[used].any() or (own[used].all() and not scope.is_preference):
+            return not_assessable("no_own_responses")
+        others = {j.family for j in scope.tables.judges} - {"", family}
+        peers = self.mean_of(sorted(j for other in others for j in self.members(other)))
+        sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))
+        return favoritism(
+            self.scores(judge, sides), None if scope.is_preference else own[used], sides.score(peers), margin
+        )
+
+    def family(self, family: str, found: Favoritism | None, limit: float) -> JudgeFamily:
+        """`found` is the family's favoritism where it is known already, as for a family of one judge."""
+        members = self.members(family)
+        judge = self.mean_of(members)
+        minus_raters = {}
+        if self.scored:
+            sides = self.sides.where(self.comparable(judge))
+            scores = self.scores(judge, sides)
+            knife = Jackknife(
+                scores.cluster, scores.weight, self.family_of_model[sides.model], len(self.families)
+            )
+            cells = knife.estimates(knife.mean(scores.judge - scores.human), empty=missing(self.scope.rated))
+            minus_raters = dict(zip(self.families, cells, strict=True))
+        return JudgeFamily(
+            judges=[self.scope.tables.judges[j].label for j in members],
+            favoritism=found or self.favoritism(judge, family, limit),
+            minus_raters=minus_raters,
+        )
+
+    def length(self, judge: Floats) -> Estimate:
+        """For pairs: the log of the ratio of the two lengths, within each pairing of models."""
+        if not self.scored:
+            return Estimate(reason="no_scores")
+        items, sides = self.scope.tables.items, self.sides.where(self.comparable(judge) & ~self.sides.second)
+        if not len(sides.unit):
+            return Estimate(reason=missing(self.scope.rated))
+        item = self.scope.labels.item[sides.unit]
+        length: Floats = items.length[item].astype(float)
+        group: Ints = sides.model
+        if self.scope.is_preference:
+            length = ratio(length, items.length_b[item])
+            group = group * len(self.family_of_model) + items.model_b[item]
+        known = length > 0
+        if not known.any():
+            return Estimate(reason="no_lengths")
+        return length_bias(self.scores(judge, sides.where(known)), np.log(length[known]), group[known])
+
+
+def judge_position(scope: Scope, judge: int) -> Position | None:
+    """On the calls made in both orders; if there are none, on those whose order is recorded."""
+    labels, verdicts = scope.labels, scope.labels.verdicts[judge]
+    rows = np.flatnonzero((verdicts.order > 0) & scope.population[verdicts.unit])
+    if not scope.is_preference or not len(rows):
+        return None
+    first = labels.swapped(judge)
+    first = first[scope.population[verdicts.unit[first]]]
+    if len(first):
+        rows = np.concatenate([first, first + 1])
+    unit, swapped = verdicts.unit[rows], verdicts.unit[first]
+    a_wins, a_first = (
+        labels.points[verdicts.answer[rows].astype(int)],
+        verdicts.order[rows] == ORDERS.index("ab"),
+    )
+    same = (verdicts.answer[first] == verdicts.answer[first + 1]).astype(float)
+    return Position(
+        bias=position_bias(a_wins, a_first, scope.cluster[unit], 1 / np.bincount(unit)[unit]),
+        swap_consistency=mean_score(
+            same, scope.cluster[swapped], 1 / np.bincount(swapped)[swapped], share=True, empty="one_order"
+        ),
+    )

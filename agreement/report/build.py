@@ -1,0 +1,109 @@
+"""Tidy tables in, a report out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agreement.labels import Labels
+from agreement.report.judges import judge_pairs, judge_sections
+from agreement.report.models import model_sections, scoring_judge
+from agreement.report.raters import raters_section
+from agreement.report.schema import Counts, CriterionReport, Cuts, JudgeSummary, Report
+from agreement.report.scope import Scope
+from agreement.selection import WHOLE_STUDY, Cut, Selection, select
+from agreement.stats.jackknife import distinct
+from agreement.stats.results import Decision
+from agreement.tables import Judge, Tables
+from annotation.rubric.spec import Thresholds
+
+
+def build_report(
+    tables: Tables,
+    cut: Cut = WHOLE_STUDY,
+    *,
+    criteria: Sequence[str] | None = None,
+    thresholds: Thresholds | None = None,
+) -> Report:
+    """By default, on every criterion and with the study's own thresholds."""
+    spec, selection = tables.spec, select(tables, cut)
+    thresholds = thresholds or spec.thresholds
+    keys = [spec.criterion(key).key for key in criteria or tables.criteria]
+    sections = {key: criterion_report(tables, tables.criteria[key], selection, thresholds) for key in keys}
+    weights = selection.weight[selection.weight > 0]
+    return Report(
+        title=spec.title,
+        synthetic=spec.synthetic,
+        cut=cut,
+        cuts=Cuts(
+            splits=list(tables.items.splits),
+            tags=list(tables.items.tags),
+            models=list(tables.models),
+            samples=list(tables.samples),
+        ),
+        selection=selection.design,
+        weighted=not np.allclose(weights, 1),
+        counts=_counts(tables, selection),
+        thresholds=thresholds,
+        raters=list(tables.raters),
+        judges={
+            judge.label: _summary(judge, selection, [s.judges[judge.label].decision for s in sections.values()])
+            for judge in tables.judges
+        },
+        criteria=sections,
+    )
+
+
+def criterion_report(
+    tables: Tables, labels: Labels, selection: Selection, thresholds: Thresholds
+) -> CriterionReport:
+    """`labels` may be one of `tables.criteria`, or derived from them."""
+    scope, criterion = Scope(tables, labels, selection), labels.criterion
+    judges, families = judge_sections(scope, thresholds)
+    scorer = scoring_judge(scope, judges)
+    return CriterionReport(
+        kind=criterion.kind,
+        options=list(criterion.options),
+        critical=None if labels.critical is None else criterion.options[labels.critical],
+        raters=raters_section(scope),
+        judges=judges,
+        judge_families=families,
+        judge_pairs=judge_pairs(scope),
+        models=model_sections(scope, scorer),
+        scoring_judge=None if scorer is None else tables.judges[scorer].label,
+    )
+
+
+def overall(decisions: Sequence[Decision]) -> Decision:
+    """A judge is adopted when every required criterion adopts it."""
+    return "reject" if "reject" in decisions else "adopt" if set(decisions) == {"adopt"} else "inconclusive"
+
+
+def _summary(judge: Judge, selection: Selection, decisions: Sequence[Decision]) -> JudgeSummary:
+    calls = {status: int(selection.inside[items].sum()) for status, items in judge.statuses.items()}
+    return JudgeSummary(
+        name=judge.name,
+        version=judge.version,
+        family=judge.family or None,
+        panel=judge.panel,
+        decision=overall(decisions),
+        statuses={status: count for status, count in calls.items() if count},
+    )
+
+
+def _counts(tables: Tables, selection: Selection) -> Counts:
+    items, progress, inside, rated = tables.items, tables.progress, selection.inside, selection.weight > 0
+    return Counts(
+        items=int(inside.sum()),
+        tasks=distinct(items.task[inside]),
+        clusters=distinct(items.cluster[inside]),
+        failed=int((inside & items.failed).sum()),
+        chosen=int(selection.chosen.sum()),
+        rated=int(rated.sum()),
+        fully_rated=int((rated & progress.full).sum()),
+        left_out=int(selection.outside.sum()),
+        ratings=int(progress.ratings[rated].sum()),
+        open_disputes=int((inside & progress.disputed & ~progress.ruled).sum()),
+        rulings=int((inside & progress.ruled).sum()),
+        unblinded=int(progress.unblinded[inside].sum()),
+        sealed=tables.sealed,
+    )

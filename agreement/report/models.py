@@ -1,0 +1,91 @@
+"""The report's section on each model's score."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+
+from agreement.report.schema import JudgeReport, ModelReport
+from agreement.report.scope import Scope, Sides
+from agreement.stats.jackknife import Floats, ratio
+from agreement.stats.raters import one_hot
+from agreement.stats.results import Estimate
+from agreement.stats.scores import corrected_score, mean_score
+
+
+def scoring_judge(scope: Scope, judges: Mapping[str, JudgeReport]) -> int | None:
+    """The best adopted judge, else the one with the highest kappa, else the one that answered most."""
+    ranks = [
+        (
+            report.decision == "adopt",
+            -np.inf if report.kappa.value is None else report.kappa.value,
+            answered,
+            -j,
+        )
+        for j, report in enumerate(judges.values())
+        if (answered := int((scope.judged[j] & scope.population).sum()))
+    ]
+    return -max(ranks)[-1] if ranks else None
+
+
+def model_sections(scope: Scope, judge: int | None) -> dict[str, ModelReport]:
+    tables, labels = scope.tables, scope.labels
+    human = np.where(scope.weight > 0, labels.human_score(), np.nan)
+    verdict = None if judge is None else labels.mean(scope.shares[judge])
+    failed = scope.selection.inside & tables.items.failed
+    sections = {}
+    for number, name in enumerate(tables.models):
+        own = (tables.items.model == number) | (tables.items.model_b == number)
+        if not (own & scope.selection.inside).any():
+            continue
+        sides = scope.sides.where(scope.sides.model == number)
+        rated = sides.where(((scope.weight > 0) & ((labels.final >= 0) | (labels.raters > 0)))[sides.unit])
+        items, rated_items = len(scope.items_of(sides.unit)), len(scope.items_of(rated.unit))
+        human_score, corrected, judge_only = _scores(scope, sides, human, verdict)
+        sections[name] = ModelReport(
+            family=tables.families[number] or None,
+            human=human_score,
+            corrected=corrected,
+            judge_only=judge_only,
+            items=items,
+            rated=rated_items,
+            not_final=len(scope.items_of(rated.unit[labels.final[rated.unit] < 0])),
+            coverage=rated_items / items if items else None,
+            failed=int((own & failed).sum()),
+            label_shares=_label_shares(scope, rated),
+            role=_role(scope, name),
+        )
+    return sections
+
+
+def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -> tuple[Estimate, ...]:
+    """The human, corrected and judge-only scores."""
+    if scope.labels.criterion.points is None or not len(scope.sides.unit):
+        return (Estimate(reason="no_scores"),) * 3
+    share = not scope.labels.criterion.ordered
+    y, cluster, weight = sides.score(human), scope.cluster[sides.unit], scope.weight[sides.unit]
+    human_score = mean_score(y, cluster, weight, share=share)
+    if verdict is None:
+        return human_score, Estimate(reason="no_judge"), Estimate(reason="no_judge")
+    f = sides.score(verdict)
+    corrected = corrected_score(y, f, cluster, weight, share=share)
+    if scope.selection.design == "unknown" and human_score.n:
+        corrected = Estimate(n=human_score.n, reason="unknown_selection")
+    return human_score, corrected, mean_score(f, cluster, share=share, empty="no_verdicts")
+
+
+def _label_shares(scope: Scope, rated: Sides) -> list[float] | None:
+    """For a preference, the shares of `a` and `b` are of the model's wins and losses."""
+    if not len(rated.unit):
+        return None
+    labels, unit, criterion = scope.labels, rated.unit, scope.labels.criterion
+    final, votes = labels.final[unit], ratio(labels.counts[unit], labels.raters[unit, None])
+    shares = np.where(final[:, None] >= 0, one_hot(final, len(criterion.options)), votes)
+    mirrored = [criterion.options.index(criterion.mirrored(option)) for option in criterion.options]
+    shares[rated.second] = shares[rated.second][:, mirrored]
+    return np.average(shares, axis=0, weights=scope.weight[unit]).tolist()
+
+
+def _role(scope: Scope, name: str) -> Literal["model", "self_check", "withdrawn"]:
+    spec = scope.tables.spec
+    return "self_check" if name in spec.self_checks else "withdrawn" if name in spec.withdrawn else "model"

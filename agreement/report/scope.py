@@ -1,0 +1,101 @@
+"""One criterion within one selection: what every section of the report, and its drill-down, starts from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from agreement.labels import Labels, Votes
+from agreement.selection import Selection
+from agreement.stats.jackknife import Floats, Ints, Mask, row_sums
+from agreement.stats.units import Units
+from agreement.tables import Tables
+from annotation.rubric.kinds import Preference
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Whose response each unit is about. A preference has a row for each of its two models."""
+
+    unit: Ints
+    model: Ints
+    # The row is `response_b`, whose win share is 1 less the unit's score.
+    second: Mask
+
+    def where(self, mask: Mask) -> "Sides":
+        return Sides(self.unit[mask], self.model[mask], self.second[mask])
+
+    def score(self, per_unit: Floats) -> Floats:
+        return np.where(self.second, 1 - per_unit[self.unit], per_unit[self.unit])
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Arrays have a row for each unit of `labels`."""
+
+    tables: Tables
+    labels: Labels
+    selection: Selection
+
+    @cached_property
+    def cluster(self) -> Ints:
+        return self.tables.items.cluster[self.labels.item]
+
+    @cached_property
+    def weight(self) -> Floats:
+        return self.selection.weight[self.labels.item]
+
+    @cached_property
+    def population(self) -> Mask:
+        return self.selection.population[self.labels.item]
+
+    @cached_property
+    def rated(self) -> Units:
+        return Units.of(self.labels.counts, self.cluster, self.weight, self.labels.distance)
+
+    @cached_property
+    def paired(self) -> Mask:
+        """The units of `rated.paired`."""
+        return (self.weight > 0) & (self.labels.raters >= 2)
+
+    @cached_property
+    def split(self) -> Mask:
+        """Paired units whose raters are not unanimous."""
+        return self.paired & (self.labels.counts.max(axis=1) < self.labels.raters)
+
+    def votes_on(self, units: Mask) -> Votes:
+        v = self.labels.votes
+        kept = units[v.unit]
+        return v if kept.all() else Votes(v.unit[kept], v.rater[kept], v.answer[kept], v.order[kept])
+
+    @cached_property
+    def shares(self) -> list[Floats]:
+        """Each judge's `Labels.shares`."""
+        return [self.labels.shares(judge) for judge in range(len(self.tables.judges))]
+
+    @cached_property
+    def judged(self) -> list[Mask]:
+        return [row_sums(shares) > 0 for shares in self.shares]
+
+    def compared(self, judge: int, label: Ints) -> Mask:
+        """The units of a confusion table: `label` is the majority or the final label."""
+        return self.judged[judge] & (self.weight > 0) & (label >= 0)
+
+    @property
+    def is_preference(self) -> bool:
+        return isinstance(self.labels.criterion, Preference)
+
+    @cached_property
+    def sides(self) -> Sides:
+        """Of the population. Any other answer on a pair, or a model against itself, is no one model's score."""
+        items = self.tables.items
+        a, b = items.model[self.labels.item], items.model_b[self.labels.item]
+        if not self.is_preference:
+            unit = np.flatnonzero(self.population & (b < 0))
+            return Sides(unit, a[unit], np.zeros(len(unit), dtype=bool))
+        unit = np.flatnonzero(self.population & (b >= 0) & (a != b))
+        return Sides(np.tile(unit, 2), np.concatenate([a[unit], b[unit]]), np.repeat([False, True], len(unit)))
+
+    def items_of(self, units: Mask | Ints) -> Ints:
+        """The rows of the items that have any of these units."""
+        return np.flatnonzero(np.bincount(self.labels.item[units]))

@@ -1,0 +1,123 @@
+"""The adoption rule: is the judge nearly as close to a rater as another rater is?"""
+
+from typing import Protocol
+
+import numpy as np
+
+from agreement.stats.jackknife import Floats, distinct, ratio, row_dots, row_sums
+from agreement.stats.planning import more_units
+from agreement.stats.raters import kappa
+from agreement.stats.results import Adoption, Decision, DecisionReason, Estimate, Reason
+from agreement.stats.units import Units
+
+
+class Rule(Protocol):
+    @property
+    def recall_ratio(self) -> float: ...
+    @property
+    def min_human_kappa(self) -> float: ...
+    @property
+    def min_clusters(self) -> int: ...
+    @property
+    def min_critical(self) -> float: ...
+    @property
+    def min_critical_clusters(self) -> int: ...
+    @property
+    def min_coverage(self) -> float: ...
+
+
+def judge_kappa(units: Units, judge: Floats) -> Floats:
+    """κ(JH): the judge against one rater of each unit."""
+    judge, knife = units.take(judge), units.knife
+    return kappa(
+        knife.total(row_dots(judge, units.costs)), knife.total(judge), units.label_totals, units.distance
+    )
+
+
+def human_kappa(units: Units) -> Floats:
+    """κ(HH): one rater against another."""
+    return kappa(units.knife.total(units.disagreement), units.label_totals, units.label_totals, units.distance)
+
+
+def critical_recalls(units: Units, judge: Floats, critical: int) -> tuple[Floats, Floats]:
+    """When one rater gives the critical answer: how often the judge, and another rater, give it too."""
+    votes, share, cases = units.counts[:, critical], units.shares[:, critical], units.label_totals[:, critical]
+    return (
+        ratio(units.knife.total(share * units.take(judge[:, critical])), cases),
+        ratio(units.knife.total(share * (votes - 1) / (units.raters - 1)), cases),
+    )
+
+
+def missing(rated: Units) -> Reason:
+    """Why no unit has both two votes and a verdict."""
+    return "no_verdicts" if len(rated.paired) else "no_overlap" if len(rated) else "no_ratings"
+
+
+def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: float, rule: Rule) -> Adoption:
+    """`judge` holds the verdict's share of each option, for every row of the table behind `rated`."""
+    units, empty = rated.paired.judged(judge), missing(rated)
+    knife, usable = units.knife, rated.take(row_sums(judge)) > 0
+    ours, theirs = judge_kappa(units, judge), human_kappa(units)
+    # Where raters never vary, any judge that does would score 0, and that says nothing about it.
+    ours[np.isnan(theirs)] = np.nan
+    humans, kappa_margin = (knife.estimate(x, empty=empty) for x in (theirs, ours - kappa_ratio * theirs))
+    coverage = float(usable.mean()) if len(rated) else None
+
+    recall = human_recall = recall_margin = cases = case_clusters = critical_coverage = None
+    if critical is not None:
+        caught, shared = critical_recalls(units, judge, critical)
+        recall, human_recall = (
+            knife.estimate(x, form="share", empty=empty, undefined="no_cases") for x in (caught, shared)
+        )
+        recall_margin = knife.estimate(caught - rule.recall_ratio * shared, empty=empty, undefined="no_cases")
+        cases = round(float(units.shares[:, critical].sum()), 9)
+        case_clusters = distinct(units.cluster[units.counts[:, critical] > 0])
+        flagged = rated.counts[:, critical] > 0
+        critical_coverage = float(usable[flagged].mean()) if flagged.any() else None
+
+    margins = [kappa_margin] if recall_margin is None else [kappa_margin, recall_margin]
+    few_cases = (cases or 0) < rule.min_critical or (case_clusters or 0) < rule.min_critical_clusters
+    decision, reason = decide(
+        margins,
+        enough_clusters=kappa_margin.clusters >= rule.min_clusters,
+        raters_agree=(humans.value or 0) >= rule.min_human_kappa,
+        enough_critical=critical is None or not few_cases,
+        covered=all(share is None or share >= rule.min_coverage for share in (coverage, critical_coverage)),
+    )
+    return Adoption(
+        decision=decision,
+        reason=reason,
+        kappa=knife.estimate(ours, empty=empty),
+        human_kappa=humans,
+        kappa_ratio=kappa_ratio,
+        kappa_margin=kappa_margin,
+        critical_recall=recall,
+        human_critical_recall=human_recall,
+        recall_margin=recall_margin,
+        critical_cases=cases,
+        critical_clusters=case_clusters,
+        coverage=coverage,
+        critical_coverage=critical_coverage,
+        more_items=more_units(margins) if reason == "needs_more_items" else None,
+    )
+
+
+def decide(
+    margins: list[Estimate], *, enough_clusters: bool, raters_agree: bool, enough_critical: bool, covered: bool
+) -> tuple[Decision, DecisionReason]:
+    """`margins` are of kappa and then, if there is one, of recall. The first row that matches decides."""
+    # Perfect agreement has no spread. Here, and only here, its value stands for both bounds.
+    lows = [m.value if m.reason == "no_spread" else m.low for m in margins]
+    highs = [m.value if m.reason == "no_spread" else m.high for m in margins]
+    below = [high is not None and high < 0 for high in highs]
+    rows: list[tuple[bool, Decision, DecisionReason]] = [
+        (below[0], "reject", "below_human"),
+        (any(below), "reject", "misses_critical"),
+        (not enough_clusters or None in lows, "inconclusive", "too_few_items"),
+        (not raters_agree, "inconclusive", "raters_disagree"),
+        (not enough_critical, "inconclusive", "too_few_critical"),
+        (not covered, "inconclusive", "low_coverage"),
+        (all(low is not None and low > 0 for low in lows), "adopt", "matches_human"),
+        (True, "inconclusive", "needs_more_items"),
+    ]
+    return next((decision, reason) for matches, decision, reason in rows if matches)

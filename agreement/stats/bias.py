@@ -1,0 +1,129 @@
+"""Favoritism, and bias for length and position. Scores are oriented so that higher is better.
+
+A judge that compresses the scale seems to favor weak responses, and a lenient one to favor all. So each
+estimate takes the judge's difference less β times the raters', where β is the judge's slope on true
+quality: its slope on the raters' mean, corrected for the noise in that mean.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Jackknife, Mask, Within, ratio
+from agreement.stats.results import Estimate, Favoritism, Finding, Reason
+
+# β's denominator must be this many of its own standard errors.
+MIN_STRENGTH = 3
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Per unit: the judge's score, the raters' mean, that mean's variance s²/m, its cluster and its weight."""
+
+    judge: Floats
+    human: Floats
+    noise: Floats
+    cluster: Ints
+    weight: Floats
+
+    def where(self, mask: Mask) -> "Scores":
+        return Scores(*(x[mask] for x in (self.judge, self.human, self.noise, self.cluster, self.weight)))
+
+
+def not_assessable(reason: Reason) -> Favoritism:
+    nothing = Estimate(reason=reason)
+    return Favoritism(finding="not_assessable", vs_humans=nothing, vs_peers=nothing, reason=reason)
+
+
+def favoritism(scores: Scores, own: Mask | None, peers: Floats, margin: float) -> Favoritism:
+    """`own` marks the family's responses. For pairs it is None, and scores are the family's win share.
+
+    `peers` is the mean of the judges from other families, NaN where there is none.
+    """
+    contrast = _Contrast(scores, own)
+    vs_humans = contrast.against(scores.human, scores.noise)
+    shared = ~np.isnan(peers)
+    if shared.all():
+        vs_peers = contrast.against(peers)
+    elif shared.any():
+        vs_peers = _Contrast(scores.where(shared), None if own is None else own[shared]).against(peers[shared])
+    else:
+        vs_peers = Estimate(reason="no_peers")
+
+    finding: Finding = "not_detected"
+    reason = "too_few_clusters" if vs_humans.clusters < ROUGH_BELOW else vs_humans.reason
+    if reason == "no_spread" and (vs_humans.value or 0) <= margin:
+        reason = None
+    elif reason or vs_humans.low is None:
+        finding = "not_assessable"
+    elif vs_peers.low is not None and vs_peers.low > margin and vs_humans.low > 0:
+        finding = "favors_own_family"
+    elif vs_humans.low > margin:
+        finding = "tilt"
+    gap = float(contrast.gap(scores.human)[0])
+    spread = np.sqrt(np.cov(scores.human, aweights=scores.weight, bias=True))
+    return Favoritism(
+        finding=finding,
+        vs_humans=vs_humans,
+        vs_peers=vs_peers,
+        reason=reason,
+        margin=margin,
+        human_gap=None if np.isnan(gap) else gap,
+        wide_gap=bool(abs(gap) > spread / 2 + 1e-9),
+    )
+
+
+class _Contrast:
+    def __init__(self, scores: Scores, own: Mask | None) -> None:
+        self.scores, self.own = scores, own
+        self.knife = Jackknife(scores.cluster, scores.weight)
+        self.within = Within(self.knife, np.zeros_like(scores.cluster) if own is None else own.astype(np.intp))
+        self.judge_gap = self.gap(scores.judge)
+        self.slope_top = self.within.cross(scores.judge, scores.human)
+
+    def gap(self, x: Floats) -> Floats:
+        """Δ: the family's mean less the others', or its win share less one half."""
+        if self.own is None:
+            return self.knife.mean(x) - 0.5
+        own, other = (
+            ratio(self.knife.total(x * side), self.knife.total(side)) for side in (self.own, ~self.own)
+        )
+        return own - other
+
+    def against(self, reference: Floats, noise: Floats | None = None) -> Estimate:
+        bottom = self.within.cross(reference, self.scores.human)
+        if noise is not None:
+            bottom = bottom - self.knife.total(noise)
+        theta = self.judge_gap - ratio(self.slope_top, bottom) * self.gap(reference)
+        return _if_strong(self.knife, theta, bottom)
+
+
+def _if_strong(knife: Jackknife, theta: Floats, denominator: Floats) -> Estimate:
+    strength = ratio(denominator, knife.size)
+    if not strength[0] >= MIN_STRENGTH * knife.errors(strength)[0]:
+        theta = np.full_like(theta, np.nan)
+    return knife.estimate(theta, undefined="weak_reference")
+
+
+def length_bias(scores: Scores, log_length: Floats, model: Ints) -> Estimate:
+    """The coefficient of log length in J - β·h, within each model."""
+    knife = Jackknife(scores.cluster, scores.weight)
+    cross, judge, human = Within(knife, model).cross, scores.judge, scores.human
+    # Centered, so that equal lengths leave no rounding error to divide by.
+    x = log_length - log_length[0]
+    spread, judge_x, human_x = cross(x, x), cross(judge, x), cross(human, x)
+    if spread[0] < 1e-9 * knife.size[0]:
+        return Estimate(n=len(x), reason="no_lengths")
+    bottom = cross(human, human) - ratio(human_x**2, spread) - knife.total(scores.noise)
+    slope = ratio(cross(judge, human) - ratio(judge_x * human_x, spread), bottom)
+    return _if_strong(knife, ratio(judge_x - slope * human_x, spread), bottom)
+
+
+def position_bias(a_wins: Floats, a_first: Mask, cluster: Ints, weight: Floats) -> Estimate:
+    """The first-shown response's win share less one half. Each order counts equally, however often shown."""
+    knife = Jackknife(cluster, weight)
+    first, second = (ratio(knife.total(a_wins * side), knife.total(side)) for side in (a_first, ~a_first))
+    share = knife.estimate((first + 1 - second) / 2, form="share", undefined="one_order")
+    shifted = {name: x - 0.5 for name in ("value", "low", "high") if (x := getattr(share, name)) is not None}
+    return replace(share, **shifted)
