@@ -64,7 +64,8 @@ def erase_study(job: Job) -> None:
     for study in Study.objects.filter(code=code, slug__startswith=DELETED):
         # An import or a judge run that is still under way may add a row behind us.
         keep_trying(lambda pk=study.pk: erase_rows(pk, paths), IntegrityError)
-    shutil.rmtree(settings.HOME / "uploads" / code, ignore_errors=True)
+    for folder in settings.HOME.glob(f"*/{code}"):
+        shutil.rmtree(folder)
     for backup in automatic_backups():
         backup.unlink(missing_ok=True)
     job.progress = 0.5

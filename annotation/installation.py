@@ -7,7 +7,6 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from filelock import FileLock
 
@@ -26,7 +25,7 @@ def open_database() -> None:
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             if applied and connection.vendor == "sqlite":
-                back_up_before_migrating()
+                back_up_before_migrating(len(applied))
             migrate()
 
 
@@ -44,10 +43,11 @@ def automatic_backups() -> list[Path]:
     return sorted((settings.HOME / "backups").glob("before-upgrade-*"))
 
 
-def back_up_before_migrating() -> None:
+def back_up_before_migrating(version: int) -> None:
+    """One file a version, so that an upgrade that keeps failing does not push the good backup out."""
     from annotation.backups.saving import save_backup
 
-    path = settings.HOME / "backups" / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.zip"
+    path = settings.HOME / "backups" / f"before-upgrade-{version:04}.zip"
     path.parent.mkdir(mode=0o700, exist_ok=True)
     save_backup(path)
     print(_("The database is being upgraded. Its backup is %(path)s.") % {"path": path}, file=sys.stderr)

@@ -18,9 +18,6 @@ from annotation.errors import InputError
 from annotation.installation import migrate, migration_lock
 from blindbench.home import store_secret
 
-# A server that was started once, and never used, has left its link for the first administrator.
-DISPOSABLE = {"annotation_invitation"}
-
 
 def restore_backup(path: Path) -> Manifest:
     """The rows go in as one transaction, so a failure leaves the installation empty."""
@@ -45,7 +42,7 @@ def restore_backup(path: Path) -> Manifest:
 def check(manifest: Manifest) -> None:
     if manifest.format > FORMAT or not set(manifest.migrations) <= schema.known_migrations():
         raise InputError(_("This backup was made by a newer version. Upgrade Blindbench first."))
-    if any(schema.has_rows(table) for table in set(schema.tables()) - DISPOSABLE):
+    if schema.in_use():
         raise InputError(
             _("This installation is not empty. Restore into a new BLINDBENCH_HOME or an empty database.")
         )

@@ -22,6 +22,11 @@ def known_migrations() -> set[Migration]:
     return {key for name, migration in on_disk.items() for key in (name, *migration.replaces) if key[0] in APPS}
 
 
+def in_use() -> bool:
+    """A server that was started, and never used, holds only its link for the first administrator."""
+    return any(has_rows(table) for table in tables() if table != "annotation_invitation")
+
+
 def has_rows(table: str) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT 1 FROM {connection.ops.quote_name(table)} LIMIT 1")

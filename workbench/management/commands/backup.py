@@ -25,6 +25,6 @@ class Command(BaseCommand):
             raise InputError(_("%(file)s exists and is not a backup. Choose another name.") % {"file": file})
         # The database is not migrated first: this is the command to run before an upgrade. And a
         # scheduled job with the wrong BLINDBENCH_HOME must not replace a good backup by an empty one.
-        if not any(schema.has_rows(table) for table in schema.tables()):
+        if not schema.in_use():
             raise InputError(_("There is nothing to back up in %(path)s.") % {"path": settings.HOME})
         self.stdout.write(f"{file}: {summary(save_backup(file))}")

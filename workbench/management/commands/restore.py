@@ -22,6 +22,6 @@ class Command(BaseCommand):
         if secret_check() != manifest.secret_check:
             self.stdout.write(
                 _(
-                    "The secret is not the backup’s. Set BLINDBENCH_SECRET_KEY to it, or enter judges’ keys again."
+                    "The secret differs. Set BLINDBENCH_SECRET_KEY to the old one, or enter judges’ keys again."
                 )
             )
