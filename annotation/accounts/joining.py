@@ -1,7 +1,6 @@
 """The page behind a single-use link. Only a POST uses the link up: messengers open links to preview them."""
 
 from axes.utils import reset as forget_failures
-from django.contrib.auth import login
 from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -10,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from annotation import invitations
 from annotation.accounts.forms import NewAccountForm, NewPasswordForm
+from annotation.accounts.sessions import sign_in
 from annotation.errors import Conflict
 from annotation.models import User
 from annotation.policy import user_of
@@ -36,5 +36,5 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         raise Conflict(_("Someone has just taken this name. Open the link again.")) from error
     if form:
         forget_failures(username=user.username)
-        login(request, user)
+        sign_in(request, user)
     return redirect("home")

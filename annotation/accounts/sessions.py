@@ -2,7 +2,7 @@
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
@@ -22,6 +22,11 @@ class SignIn(LoginView):
 
     def get(self, request: HttpRequest, *args: object, **kwargs: object) -> HttpResponse:
         return redirect("demo") if settings.DEMO else super().get(request)
+
+
+def sign_in(request: HttpRequest, user: User) -> None:
+    """For someone who is let in by other means than a password."""
+    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
 
 
 @require_POST

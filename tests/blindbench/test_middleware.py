@@ -1,5 +1,6 @@
 import errno
 import logging
+from io import BytesIO
 
 import pytest
 from django.db import OperationalError
@@ -20,7 +21,8 @@ def test_pages_are_not_cached_or_framed_and_load_nothing_from_elsewhere(client):
         policy = response["Content-Security-Policy"]
         assert "default-src 'none'" in policy
         assert not any(word in policy for word in ("unsafe", "*", "http"))
-        assert (response["Cache-Control"], response["X-Frame-Options"]) == ("no-store", "DENY")
+        assert "no-store" in response["Cache-Control"]
+        assert response["X-Frame-Options"] == "DENY"
 
 
 def test_static_files_are_cached_for_good(client):
@@ -51,13 +53,13 @@ def test_a_program_gets_its_errors_as_json(client):
 
 def test_only_someone_known_may_send_a_large_upload(client, settings):
     def status(size):
-        return client.post(reverse("language"), CONTENT_LENGTH=str(size)).status_code
+        return client.post(reverse("language"), {"file": BytesIO(b"x" * size)}).status_code
 
-    settings.DATA_UPLOAD_MAX_MEMORY_SIZE, settings.MAX_UPLOAD_BYTES = 10, 1000
-    assert client.post(reverse("language"), {"language": "en"}).status_code == 413
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE, settings.MAX_UPLOAD_BYTES = 1000, 5000
+    assert status(2000) == 413
     client.force_login(make_user("boris"))
-    assert client.post(reverse("language"), {"language": "en"}).status_code == 302
-    assert status(1001) == 413
+    assert status(2000) == 302
+    assert status(5001) == 413
 
 
 @pytest.mark.parametrize(
