@@ -1,0 +1,109 @@
+"""A judge's text as a verdict. Whatever is in doubt is unreadable: an answer is never guessed."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError
+from annotation.rubric.answers import Answers, clean_answers, flatten
+from annotation.rubric.kinds import Question
+
+THINKING = r"[<\[](?P<closing>/?)(?P<tag>think|thinking|thought|reasoning)[>\]]"
+OBJECT = r'\{\s*"'
+LANDMARK = re.compile(f"{OBJECT}|{THINKING}", re.IGNORECASE)
+MAX_BROKEN_OBJECTS = 200
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if any(fields[key] != value for key, value in pairs if value is not fields[key]):
+        raise ValueError("one field, two values")
+    return fields
+
+
+# Not strict: models leave real line breaks in their strings.
+DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, strict=False)
+
+
+def object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
+    try:
+        return DECODER.raw_decode(text, start)
+    except (ValueError, RecursionError):
+        return None
+
+
+def end_of_thinking(text: str, opening: re.Match[str]) -> int:
+    closing = re.compile(rf"[<\[]/{opening['tag']}[>\]]", re.IGNORECASE).search(text, opening.end())
+    if not closing:
+        raise InputError(_("The model’s thinking never ends, so there is no answer."))
+    return closing.end()
+
+
+def without_thinking(text: str) -> str:
+    """A response less the thinking block that it starts with. Later tags are part of the response."""
+    opening = re.compile(rf"\s*{THINKING}", re.IGNORECASE).match(text)
+    if opening and not opening["closing"]:
+        return text[end_of_thinking(text, opening) :].lstrip()
+    return text
+
+
+def split(text: str) -> tuple[list[dict[str, Any]], str]:
+    """The outermost JSON objects and the prose around them, both outside the model's thinking."""
+    objects: list[dict[str, Any]] = []
+    prose: list[str] = []
+    position = broken = 0
+    while mark := LANDMARK.search(text, position):
+        prose.append(text[position : mark.start()])
+        if mark["closing"]:
+            # The chat template opened the block, so everything so far was thinking.
+            objects, prose, position = [], [], mark.end()
+        elif mark["tag"]:
+            position = end_of_thinking(text, mark)
+        elif found := object_at(text, mark.start()):
+            objects.append(found[0])
+            position = found[1]
+        elif (broken := broken + 1) > MAX_BROKEN_OBJECTS:
+            raise InputError(_("The verdict is not valid JSON."))
+        else:
+            position = mark.start() + 1
+    return objects, "".join(prose) + text[position:]
+
+
+def answers_in(verdict: dict[str, Any], questions: Sequence[Question]) -> Answers:
+    asked = {question.field for question in questions}
+    return clean_answers(questions, {field: v for field, v in flatten(verdict).items() if field in asked})
+
+
+def is_quoted(verdict: dict[str, Any], data: Iterable[str], keys: set[str]) -> bool:
+    """Whether this verdict, or one that holds it, stands in the texts that were judged."""
+    for text in data:
+        if not any(key in text for key in keys) and "\\u" not in text:
+            continue
+        for start in re.finditer(OBJECT, text):
+            # A slice, because a failed decoding costs as much as the text before it.
+            found = object_at(text[start.start() : start.start() + 20_000], 0)
+            if found and verdict.items() <= found[0].items():
+                return True
+    return False
+
+
+def parse_verdict(text: str, questions: Sequence[Question], data: Sequence[str] = ()) -> tuple[Answers, str]:
+    """The answers and the explanation, or InputError. `data` is what the judge was shown as data."""
+    keys = {question.criterion.key for question in questions} | {question.field for question in questions}
+    objects, prose = split(text)
+    verdicts = [candidate for candidate in objects if keys & candidate.keys()]
+    if any(re.search(rf'"{re.escape(key)}"\s*:', prose) for key in keys):
+        raise InputError(_("The verdict is not valid JSON."))
+    if not verdicts:
+        raise InputError(_("The reply has no JSON object with the answers."))
+    answers = [answers_in(verdict, questions) for verdict in verdicts]
+    if any(other != answers[0] for other in answers):
+        raise InputError(_("The reply has verdicts that contradict each other."))
+    own = next((verdict for verdict in reversed(verdicts) if not is_quoted(verdict, data, keys)), None)
+    if own is None:
+        raise InputError(_("The reply only repeats a verdict that stands in the judged text."))
+    explanation = own.get("explanation") or ""
+    return answers[0], explanation if isinstance(explanation, str) else json.dumps(explanation, ensure_ascii=False)
