@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from agreement.labels import ORDERS
+from agreement.labels import ORDERS, Verdicts, Votes, tally
 from agreement.stats.jackknife import Floats, Ints, Mask, Numbers
 from annotation.records import ItemKey, RatingRecord, VerdictRecord
 from annotation.rubric.answers import Answers
-from annotation.rubric.kinds import Criterion, Value
+from annotation.rubric.kinds import Check, Criterion, Value
+from annotation.rubric.spec import StudySpec
 
 
 class Numbering(dict[Any, int]):
@@ -116,3 +117,61 @@ def gather_verdicts(records: Iterable[VerdictRecord], row: dict[ItemKey, int]) -
         if (item := row.get(v.item)) is not None
     )
     return Gathered(rows, ("repeat",))
+
+
+class Questions:
+    """What a criterion asks of each item, as units, and the way from a gathered answer to its unit."""
+
+    def __init__(
+        self, spec: StudySpec, criterion: Criterion, checklists: list[tuple[Check, ...]], of_item: Ints
+    ):
+        self.criterion = criterion
+        fields = Numbering()
+        asked = [
+            sorted(
+                (fields[q.field], q.check.weight if q.check else 1)
+                for q in criterion.questions(spec.checks_of(criterion, checks))
+            )
+            for checks in checklists
+        ]
+        sizes = np.array([len(questions) for questions in asked], dtype=np.intp)
+        flat = np.array([question for questions in asked for question in questions], dtype=float).reshape(-1, 2)
+        self.item = np.repeat(np.arange(len(of_item)), sizes[of_item])
+        source = spans((np.cumsum(sizes) - sizes)[of_item], sizes[of_item])
+        self.field, self.check_weight = flat[source, 0].astype(np.int32), flat[source, 1]
+        self.fields: tuple[str, ...] = tuple(fields)
+        self.key = self.item * len(fields) + self.field
+
+    def find(self, gathered: Gathered, chosen: Mask) -> tuple[Ints, Ints, Floats]:
+        """The record, unit and answer code of each answer to this criterion in the chosen records."""
+        record, field, answer = gathered.answers_to(self.criterion, self.fields, chosen)
+        key = gathered.item[record].astype(np.int64) * len(self.fields) + field
+        unit = np.searchsorted(self.key, key).clip(max=len(self.key) - 1)
+        # Another task's check may have this name.
+        asked = self.key[unit] == key
+        return record[asked], unit[asked].astype(np.int32), answer[asked]
+
+    def tally(self, ratings: Gathered, chosen: Mask) -> Floats:
+        _, unit, answer = self.find(ratings, chosen)
+        return tally(unit, answer.astype(np.int8), len(self.item), len(self.criterion.options))
+
+    def rulings(self, ratings: Gathered) -> Ints:
+        _, unit, answer = self.find(ratings, ratings.kind_is("ruling"))
+        ruling = np.full(len(self.item), -1, dtype=np.int8)
+        ruling[unit] = answer
+        return ruling
+
+    def votes(self, ratings: Gathered, chosen: Mask) -> Votes:
+        record, unit, answer = self.find(ratings, chosen)
+        by = np.lexsort((ratings.source[record], unit))
+        record = record[by]
+        return Votes(unit[by], ratings.source[record], answer[by].astype(np.int8), ratings.order[record])
+
+    def verdicts(self, verdicts: Gathered, judges: int) -> tuple[Verdicts, ...]:
+        usable, repeat = verdicts.kind_is("ok"), verdicts.extra["repeat"]
+        tables = []
+        for judge in range(judges):
+            record, unit, answer = self.find(verdicts, usable & (verdicts.source == judge))
+            by = np.lexsort((verdicts.order[record], repeat[record], unit))
+            tables.append(Verdicts(unit[by], answer[by], repeat[record[by]], verdicts.order[record[by]]))
+        return tuple(tables)

@@ -49,10 +49,7 @@ def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
     responses = inside & ~tables.items.failed
     labeled = responses & (tables.progress.ruled | (tables.progress.ratings > 0))
     samples = [tables.samples[cut.sample]] if cut.sample else list(tables.samples.values())
-    drawn = np.zeros(len(inside), dtype=bool)
-    for sample in tables.samples.values():
-        drawn |= sample.selected
-    rated = labeled & (~tables.items.second_look | drawn)
+    rated = labeled & ~tables.items.second_look
 
     def selection(design: Design, population: Mask, chosen: Mask, probability: Floats | float) -> Selection:
         counted = rated & chosen

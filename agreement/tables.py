@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from django.utils.translation import gettext as _
 
-from agreement.gathering import Gathered, Numbering, gather_ratings, gather_verdicts
-from agreement.labels import Labels, Verdicts, Votes, code_of, per_pattern, tally
+from agreement.gathering import Gathered, Numbering, Questions, gather_ratings, gather_verdicts
+from agreement.labels import Labels, code_of, per_pattern
+from agreement.leaderboard.all_pass import all_pass_labels
 from agreement.stats.jackknife import Floats, Ints, Mask
+from annotation.errors import InputError
 from annotation.families import family_of
-from annotation.records import ItemKey, ItemRecord, JudgeRecord, SampleRecord, StudyData, TaskRecord
-from annotation.rubric.kinds import Check, Criterion
+from annotation.records import ItemKey, ItemRecord, JudgeRecord, SampleRecord, StudyData
+from annotation.rubric.kinds import Criterion
 from annotation.rubric.spec import StudySpec
 
 
@@ -95,6 +98,16 @@ class Tables:
     samples: dict[str, Sample]
     sealed: int
 
+    def judge(self, label: str) -> int:
+        """A judge's place in `judges`, and in each criterion's `verdicts`."""
+        for place, judge in enumerate(self.judges):
+            if label in (judge.label, f"{judge.name}@{judge.version}"):
+                return place
+        raise InputError(_("There are no verdicts from a judge “%(name)s”.") % {"name": label})
+
+    def labels(self, key: str) -> Labels:
+        return self.criteria[self.spec.criterion(key).key]
+
 
 def tabulate(data: StudyData) -> Tables:
     """Read each of the study's streams once."""
@@ -102,23 +115,19 @@ def tabulate(data: StudyData) -> Tables:
     records, sealed = _read_items(data)
     row = {record.key: place for place, record in enumerate(records)}
     models = sorted({r.model for r in records} | {r.model_b for r in records if r.model_b}, key=natural)
-    items = _items(records, models)
     samples = _samples(data.samples, row)
     ratings, verdicts = gather_ratings(data.ratings, row), gather_verdicts(data.verdicts, row)
 
-    # An item that was picked for a second look is no longer special once a sample draws it.
-    picked = items.second_look.copy()
-    for sample in samples.values():
-        picked &= ~sample.selected
-    purpose, on_picked = ratings.kind_is, picked[ratings.item]
+    items = _items(records, models, _picked(records, ratings, samples))
+    purpose, on_picked = ratings.kind_is, items.second_look[ratings.item]
     independent = purpose("independent") & ~on_picked
-    seated = purpose("independent") | (purpose("second_look") & items.second_look[ratings.item])
+    seated = purpose("independent") | (purpose("second_look") & on_picked)
     raters = ratings.renumber_sources(independent, key=natural)
     judges = verdicts.renumber_sources(np.ones(len(verdicts.item), dtype=bool), key=_judge_order)
 
     checks = Numbering()
     task_checks = np.array([checks[record.task.checks] for record in records], dtype=np.intp)
-    units = [_Units(spec, criterion, list(checks), task_checks) for criterion in spec.criteria]
+    units = [Questions(spec, criterion, list(checks), task_checks) for criterion in spec.criteria]
     seats = [unit.tally(ratings, seated) for unit in units]
     disputed = [_disputed(spec, unit.criterion, counts) for unit, counts in zip(units, seats, strict=True)]
     in_dispute = np.concatenate([unit.item[mask] for unit, mask in zip(units, disputed, strict=True)])
@@ -150,7 +159,7 @@ def tabulate(data: StudyData) -> Tables:
         families=model_families,
         raters=tuple(raters),
         judges=_judges(judges, judge_families, verdicts),
-        criteria=criteria,
+        criteria=criteria | all_pass_labels(spec, criteria),
         samples=samples,
         sealed=sealed,
     )
@@ -182,17 +191,24 @@ def _rows_by_name(names: Iterable[Iterable[str]]) -> dict[str, Ints]:
     return {name: np.unique(rows[name]) for name in sorted(rows, key=natural) if name}
 
 
-def _clusters(tasks: list[TaskRecord]) -> list[int]:
-    numbers = Numbering()
-    return [numbers[task.cluster] for task in tasks]
+def _picked(records: list[ItemRecord], ratings: Gathered, samples: dict[str, Sample]) -> Mask:
+    """The items that people saw only for a second look. One that a sample draws starts anew."""
+    independent, second = (
+        np.bincount(ratings.item, ratings.kind_is(purpose), len(records)) > 0
+        for purpose in ("independent", "second_look")
+    )
+    picked = np.array([r.purpose == "second_look" for r in records], dtype=bool) | (second & ~independent)
+    for sample in samples.values():
+        picked &= ~sample.selected
+    return picked
 
 
-def _items(records: list[ItemRecord], models: list[str]) -> Items:
-    place, tasks = {name: number for number, name in enumerate(models)}, Numbering()
+def _items(records: list[ItemRecord], models: list[str], second_look: Mask) -> Items:
+    place, tasks, clusters = {name: number for number, name in enumerate(models)}, Numbering(), Numbering()
     return Items(
         keys=[r.key for r in records],
         task=np.array([tasks[r.task.key] for r in records], dtype=np.intp),
-        cluster=np.array(_clusters([r.task for r in records]), dtype=np.intp),
+        cluster=np.array([clusters[r.task.cluster] for r in records], dtype=np.intp),
         model=np.array([place[r.model] for r in records], dtype=np.intp),
         model_b=np.array([place[r.model_b] if r.model_b else -1 for r in records], dtype=np.intp),
         length=np.array([r.length for r in records], dtype=np.intp),
@@ -200,7 +216,7 @@ def _items(records: list[ItemRecord], models: list[str]) -> Items:
         cost=np.array([r.cost for r in records], dtype=float),
         latency=np.array([r.latency for r in records], dtype=float),
         failed=np.array([bool(r.failure) for r in records], dtype=bool),
-        second_look=np.array([r.purpose == "second_look" for r in records], dtype=bool),
+        second_look=second_look,
         splits=_rows_by_name((r.task.split,) for r in records),
         tags=_rows_by_name(r.task.tags for r in records),
     )
@@ -281,62 +297,3 @@ def _disputed(spec: StudySpec, criterion: Criterion, counts: Floats) -> Mask:
 
 def _consensus(criterion: Criterion, counts: Floats) -> Ints:
     return per_pattern(criterion, counts, lambda votes: code_of(criterion, criterion.consensus(votes)))
-
-
-class _Units:
-    """A criterion's units, and the way from a gathered answer to its unit."""
-
-    def __init__(
-        self, spec: StudySpec, criterion: Criterion, checklists: list[tuple[Check, ...]], of_item: Ints
-    ):
-        self.criterion = criterion
-        fields = Numbering()
-        asked = [
-            sorted(
-                (fields[q.field], q.check.weight if q.check else 1)
-                for q in criterion.questions(spec.checks_of(criterion, checks))
-            )
-            for checks in checklists
-        ]
-        sizes = np.array([len(questions) for questions in asked], dtype=np.intp)
-        flat = np.array([question for questions in asked for question in questions], dtype=float).reshape(-1, 2)
-        self.item = np.repeat(np.arange(len(of_item)), sizes[of_item])
-        first_unit = np.cumsum(sizes[of_item]) - sizes[of_item]
-        source = np.arange(len(self.item)) + ((np.cumsum(sizes) - sizes)[of_item] - first_unit)[self.item]
-        self.field, self.check_weight = flat[source, 0].astype(np.int32), flat[source, 1]
-        self.fields: tuple[str, ...] = tuple(fields)
-        self.key = self.item * len(fields) + self.field
-
-    def find(self, gathered: Gathered, chosen: Mask) -> tuple[Ints, Ints, Floats]:
-        """The record, unit and answer code of each answer to this criterion in the chosen records."""
-        record, field, answer = gathered.answers_to(self.criterion, self.fields, chosen)
-        key = gathered.item[record].astype(np.int64) * len(self.fields) + field
-        unit = np.searchsorted(self.key, key).clip(max=len(self.key) - 1)
-        # Another task's check may have this name.
-        asked = self.key[unit] == key
-        return record[asked], unit[asked].astype(np.int32), answer[asked]
-
-    def tally(self, ratings: Gathered, chosen: Mask) -> Floats:
-        _, unit, answer = self.find(ratings, chosen)
-        return tally(unit, answer.astype(np.int8), len(self.item), len(self.criterion.options))
-
-    def rulings(self, ratings: Gathered) -> Ints:
-        _, unit, answer = self.find(ratings, ratings.kind_is("ruling"))
-        ruling = np.full(len(self.item), -1, dtype=np.int8)
-        ruling[unit] = answer
-        return ruling
-
-    def votes(self, ratings: Gathered, chosen: Mask) -> Votes:
-        record, unit, answer = self.find(ratings, chosen)
-        by = np.lexsort((ratings.source[record], unit))
-        record = record[by]
-        return Votes(unit[by], ratings.source[record], answer[by].astype(np.int8), ratings.order[record])
-
-    def verdicts(self, verdicts: Gathered, judges: int) -> tuple[Verdicts, ...]:
-        usable, repeat = verdicts.kind_is("ok"), verdicts.extra["repeat"]
-        tables = []
-        for judge in range(judges):
-            record, unit, answer = self.find(verdicts, usable & (verdicts.source == judge))
-            by = np.lexsort((verdicts.order[record], repeat[record], unit))
-            tables.append(Verdicts(unit[by], answer[by], repeat[record[by]], verdicts.order[record[by]]))
-        return tuple(tables)

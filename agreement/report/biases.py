@@ -1,7 +1,5 @@
 """The report's favoritism, length and position figures: which units each is computed on."""
 
-from functools import cached_property
-
 import numpy as np
 
 from agreement.labels import ORDERS
@@ -19,6 +17,7 @@ class Biases:
 
     def __init__(self, scope: Scope) -> None:
         self.scope, labels, tables = scope, scope.labels, scope.tables
+        self.sides = scope.contenders(scope.sides)
         self.human = labels.mean(labels.counts, labels.merit)
         variance = labels.mean(labels.counts, labels.merit**2) - self.human**2
         self.noise = ratio(variance, labels.raters - 1)
@@ -26,21 +25,9 @@ class Biases:
         self.families = sorted(set(tables.families))
         self.family_of_model = np.array([self.families.index(family) for family in tables.families], dtype=int)
 
-    @cached_property
-    def sides(self) -> Sides:
-        tables, sides = self.scope.tables, self.scope.sides
-        is_check = np.array([model in tables.spec.self_checks for model in tables.models], dtype=bool)
-        checked = np.bincount(sides.unit[is_check[sides.model]], minlength=len(self.human)) > 0
-        return sides.where(~checked[sides.unit])
-
     @property
     def scored(self) -> bool:
         return self.scope.labels.criterion.points is not None and len(self.sides.unit) > 0
-
-    def members(self, family: str) -> list[int]:
-        return [
-            j for j, judge in enumerate(self.scope.tables.judges) if judge.family == family and not judge.panel
-        ]
 
     def mean_of(self, judges: list[int]) -> Floats:
         total, count = np.zeros((2, len(self.human)))
@@ -79,16 +66,15 @@ class Biases:
         if scope.is_preference:
             used = usable & own & (np.bincount(sides.unit, own)[sides.unit] == 1)
         else:
-            # In a sample, whether a task's other responses were drawn depends on their flags. Asking for
-            # that would undo the weights, so there it is enough that the task has them.
-            present = ~np.isnan(judge[sides.unit]) if scope.selection.design == "sample" else usable
+            # It is enough that the task has both. Whether both were drawn may depend on a judge's flags,
+            # so asking for that would undo the weights.
             task = scope.tables.items.task[scope.labels.item[sides.unit]]
-            has_own, has_other = (np.bincount(task, present & side)[task] > 0 for side in (own, ~own))
+            has_own, has_other = (np.bincount(task, side)[task] > 0 for side in (own, ~own))
             used = usable & has_own & has_other
         if not own[used].any() or (own[used].all() and not scope.is_preference):
             return not_assessable("no_own_responses")
         others = {j.family for j in scope.tables.judges} - {"", family}
-        peers = self.mean_of(sorted(j for other in others for j in self.members(other)))
+        peers = self.mean_of(sorted(j for other in others for j in self.scope.members(other)))
         sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))
         return favoritism(
             self.scores(judge, sides), None if scope.is_preference else own[used], sides.score(peers), margin
@@ -96,7 +82,7 @@ class Biases:
 
     def family(self, family: str, found: Favoritism | None, limit: float) -> JudgeFamily:
         """`found` is the family's favoritism where it is known already, as for a family of one judge."""
-        members = self.members(family)
+        members = self.scope.members(family)
         judge = self.mean_of(members)
         minus_raters = {}
         if self.scored:

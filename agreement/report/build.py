@@ -68,7 +68,8 @@ def criterion_report(
         judges=judges,
         judge_families=families,
         judge_pairs=judge_pairs(scope),
-        models=model_sections(scope, scorer),
+        # A derived criterion's model scores are on the leaderboard, which bounds its undecided items.
+        models=model_sections(scope, scorer) if criterion in tables.spec.criteria else {},
         scoring_judge=None if scorer is None else tables.judges[scorer].label,
     )
 

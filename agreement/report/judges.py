@@ -42,7 +42,7 @@ def judge_sections(
     reports = [_judge(scope, judge, thresholds, biases, contest) for judge in range(len(judges))]
     families = {}
     for family in sorted({judge.family for judge in judges if judge.family and not judge.panel}):
-        first, *others = biases.members(family)
+        first, *others = scope.members(family)
         known = None if others else reports[first].favoritism
         families[family] = biases.family(family, known, thresholds.favoritism_margin)
     return {judge.label: report for judge, report in zip(judges, reports, strict=True)}, families

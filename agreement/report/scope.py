@@ -96,6 +96,17 @@ class Scope:
         unit = np.flatnonzero(self.population & (b >= 0) & (a != b))
         return Sides(np.tile(unit, 2), np.concatenate([a[unit], b[unit]]), np.repeat([False, True], len(unit)))
 
+    def contenders(self, sides: Sides) -> Sides:
+        """Less the units of self-checks, which are reference answers and not a model's work."""
+        tables, everyone = self.tables, self.sides
+        is_check = np.array([model in tables.spec.self_checks for model in tables.models], dtype=bool)
+        checked = np.bincount(everyone.unit[is_check[everyone.model]], minlength=len(self.labels.item))
+        return sides.where(checked[sides.unit] == 0)
+
+    def members(self, family: str) -> list[int]:
+        """A family's judges, panels left out."""
+        return [j for j, judge in enumerate(self.tables.judges) if judge.family == family and not judge.panel]
+
     def items_of(self, units: Mask | Ints) -> Ints:
         """The rows of the items that have any of these units."""
         return np.flatnonzero(np.bincount(self.labels.item[units]))

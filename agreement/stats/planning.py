@@ -16,11 +16,9 @@ POWER = 0.8416
 HORIZON = 50
 
 
-def first_guess(*, prevalence: float | None, ordered: bool) -> int:
-    """Units to rate, before any figure is in. `prevalence` is that of the critical answer, if there is one."""
-    if prevalence is None:
-        return ITEMS_ON_A_SCALE if ordered else ITEMS_OTHERWISE
-    return math.ceil(round(CRITICAL_CASES / min(prevalence, 1 - prevalence), 6))
+def units_for_cases(prevalence: float, *, found: float = 0) -> float:
+    """Further units that it takes to see enough cases of the rarer answer."""
+    return max(CRITICAL_CASES - found, 0) / min(prevalence, 1 - prevalence)
 
 
 def more_units(margins: Sequence[Estimate]) -> int | None:

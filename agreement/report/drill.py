@@ -1,0 +1,127 @@
+"""Which items lie behind a figure, by the same masks that count it."""
+
+import numpy as np
+from django.utils.translation import gettext as _
+from msgspec import Struct
+
+from agreement.report.scope import Scope
+from agreement.selection import Cut, select
+from agreement.stats.jackknife import Floats, Ints, Mask, ratio, row_dots
+from agreement.stats.raters import one_hot
+from agreement.tables import Tables
+from annotation.errors import InputError
+from annotation.records import ItemKey
+
+
+class Cell(Struct, frozen=True, kw_only=True):
+    """Filters on a criterion's units, all of which must hold. An empty one does not filter.
+
+    `only` is one of:
+    - `split`: the raters are not unanimous.
+    - `no_majority`: they are two or more, and have none.
+    - `differs`: the judge differs from the other judge, else from the label; the rater from the other
+      rater, else from any other.
+    - `missed`: a rater gave the critical answer, and the judge did not.
+    - `unanswered`: rated, with no usable verdict.
+    """
+
+    criterion: str
+    judge: str = ""
+    other_judge: str = ""
+    # A cell of a confusion table: options as text. `against` is "majority" or "final".
+    label: str = ""
+    verdict: str = ""
+    against: str = "majority"
+    rater: str = ""
+    other_rater: str = ""
+    model: str = ""
+    judge_family: str = ""
+    # None does not filter; "" is the unknown family.
+    model_family: str | None = None
+    only: str = ""
+
+
+def items_behind(tables: Tables, cut: Cut, cell: Cell) -> list[tuple[ItemKey, tuple[str, ...]]]:
+    """Each item with the fields of its matching units, widest disagreement first."""
+    scope = Scope(tables, tables.labels(cell.criterion), select(tables, cut))
+    labels = scope.labels
+    matching, apart = _compare(scope, cell)
+    units = np.flatnonzero(matching & _of_models(scope, cell) & _only(scope, cell, apart))
+    fields: dict[int, list[str]] = {}
+    for item, field in zip(labels.item[units].tolist(), labels.field[units].tolist(), strict=True):
+        fields.setdefault(item, []).append(labels.fields[field])
+    width = np.bincount(labels.item[units], apart[units]).round(9).tolist()
+    return [(tables.items.keys[item], tuple(fields[item])) for item in sorted(fields, key=lambda i: -width[i])]
+
+
+def _place(name: str, names: list[str] | tuple[str, ...]) -> int:
+    if name not in names:
+        raise InputError(_("The report has no figure for “%(name)s”.") % {"name": name[:80]})
+    return names.index(name)
+
+
+def _compare(scope: Scope, cell: Cell) -> tuple[Mask, Floats]:
+    """The units on which the cell's two sides both answered, and how far apart they are on each."""
+    labels, tables = scope.labels, scope.tables
+    options = [str(option) for option in labels.criterion.options]
+    label: Ints = (labels.majority, labels.final)[_place(cell.against, ("majority", "final"))]
+    units = (scope.weight > 0) & ((labels.raters > 0) | (labels.final >= 0))
+    first = second = np.nan_to_num(ratio(labels.counts.T, labels.raters).T)
+    if cell.rater:
+        first = _answers_of(scope, cell.rater)
+        second = _answers_of(scope, cell.other_rater) if cell.other_rater else labels.counts - first
+        units &= first.any(axis=1) & second.any(axis=1)
+    elif cell.judge and cell.only != "unanswered":
+        judge = tables.judge(cell.judge)
+        first = scope.shares[judge]
+        if cell.other_judge:
+            other = tables.judge(cell.other_judge)
+            second, units = scope.shares[other], scope.population & scope.judged[other]
+        elif cell.label or cell.verdict or cell.only == "differs":
+            second, units = one_hot(label, len(options)), scope.compared(judge, label)
+        else:
+            units = scope.paired
+        units = units & scope.judged[judge]
+        if cell.verdict:
+            units &= first[:, _place(cell.verdict, options)] > 0
+    elif cell.judge_family:
+        members = [scope.judged[judge] for judge in scope.members(cell.judge_family)]
+        units = scope.paired & np.logical_or.reduce(members, initial=False)
+    if cell.label:
+        units &= label == _place(cell.label, options)
+    return units, row_dots(first @ labels.distance, second)
+
+
+def _answers_of(scope: Scope, rater: str) -> Floats:
+    votes, answer = scope.labels.votes, np.full(len(scope.labels.item), -1)
+    own = votes.rater == _place(rater, scope.tables.raters)
+    answer[votes.unit[own]] = votes.answer[own]
+    return one_hot(answer, len(scope.labels.distance))
+
+
+def _of_models(scope: Scope, cell: Cell) -> Mask | bool:
+    tables, sides = scope.tables, scope.sides
+    if cell.model:
+        sides = sides.where(sides.model == _place(cell.model, tables.models))
+    if cell.model_family is not None:
+        sides = scope.contenders(sides.where((np.array(tables.families) == cell.model_family)[sides.model]))
+    return sides is scope.sides or np.bincount(sides.unit, minlength=len(scope.labels.item)) > 0
+
+
+def _only(scope: Scope, cell: Cell, apart: Floats) -> Mask | bool:
+    labels = scope.labels
+    match cell.only:
+        case "":
+            return True
+        case "split":
+            return scope.split
+        case "no_majority":
+            return scope.paired & (labels.majority < 0)
+        case "differs":
+            return apart > 0
+        case "unanswered":
+            return (labels.raters > 0) & ~scope.judged[scope.tables.judge(cell.judge)]
+        case "missed" if labels.critical is not None:
+            caught = scope.shares[scope.tables.judge(cell.judge)][:, labels.critical]
+            return (labels.counts[:, labels.critical] > 0) & (caught < 1 - 1e-9)
+    raise InputError(_("The report has no figure for “%(name)s”.") % {"name": cell.only[:80]})
