@@ -15,3 +15,4 @@ from blindbench.settings import *  # noqa: E402, F403
 DEMO = True
 # Browsers share cookies between ports, and a real installation may be open in the next tab.
 SESSION_COOKIE_NAME = "demo_session"
+CSRF_COOKIE_NAME = "demo_csrf"

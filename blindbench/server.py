@@ -25,7 +25,7 @@ class Server:
                 (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
             )
         except (OSError, OverflowError) as error:
-            problem = _("Cannot listen on %(host)s, port %(port)s: %(cause)s. Try another --port or --host.")
+            problem = _("Cannot listen on %(host)s, port %(port)s: %(cause)s. Try another --port.")
             raise InputError(problem % {"host": host, "port": port, "cause": error}) from error
         address, port = self.socket.getsockname()[:2]
         self.shared = not ip_address(address).is_loopback

@@ -1,3 +1,7 @@
-from django.urls import URLPattern, URLResolver
+from django.conf import settings
+from django.urls import path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from workbench.demo import visiting
+
+# A real installation has no such route at all.
+urlpatterns = [path("demo/", visiting.choose_role, name="demo")] if settings.DEMO else []

@@ -74,7 +74,13 @@ def test_of_two_who_opened_one_link_only_the_first_joins(study):
 
 @pytest.mark.parametrize(
     ("username", "password"),
-    [("RESEARCHER", PASSWORD), ("new", "short"), ("new", "1234567890"), ("a\u200bb", PASSWORD), (" ", PASSWORD)],
+    [
+        ("RESEARCHER", PASSWORD),
+        ("new", "short"),
+        ("new", "1234567890"),
+        ("a\u200bb", PASSWORD),
+        (" ", PASSWORD),
+    ],
 )
 def test_a_refused_form_leaves_the_link_working(study, researcher, username, password):
     token = invitations.invite(study, ["rater"], by=researcher)
