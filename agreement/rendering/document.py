@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Literal
 
 from agreement.stats.results import Estimate
 
@@ -26,6 +26,9 @@ class Cell:
     shade: float = 0
     # Set off from its neighbors, as a judge family's own models are.
     marked: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.note})" if self.note else self.text
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,6 @@ class Table:
     matrix: bool = False
     # Printed in the terminal's summary too.
     summary: bool = False
-    kind: ClassVar[str] = "table"
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,14 @@ class Text:
     link: Link | None = None
     action: str = ""
     summary: bool = False
-    kind: ClassVar[str] = "text"
+    # The action is worth reading even where it cannot be followed.
+    informs: bool = False
+
+    def onward(self, *, linked: bool = False) -> str:
+        return self.action if self.informs or (linked and self.link) else ""
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.action}." if self.onward() else self.text
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,6 @@ class Quote:
 
     title: str
     text: str
-    kind: ClassVar[str] = "quote"
 
 
 @dataclass(frozen=True)
@@ -95,9 +103,9 @@ class Section:
     blocks: list["Block"]
     anchor: str = ""
     folded: bool = False
-    kind: ClassVar[str] = "section"
 
     def walk(self) -> Iterator["Block"]:
+        """Every block inside, in reading order."""
         for block in self.blocks:
             yield block
             if isinstance(block, Section):

@@ -1,0 +1,256 @@
+"""Each decision in plain words: what it is, why, and what to do next."""
+
+from typing import get_args
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext, pgettext_lazy
+
+from agreement.rendering.document import Card, Cell, Text, Tone
+from agreement.rendering.favoritism import favoritism_warning
+from agreement.rendering.numbers import count, show
+from agreement.rendering.topic import Topic, family_name
+from agreement.report.schema import JudgeReport, Report
+from agreement.stats.results import DecisionReason
+
+DECISIONS = {
+    "adopt": pgettext_lazy("decision", "Adopt"),
+    "reject": pgettext_lazy("decision", "Reject"),
+    "inconclusive": pgettext_lazy("decision", "Inconclusive"),
+}
+TONES: dict[str, Tone] = {"adopt": "good", "reject": "bad", "inconclusive": "warn"}
+BRIEFLY = {
+    "below_human": gettext_lazy("below the raters"),
+    "misses_critical": gettext_lazy("misses defects"),
+    "too_few_items": gettext_lazy("too little data"),
+    "raters_disagree": gettext_lazy("raters disagree"),
+    "too_few_critical": gettext_lazy("too few defects"),
+    "low_coverage": gettext_lazy("verdicts are missing"),
+    "matches_human": gettext_lazy("clears the bar"),
+    "needs_more_items": gettext_lazy("needs more items"),
+}
+# A criterion's reason speaks for the judge if it is the first of these. A pass comes last.
+GRAVITY = [*(reason for reason in get_args(DecisionReason) if reason != "matches_human"), "matches_human"]
+NAMED_JUDGES = 4
+NEW_SAMPLE = {"page": "samples"}
+
+
+def decision_cell(decision: str, reason: str = "") -> Cell:
+    return Cell(str(DECISIONS[decision]), str(BRIEFLY.get(reason, "")), tone=TONES[decision])
+
+
+def bar_of(judge: JudgeReport) -> float | None:
+    return None if judge.human_kappa.value is None else judge.kappa_ratio * judge.human_kappa.value
+
+
+def headline(report: Report) -> str:
+    if not report.counts.ratings:
+        return _("There are no ratings yet, so no judge can be checked.")
+    if not report.judges:
+        return _("There is no judge to check yet. The raters’ figures are below.")
+    by = {d: [label for label, j in report.judges.items() if j.decision == d] for d in DECISIONS}
+    adopted, rejected, undecided = by.values()
+    if len(report.judges) > 1 and len(rejected) == len(report.judges):
+        return _("None of these judges can stand in for the raters.")
+    if len(report.judges) > 1 and len(undecided) == len(report.judges):
+        return _("It is not yet clear whether any of these judges can stand in for the raters.")
+    sentences = []
+    if adopted:
+        sentences.append(_("Can stand in for the raters: %(judges)s.") % {"judges": listed(adopted)})
+    if biased := [label for label in adopted if favors_its_family(report, label)]:
+        sentences.append(_("But not for scoring its own family: %(judges)s.") % {"judges": listed(biased)})
+    if rejected:
+        sentence = _("Cannot: %(judges)s.") if adopted else _("Cannot stand in for the raters: %(judges)s.")
+        sentences.append(sentence % {"judges": listed(rejected)})
+    if undecided:
+        alone = _("It is not yet clear whether %(judges)s can stand in for the raters.")
+        sentences.append((_("Not yet clear: %(judges)s.") if sentences else alone) % {"judges": listed(undecided)})
+    return " ".join(sentences)
+
+
+def listed(labels: list[str]) -> str:
+    if len(labels) <= NAMED_JUDGES:
+        return ", ".join(labels)
+    return ngettext("%(n)s judge", "%(n)s judges", len(labels)) % {"n": len(labels)}
+
+
+def favors_its_family(report: Report, label: str) -> bool:
+    return any(c.judges[label].favoritism.finding == "favors_own_family" for c in report.criteria.values())
+
+
+def cards(report: Report, topics: list[Topic], *, recorded: bool = False) -> list[Card]:
+    """Adopted judges first, and rejected ones last."""
+    order = ["adopt", "inconclusive", "reject"]
+    labels = sorted(report.judges, key=lambda label: order.index(report.judges[label].decision))
+    return [card(report, topics, label, recorded=recorded) for label in labels]
+
+
+def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> Card:
+    summary = report.judges[label]
+    deciding = min(topics, key=lambda topic: GRAVITY.index(topic.figures.judges[label].reason))
+    if summary.decision == "adopt":
+        reason, step = adoption(report, topics, label, recorded=recorded)
+    else:
+        reason, step = objection(deciding, label)
+    warnings = [favoritism_warning(topic, label) for topic in topics]
+    if summary.decision == "reject" and deciding.figures.judges[label].kappa_margin.rough:
+        warnings.append(_("There are few independent clusters, so the intervals behind this are rough."))
+    on_each = [(topic.name, topic.figures.judges[label]) for topic in topics]
+    return Card(
+        judge=label,
+        about=_("panel") if summary.panel else family_name(summary.family),
+        decision=decision_cell(summary.decision),
+        reason=reason,
+        step=step,
+        criteria=[(name, decision_cell(judge.decision, judge.reason)) for name, judge in on_each],
+        warnings=[warning for warning in warnings if warning],
+    )
+
+
+def adoption(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> tuple[str, Text]:
+    ratio = min(topic.figures.judges[label].kappa_ratio for topic in topics)
+    reason = _(
+        "Its agreement with the raters is at least %(ratio)s of their agreement with each other, "
+        "even after allowing for the luck of the sample."
+    ) % {"ratio": show(ratio, "share")}
+    if any(topic.critical for topic in topics):
+        reason += " " + _("It also catches defects at least %(ratio)s as often as a rater does.") % {
+            "ratio": show(report.thresholds.recall_ratio, "share")
+        }
+    if recorded:
+        return reason, Text(_("Use this version on items like these. Validate it again if anything changes."))
+    if report.selection == "unknown":
+        step = _("This holds for the rated items only. Confirm it on a frozen sample.")
+        return reason, Text(step, link=NEW_SAMPLE, action=_("Freeze a sample"))
+    step = _("Confirm it once, on items that played no part in choosing it.")
+    return reason, Text(step, link={"page": "validations", "judge": label}, action=_("Record a validation"))
+
+
+def objection(topic: Topic, label: str) -> tuple[str, Text]:
+    """The reason and the next step for a judge that this criterion does not adopt."""
+    judge, limits = topic.figures.judges[label], topic.report.thresholds
+    words = {
+        "criterion": topic.name,
+        "critical": topic.critical,
+        "judge": show(judge.kappa.value),
+        "human": show(judge.human_kappa.value),
+        "bar": show(bar_of(judge)),
+    }
+    match judge.reason:
+        case "below_human":
+            reason = _(
+                "On “%(criterion)s” it agrees with the raters clearly less than they agree with each other: "
+                "%(judge)s against %(human)s, where 0 is chance and 1 is perfect."
+            )
+            step = _("Do not use it in their place. Mend its prompt or try another model.")
+            link = topic.link(judge=label, only="differs")
+            return reason % words, Text(step, link=link, action=_("See where it differs"))
+        case "misses_critical":
+            assert judge.critical_recall and judge.human_critical_recall
+            reason = _(
+                "It misses too many defects. When a rater answers “%(critical)s” on “%(criterion)s”, "
+                "it does so in %(judge)s of cases, and another rater in %(human)s."
+            )
+            words["judge"] = show(judge.critical_recall.value, "share")
+            words["human"] = show(judge.human_critical_recall.value, "share")
+            step = _("Do not use it in their place. Mend its prompt or try another model.")
+            link = topic.link(judge=label, only="missed")
+            return reason % words, Text(step, link=link, action=_("See what it missed"))
+        case "raters_disagree":
+            reason = _(
+                "The raters agree too little on “%(criterion)s” to measure a judge against them: "
+                "%(human)s where %(least)s is needed (0 is chance, 1 is perfect)."
+            )
+            return reason % (words | {"least": show(limits.min_human_kappa)}), mend_the_rubric(topic)
+        case "too_few_critical":
+            reason = _(
+                "Too few defects were found to show whether it catches them. Cases of “%(critical)s” on "
+                "“%(criterion)s”: %(cases)s of the %(least)s needed; independent clusters with one: "
+                "%(clusters)s of the %(least_clusters)s needed."
+            )
+            words |= {"cases": count(judge.critical_cases or 0), "least": count(limits.min_critical)}
+            words["clusters"] = count(judge.critical_clusters or 0)
+            words["least_clusters"] = count(limits.min_critical_clusters)
+            return reason % words, find_defects()
+        case "low_coverage":
+            return low_coverage(topic, label)
+        case "too_few_items":
+            return too_little(topic, label)
+    return too_close(topic, label)
+
+
+def mend_the_rubric(topic: Topic) -> Text:
+    step, disputed = _("Make the guidelines clearer, then rate new items."), len(topic.figures.raters.most_disputed)
+    action = ngettext("Start with the most disputed item", "Start with the %(n)s most disputed items", disputed)
+    return Text(step, link=topic.link(only="split", first=disputed), action=action % {"n": disputed}, informs=True)
+
+
+def find_defects() -> Text:
+    step = _("Rate more items. A sample enriched by two judges’ flags finds defects sooner.")
+    return Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
+
+
+def low_coverage(topic: Topic, label: str) -> tuple[str, Text]:
+    judge, least = topic.figures.judges[label], topic.report.thresholds.min_coverage
+    if (judge.coverage or 0) < least:
+        reason = _("On “%(criterion)s” its usable verdicts cover %(share)s of what was rated; %(least)s is needed.")
+        share = judge.coverage
+    else:
+        reason = _(
+            "On “%(criterion)s” its usable verdicts cover %(share)s of the cases where a rater saw a defect; "
+            "%(least)s is needed."
+        )
+        share = judge.critical_coverage
+    words = {"criterion": topic.name, "share": show(share, "share"), "least": show(least, "share")}
+    step = _("Run it on the rest, and retry its failed calls.")
+    return reason % words, Text(step, link=topic.link(judge=label, only="unanswered"), action=_("See the gaps"))
+
+
+def too_little(topic: Topic, label: str) -> tuple[str, Text]:
+    """`too_few_items` has several causes, and each has its own remedy."""
+    judge, least = topic.figures.judges[label], topic.report.thresholds.min_clusters
+    words = {"criterion": topic.name, "n": judge.kappa.clusters, "least": least}
+    if not topic.figures.raters.percent.n:
+        reason = _("No item has two ratings on “%(criterion)s”, so there is no human level to compare it with.")
+        step = _("Have at least two raters answer the same items.")
+        return reason % words, Text(step, link={"page": "people"}, action=_("Invite raters"))
+    if not judge.kappa.n:
+        reason = _("It has no usable verdict on “%(criterion)s” for the items that two raters answered.")
+        return reason % words, Text(_("Run it on the rated items."), link={"page": "judges"}, action=_("Judges"))
+    if judge.kappa.clusters < least:
+        reason = ngettext(
+            "There is too little data: “%(criterion)s” was compared on %(n)s independent task or scenario, "
+            "and a decision needs %(least)s.",
+            "There is too little data: “%(criterion)s” was compared on %(n)s independent tasks or scenarios, "
+            "and a decision needs %(least)s.",
+            judge.kappa.clusters,
+        )
+        if topic.figures.raters.percent.clusters >= least:
+            return reason % words, low_coverage(topic, label)[1]
+        step = _("Have more tasks rated. More responses to the same tasks will not do.")
+        return reason % words, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
+    if judge.human_kappa.value is None:
+        reason = _(
+            "The raters gave the same answer on “%(criterion)s” every time, "
+            "so nothing shows whether it can tell good from bad."
+        )
+    else:
+        reason = _("Almost every answer on “%(criterion)s” is the same, so its agreement cannot be measured.")
+    step = _("Have harder or more varied items rated.")
+    return reason % words, find_defects() if topic.critical else Text(step)
+
+
+def too_close(topic: Topic, label: str) -> tuple[str, Text]:
+    more, counts = topic.figures.judges[label].more_items, topic.report.counts
+    reason = _("On “%(criterion)s” it is too close to the bar to tell which side it is on.")
+    if more is None:
+        step = _("More ratings are unlikely to adopt it. Mend its prompt or try another model.")
+        link = topic.link(judge=label, only="differs")
+        return reason % {"criterion": topic.name}, Text(step, link=link, action=_("See where it differs"))
+    step = ngettext(
+        "About %(n)s more rated item would probably settle it.",
+        "About %(n)s more rated items would probably settle it.",
+        more,
+    ) % {"n": count(more)}
+    if more > counts.items - counts.failed - counts.rated:
+        step += " " + _("That means adding new items.")
+    return reason % {"criterion": topic.name}, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))

@@ -1,0 +1,99 @@
+"""Whether a judge is kinder to its own vendor's models."""
+
+from dataclasses import replace
+
+from django.utils.translation import gettext as _
+
+from agreement.rendering.document import Block, Cell, Section, Table, Text
+from agreement.rendering.numbers import figure, show, why
+from agreement.rendering.topic import Topic, family_name, named
+from agreement.stats.results import Favoritism
+
+
+def favoritism_warning(topic: Topic, label: str) -> str:
+    """Empty unless something was found."""
+    judge = topic.figures.judges[label]
+    sentence = {
+        "favors_own_family": _(
+            "Favors its own family on “%(criterion)s” (%(gap)s beyond the raters). "
+            "Do not use it alone to compare %(family)s models with others."
+        ),
+        "tilt": _(
+            "Is kinder than the raters to %(family)s models on “%(criterion)s” (%(gap)s), "
+            "though kinship may not be the cause."
+        ),
+    }.get(judge.favoritism.finding, "")
+    gap = show(judge.favoritism.vs_humans.value, topic.gap_unit)
+    return sentence % {"criterion": topic.name, "family": judge.family, "gap": gap}
+
+
+def finding_cell(topic: Topic, found: Favoritism) -> Cell:
+    if found.finding == "favors_own_family":
+        return Cell(_("Favors its family"), tone="bad")
+    if found.finding == "tilt":
+        return Cell(_("Tilt"), _("kinship may not be the cause"), tone="warn")
+    if found.finding == "not_assessable":
+        return Cell(_("Cannot be assessed"), why(found.reason), tone="quiet")
+    most = found.vs_humans.high
+    note = _("up to %(gap)s is still possible") % {"gap": show(most, topic.gap_unit)} if (most or 0) > 0 else ""
+    return Cell(_("Not detected"), note, tone="quiet")
+
+
+def finding_row(topic: Topic, name: Cell, found: Favoritism, **filters: str) -> list[Cell]:
+    if found.wide_gap:
+        name = replace(name, text=f"{name.text} *")
+    estimates = (figure(e, topic.gap_unit, topic.link(**filters)) for e in (found.vs_humans, found.vs_peers))
+    return [name, finding_cell(topic, found), *estimates]
+
+
+def favoritism_section(topic: Topic) -> Section:
+    judges, families = topic.figures.judges, topic.figures.judge_families
+    findings = [judge.favoritism for judge in judges.values()]
+    title = _("Favoritism")
+    if all(found.vs_humans.value is None for found in findings):
+        reasons = "; ".join(dict.fromkeys(why(found.reason) for found in findings))
+        text = Text(_("Favoritism cannot be assessed: %(why)s.") % {"why": reasons}, summary=True)
+        return Section(title, [text, *family_matrix(topic)])
+    rows = [
+        finding_row(topic, named(label, j.family), j.favoritism, judge=label, model_family=j.family or "")
+        for label, j in judges.items()
+    ]
+    # A family of one judge would repeat that judge's row.
+    shared = {name: family for name, family in families.items() if len(family.judges) > 1}
+    for name, family in shared.items():
+        whole = Cell(_("All %(family)s judges") % {"family": name}, ", ".join(family.judges))
+        rows.append(finding_row(topic, whole, family.favoritism, judge_family=name, model_family=name))
+    note = _(
+        "How much kinder a judge is to its own family than to other models, beyond what the raters, or the "
+        "judges of other families, see in the same responses. General leniency is taken out. "
+        "A bias counts once it is clearly above %(margin)s."
+    ) % {"margin": show(max(found.margin for found in findings), topic.gap_unit)}
+    if any(found.wide_gap for found in (*findings, *(family.favoritism for family in shared.values()))):
+        note += " " + _("* The raters scored this family very differently from the rest, so this is less sure.")
+    head = [_("Judge"), _("Finding"), _("Against the raters"), _("Against other judges")]
+    table = Table(_("Is a judge kinder to its own family?"), head, rows, note, summary=True)
+    return Section(title, [table, *family_matrix(topic)])
+
+
+def family_matrix(topic: Topic) -> list[Block]:
+    families = topic.figures.judge_families
+    cells = {(j, m): e for j, family in families.items() for m, e in family.minus_raters.items()}
+    if all(estimate.value is None for estimate in cells.values()):
+        return []
+    columns = list(dict.fromkeys(model_family for _judges, model_family in cells))
+    points = topic.criterion.points or (0, 1)
+    # A quarter of the scale gets the darkest shade.
+    darkest = (max(points) - min(points)) / 4
+
+    def cell(judges: str, models: str) -> Cell:
+        estimate = cells.get((judges, models))
+        shown = figure(estimate, topic.gap_unit, topic.link(judge_family=judges, model_family=models))
+        return replace(shown, shade=((estimate and estimate.value) or 0) / darkest, marked=judges == models)
+
+    note = _(
+        "The judges’ score less the raters’; positive is kinder. A family’s own models are set off. Judges have "
+        "tastes about unrelated models too, so a high own cell is not in itself favoritism."
+    )
+    head = [_("Judges ↓ Models →"), *map(family_name, columns)]
+    rows = [[Cell(name), *(cell(name, column) for column in columns)] for name in families]
+    return [Table(_("Judge family by model family"), head, rows, note, matrix=True)]

@@ -1,0 +1,232 @@
+"""The tables that set each judge against the raters, and against the other judges."""
+
+from dataclasses import replace
+
+from django.utils.translation import gettext as _
+
+from agreement.rendering.decisions import TONES, bar_of, decision_cell
+from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table, Text, Tone
+from agreement.rendering.numbers import NOTHING, figure, number, show, why
+from agreement.rendering.topic import Topic, named
+from agreement.stats.results import Confusion, Estimate
+
+
+def against_bar(judge: Estimate, human: Estimate, margin: Estimate, bar: float | None) -> Point:
+    """The line is the margin's interval, laid off from the bar: so the picture shows what the rule tests."""
+    if bar is None or margin.low is None or margin.high is None:
+        return Point(judge.value, level=human.value, bar=bar, tone="quiet")
+    tone: Tone = "good" if margin.low > 0 else "bad" if margin.high < 0 else "warn"
+    return Point(judge.value, bar + margin.low, bar + margin.high, human.value, bar, tone)
+
+
+def kappa_table(topic: Topic) -> Table:
+    rows, points = [], []
+    for label, j in topic.figures.judges.items():
+        differs = topic.link(judge=label, only="differs")
+        rows.append(
+            [
+                named(label, j.family),
+                figure(j.kappa, link=differs),
+                figure(j.human_kappa, link=topic.link(only="split")),
+                figure(j.kappa_margin, "coefficient_gap", differs),
+                decision_cell(j.decision, j.reason),
+            ]
+        )
+        point = against_bar(j.kappa, j.human_kappa, j.kappa_margin, bar_of(j))
+        # Clearing a bar that is not to be trusted earns no color.
+        points.append(replace(point, tone=TONES[j.decision]))
+    note = _(
+        "Agreement is kappa: 0 is chance and 1 is perfect. The bar is %(ratio)s of the raters’ agreement with "
+        "each other. The line is the 95%% interval of the judge’s distance from the bar; to be adopted, all of "
+        "it must lie to the right."
+    ) % {"ratio": show(j.kappa_ratio, "share")}
+    head = [_("Judge"), _("Judge with a rater"), _("Rater with a rater"), _("Above the bar"), _("Decision")]
+    chart = Chart(points, "coefficient", (_("judge"), _("raters"), _("bar")))
+    return Table(_("Does the judge agree with the raters?"), head, rows, note, chart, summary=True)
+
+
+def recall_table(topic: Topic) -> list[Block]:
+    rows, points, ratio = [], [], topic.report.thresholds.recall_ratio
+    for label, j in topic.figures.judges.items():
+        if j.critical_recall and j.human_critical_recall and j.recall_margin:
+            missed, human = topic.link(judge=label, only="missed"), j.human_critical_recall
+            rows.append(
+                [
+                    named(label, j.family),
+                    figure(j.critical_recall, "share", missed),
+                    figure(human, "share", topic.link(only="split")),
+                    figure(j.recall_margin, "share_gap", missed),
+                    number(j.critical_cases),
+                ]
+            )
+            bar = None if human.value is None else ratio * human.value
+            points.append(against_bar(j.critical_recall, human, j.recall_margin, bar))
+    if all(point.value is None for point in points):
+        return []
+    note = _(
+        "When one rater answers “%(critical)s”: how often the judge does too, and how often another rater does. "
+        "The bar is %(ratio)s of the raters’ figure. A case counts by the share of its raters who saw the defect."
+    ) % {"critical": topic.critical, "ratio": show(ratio, "share")}
+    head = [_("Judge"), _("The judge catches"), _("A rater catches"), _("Above the bar"), _("Cases")]
+    chart = Chart(points, "share", (_("judge"), _("raters"), _("bar")))
+    return [Table(_("Does the judge catch the defects?"), head, rows, note, chart)]
+
+
+def majority_table(topic: Topic) -> Table:
+    rows = []
+    for label, j in topic.figures.judges.items():
+        differs, split = topic.link(judge=label, only="differs"), topic.link(only="split")
+        rows.append(
+            [
+                Cell(label),
+                figure(j.majority_agreement, "share", differs),
+                figure(j.human_majority_agreement, "share", split),
+                figure(j.balanced_accuracy, "share", differs),
+                figure(j.leave_one_out, "share", differs),
+                figure(j.human_leave_one_out, "share", split),
+                number(j.coverage, "share", topic.link(judge=label, only="unanswered")),
+                number(j.no_majority, link=topic.link(judge=label, only="no_majority")),
+            ]
+        )
+    note = _(
+        "These figures do not decide. A rater is part of the majority, which flatters them; leaving that rater "
+        "out makes the comparison fair. Balanced accuracy gives each answer the same weight, however rare. "
+        "Coverage is the share of what was rated that has a usable verdict."
+    )
+    head = [_("Judge"), _("Judge with the majority"), _("Rater with the majority"), _("Balanced accuracy")]
+    head += [_("Judge, one rater left out"), _("Rater with the others"), _("Coverage"), _("No majority")]
+    return Table(_("Agreement with the raters’ majority"), head, rows, note, summary=True)
+
+
+def confusion_matrix(topic: Topic, label: str, confusion: Confusion, against: str, corner: str) -> Table:
+    options, rows = topic.figures.options, []
+    for option, name, counts in zip(options, topic.labels, confusion.counts, strict=True):
+        cells = [Cell(name)]
+        for verdict, n in zip(options, counts, strict=True):
+            cell = number(n, link=topic.link(judge=label, against=against, label=option, verdict=verdict))
+            cells.append(replace(cell, shade=n / (sum(counts) or 1) * (1 if verdict == option else -1)))
+        rows.append(cells)
+    return Table(label, [corner, *topic.labels], rows, matrix=True)
+
+
+def confusion_section(topic: Topic, against: str) -> list[Block]:
+    """`against` is "majority" or "final"."""
+    found = {label: getattr(judge, f"against_{against}") for label, judge in topic.figures.judges.items()}
+    confusions: dict[str, Confusion] = {label: c for label, c in found.items() if c and c.agreement.n}
+    if not confusions:
+        return []
+    title, corner = {
+        "majority": (_("Confusion tables: against the majority"), _("Majority ↓ Judge →")),
+        "final": (_("Confusion tables: against the final labels"), _("Final label ↓ Judge →")),
+    }[against]
+    rows = []
+    for label, c in confusions.items():
+        link = topic.link(judge=label, against=against, only="differs")
+        estimates = (c.agreement, c.balanced_accuracy, c.precision, c.recall, c.f1)
+        rows.append([Cell(label), *(figure(e, "share", link) for e in estimates), number(c.agreement.n)])
+    note = _("Precision, recall and F1 are means over the answers that occur.")
+    if topic.critical:
+        note = _("Precision, recall and F1 are of the answer “%(critical)s”.") % {"critical": topic.critical}
+    if topic.report.weighted:
+        note += " " + _("Shares are weighted by the chance of selection; counts are not.")
+    head = [_("Judge"), _("Agreement"), _("Balanced accuracy"), _("Precision"), _("Recall"), "F1", topic.units]
+    matrices = [confusion_matrix(topic, label, c, against, corner) for label, c in confusions.items()]
+    return [Section(title, [*matrices, Table(_("Accuracy"), head, rows, note)], folded=True)]
+
+
+def pairs_section(topic: Topic) -> list[Block]:
+    rows = []
+    for pair in topic.figures.judge_pairs:
+        link = topic.link(judge=pair.judges[0], other_judge=pair.judges[1], only="differs")
+        rows.append(
+            [
+                Cell(" / ".join(pair.judges)),
+                figure(pair.kappa, link=link),
+                figure(pair.percent, "share", link),
+                figure(pair.kappa_difference, "coefficient_gap", link),
+                replace(number(pair.p_value, "coefficient"), text=p_text(pair.p_value)),
+                Cell(pair.better or (NOTHING if pair.p_value is None else _("no clear difference"))),
+            ]
+        )
+    note = _(
+        "The difference is the first judge’s kappa with the raters less the second’s, on the same items. "
+        "The p-values are adjusted for the number of pairs (Holm); the intervals are not."
+    )
+    head = [_("Judges"), _("Kappa with each other"), _("Same answer"), _("Difference"), "p", _("Closer to the raters")]
+    title = _("Judges against each other")
+    return [Section(title, [Table(title, head, rows, note)], folded=True)] if rows else []
+
+
+def p_text(p: float | None) -> str:
+    return f"<{show(0.001)}" if p is not None and p < 0.001 else show(p)
+
+
+def habits_section(topic: Topic) -> Section:
+    judges = topic.figures.judges
+    blocks = [*position_table(topic), *length_table(topic), *consistency_table(topic), *coverage_table(topic)]
+    rows = [
+        [
+            Cell(label),
+            number(j.alt_test.winning_rate, "share", note=why(j.alt_test.reason)),
+            number(j.alt_test.advantage_probability, "share"),
+            number(j.alt_test.raters),
+        ]
+        for label, j in judges.items()
+    ]
+    note = _(
+        "Calderon, Reichart and Dror (2025), with ε = %(epsilon)s. It is here for comparison and never decides: "
+        "it ignores clusters and weights, and passes a judge that never flags a rare defect."
+    ) % {"epsilon": show(topic.report.thresholds.alt_test_epsilon, "points")}
+    head = [_("Judge"), _("Winning rate"), _("Advantage probability"), _("Raters tested")]
+    return Section(_("Other checks of the judges"), [*blocks, Table(_("Alt-test"), head, rows, note)], folded=True)
+
+
+def position_table(topic: Topic) -> list[Block]:
+    positions = [(Cell(label), j.position, topic.link(judge=label)) for label, j in topic.figures.judges.items()]
+    positions.append((Cell(_("Raters")), topic.figures.raters.position, topic.link()))
+    rows = [
+        [name, figure(position.bias, "share_gap", link), figure(position.swap_consistency, "share", link)]
+        for name, position, link in positions
+        if position and position.bias.value is not None
+    ]
+    note = _("How far the share of wins of the response shown first is above one half.")
+    head = [_("Judge"), _("For the first shown"), _("Same answer when swapped")]
+    return [Table(_("Position bias"), head, rows, note, summary=True)] if rows else []
+
+
+def length_table(topic: Topic) -> list[Block]:
+    biases = {label: judge.length_bias for label, judge in topic.figures.judges.items()}
+    if all(bias.value is None for bias in biases.values()):
+        return []
+    rows = [[Cell(label), figure(e, topic.gap_unit, topic.link(judge=label))] for label, e in biases.items()]
+    note = _("How much kinder than the raters the judge is to a response that is 2.7 times as long.")
+    return [Table(_("Length bias"), [_("Judge"), _("For the longer response")], rows, note)]
+
+
+def consistency_table(topic: Topic) -> list[Block]:
+    rows = [
+        [Cell(label), figure(same.alpha), figure(same.percent, "share", topic.link(judge=label))]
+        for label, judge in topic.figures.judges.items()
+        if (same := judge.consistency)
+    ]
+    head = [_("Judge"), _("Krippendorff’s alpha"), _("Same answer")]
+    note = _("The judge against itself, where it was asked more than once.")
+    return [Table(_("Consistency over repeats"), head, rows, note)] if rows else []
+
+
+def coverage_table(topic: Topic) -> list[Block]:
+    coverage = {label: judge.model_coverage for label, judge in topic.figures.judges.items()}
+    if all(share == 1 for shares in coverage.values() for share in shares.values()):
+        return [Text(_("Every judge has a usable verdict on every response."))]
+    rows = []
+    for model in dict.fromkeys(model for shares in coverage.values() for model in shares):
+        gaps = {label: topic.link(judge=label, model=model, only="unanswered") for label in coverage}
+        rows.append([Cell(model), *(number(coverage[j].get(model), "share", gaps[j]) for j in coverage)])
+    note = _("The share of each model’s responses, rated or not, that have a usable verdict.")
+    return [Table(_("Coverage by model"), [_("Model"), *coverage], rows, note)]
+
+
+def judges_section(topic: Topic) -> Section:
+    blocks = [kappa_table(topic), *recall_table(topic), majority_table(topic)]
+    blocks += [*confusion_section(topic, "majority"), *confusion_section(topic, "final")]
+    return Section(_("Judges against the raters"), [*blocks, *pairs_section(topic), habits_section(topic)])

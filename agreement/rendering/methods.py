@@ -1,0 +1,135 @@
+"""A methods paragraph for a paper. It states only what this report did."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from agreement.rendering.document import Cell, Section, Table, Text
+from agreement.rendering.numbers import count, inline, number, show
+from agreement.rendering.topic import Topic
+from agreement.report.schema import Report
+from annotation.rubric.spec import Thresholds
+
+THRESHOLDS = {
+    "kappa_ratio": gettext_lazy("Share of the raters’ kappa that a judge must reach"),
+    "scale_kappa_ratio": gettext_lazy("The same, on a scale"),
+    "recall_ratio": gettext_lazy("Share of the raters’ recall of defects that a judge must reach"),
+    "min_human_kappa": gettext_lazy("Least kappa between raters"),
+    "min_clusters": gettext_lazy("Fewest clusters"),
+    "min_critical": gettext_lazy("Fewest defects"),
+    "min_critical_clusters": gettext_lazy("Fewest clusters with a defect"),
+    "min_coverage": gettext_lazy("Least share of usable verdicts"),
+    "favoritism_margin": gettext_lazy("Favoritism that matters, as a share of the scale"),
+    "alt_test_epsilon": gettext_lazy("The alt-test’s ε"),
+}
+
+
+def thresholds_table(thresholds: Thresholds) -> Table:
+    def cell(value: float) -> Cell:
+        return number(value, "count" if value > 1 else "coefficient")
+
+    rows = [
+        [Cell(str(words), name), cell(getattr(thresholds, name)), cell(getattr(Thresholds(), name))]
+        for name, words in THRESHOLDS.items()
+    ]
+    return Table(_("Thresholds"), [_("Threshold"), _("Used here"), _("Default")], rows)
+
+
+def data_sentences(report: Report) -> list[str]:
+    counts = report.counts
+    sentences = [_("The data are synthetic.")] * report.synthetic
+    sentences.append(
+        _("Raters (n = %(raters)s) gave independent ratings (n = %(ratings)s) of %(rated)s of the %(items)s items.")
+        % {
+            "raters": count(len(report.raters)),
+            "ratings": count(counts.ratings),
+            "rated": count(counts.rated),
+            "items": count(counts.items),
+        }
+    )
+    if report.selection == "sample":
+        sentences.append(_("The rated items were sampled with recorded probabilities."))
+    if report.selection == "unknown":
+        sentences.append(_("How the rated items were chosen is not recorded, so the figures describe them alone."))
+    if report.weighted:
+        sentences.append(_("Each was weighted by the inverse of its probability."))
+    if counts.rulings:
+        sentence = _("Rulings and imported final labels (n = %(n)s) enter model scores, but not agreement.")
+        sentences.append(sentence % {"n": count(counts.rulings)})
+    if counts.unblinded:
+        sentence = _("Some labels (n = %(n)s) came from people who could see model names.")
+        sentences.append(sentence % {"n": count(counts.unblinded)})
+    return sentences
+
+
+def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
+    limits = report.thresholds
+    ratios = {
+        topic.name: show(judge.kappa_ratio, "points")
+        for topic in topics
+        for judge in topic.figures.judges.values()
+    }
+    sentences = [
+        _(
+            "Each judge’s kappa with a single rater (quadratic on scales) was compared with the kappa between "
+            "two raters on the same items. A judge was adopted if, on every criterion, the lower bound of its "
+            "kappa less ρ times the raters’ was above zero, and rejected if an upper bound was below zero "
+            "(ρ: %(ratios)s)."
+        )
+        % {"ratios": "; ".join(f"{name} {ratio}" for name, ratio in ratios.items())}
+    ]
+    if any(topic.critical for topic in topics):
+        sentence = _(
+            "Where a criterion has a critical answer, the same test was applied to its recall (ρ = %(ratio)s), "
+            "and adoption needed at least %(cases)s such cases in %(clusters)s clusters."
+        )
+        words = {"cases": count(limits.min_critical), "clusters": limits.min_critical_clusters}
+        sentences.append(sentence % (words | {"ratio": show(limits.recall_ratio, "points")}))
+    sentence = _(
+        "Adoption also needed %(clusters)s clusters, a kappa of %(kappa)s between raters, and usable verdicts "
+        "on %(coverage)s of the rated items."
+    )
+    words = {"kappa": show(limits.min_human_kappa, "points"), "coverage": show(limits.min_coverage, "share")}
+    sentences.append(sentence % (words | {"clusters": limits.min_clusters}))
+    if any(j.favoritism.vs_humans.n for topic in topics for j in topic.figures.judges.values()):
+        sentences.append(
+            _(
+                "Favoritism was estimated as a judge’s gap between its own family and other models, less the "
+                "same gap for the raters, and for judges of other families, rescaled to the judge’s scale."
+            )
+        )
+    sentences.append(
+        _("The adoption rule and the favoritism estimators are Blindbench’s own, not published standards.")
+    )
+    return sentences
+
+
+def methods_paragraph(report: Report, topics: list[Topic]) -> str:
+    alphas = "; ".join(f"{topic.name}, {inline(topic.figures.raters.alpha)}" for topic in topics)
+    sentences = data_sentences(report)
+    sentences.append(
+        _("Agreement between raters was Krippendorff’s alpha (ordinal on scales, else nominal): %(alphas)s.")
+        % {"alphas": alphas}
+    )
+    if any(topic.by_check for topic in topics):
+        sentences.append(_("A checklist’s unit was one check on one item."))
+    if report.judges:
+        sentences += rule_sentences(report, topics)
+    models = [model for topic in topics for model in topic.figures.models.values()]
+    if report.selection != "census" and any(model.corrected.value is not None for model in models):
+        sentences.append(_("Corrected model scores are PPI++ estimates (Angelopoulos, Duchi and Zrnic, 2023)."))
+    sentences.append(
+        _(
+            "Intervals are 95% leave-one-cluster-out jackknife intervals, in Wilson’s form for shares, where a "
+            "cluster is a scenario or a task. They cover new tasks, not new raters."
+        )
+    )
+    return " ".join(sentences)
+
+
+def methods_section(report: Report, topics: list[Topic]) -> Section:
+    reading = _(
+        "Under a figure is its 95% interval, or the reason why the figure or its interval is missing. "
+        "A tilde (~) marks a rough interval, from fewer than 20 clusters. “pp” is percentage points."
+    )
+    thresholds = Section(_("Thresholds"), [thresholds_table(report.thresholds)], folded=True)
+    return Section(_("Methods"), [Text(methods_paragraph(report, topics)), Text(reading), thresholds], "methods")

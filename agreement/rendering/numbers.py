@@ -1,0 +1,94 @@
+"""Figures as text in the reader's language, and the reasons why one is missing."""
+
+from django.utils.formats import get_format
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from agreement.rendering.document import Cell, Link, Unit
+from agreement.stats.results import Estimate
+
+NOTHING = "—"
+DECIMALS = {"coefficient": 3, "share": 1, "points": 2, "count": 1}
+REASONS = {
+    "no_ratings": gettext_lazy("nothing is rated"),
+    "no_overlap": gettext_lazy("no items in common"),
+    "no_verdicts": gettext_lazy("no usable verdicts"),
+    "no_variation": gettext_lazy("all answers are the same"),
+    "no_majority": gettext_lazy("no majority to compare with"),
+    "needs_three_raters": gettext_lazy("needs three raters"),
+    "no_cases": gettext_lazy("no such cases"),
+    "no_scores": gettext_lazy("the answers are not scores"),
+    "no_judge": gettext_lazy("no judge"),
+    "no_lengths": gettext_lazy("lengths are unknown or equal"),
+    "one_order": gettext_lazy("shown in one order only"),
+    "unknown_selection": gettext_lazy("the selection is unknown"),
+    "too_few_clusters": gettext_lazy("too few clusters"),
+    "too_few_items": gettext_lazy("too few items"),
+    "unknown_family": gettext_lazy("the family is unknown"),
+    "no_own_responses": gettext_lazy("no responses of its family to compare"),
+    "no_peers": gettext_lazy("no judge of another family"),
+    "weak_reference": gettext_lazy("the reference is too noisy"),
+    "no_spread": gettext_lazy("no spread between clusters"),
+    "one_cluster_decides": gettext_lazy("it hangs on one cluster"),
+}
+
+
+def why(reason: str | None) -> str:
+    return str(REASONS[reason]) if reason else ""
+
+
+def show(value: float | None, unit: Unit = "coefficient", *, suffix: bool = True) -> str:
+    """Rounding never turns a share into all or none, nor a coefficient into a perfect one."""
+    if value is None:
+        return NOTHING
+    base, _sep, gap = unit.partition("_")
+    whole, decimals = (100 if base == "share" else 1), DECIMALS[base]
+    size, sign = round(abs(value) * whole, decimals), ""
+    if not gap and base in ("share", "coefficient") and size == whole and 0 < value < 1 - 1e-9:
+        size, sign = whole - 10**-decimals, ">"
+    elif unit == "share" and size == 0 and value > 1e-9:
+        size, sign = 10**-decimals, "<"
+    elif abs(value) > 1e-9:
+        sign = "−" if value < 0 else "+" if gap else ""
+    text = f"{size:,.{decimals}f}"
+    if unit == "count" or (unit == "share" and size in (0, 100)):
+        text = text.removesuffix(".0")
+    marks = {ord(","): get_format("THOUSAND_SEPARATOR"), ord("."): get_format("DECIMAL_SEPARATOR")}
+    text = sign + text.translate(marks)
+    if base != "share" or not suffix:
+        return text
+    # Translators: percentage points.
+    return f"{text}\u00a0{_('pp')}" if gap else f"{text}%"
+
+
+def count(value: float) -> str:
+    return show(value, "count")
+
+
+def interval(estimate: Estimate, unit: Unit = "coefficient") -> str:
+    """The bounds, or why there are none. A rough interval is marked with a tilde."""
+    if estimate.low is None:
+        return why(estimate.reason)
+    ends = {"low": show(estimate.low, unit, suffix=False), "high": show(estimate.high, unit, suffix=False)}
+    return "~" * estimate.rough + _("%(low)s to %(high)s") % ends
+
+
+def inline(estimate: Estimate, unit: Unit = "coefficient") -> str:
+    """A figure as it stands in a sentence."""
+    if estimate.value is None:
+        return _("undefined (%(why)s)") % {"why": why(estimate.reason)}
+    words = {"value": show(estimate.value, unit), "interval": interval(estimate, unit)}
+    if estimate.low is None:
+        return _("%(value)s (no interval: %(interval)s)") % words
+    return _("%(value)s (95%% interval %(interval)s)") % words
+
+
+def figure(estimate: Estimate | None, unit: Unit = "coefficient", link: Link | None = None) -> Cell:
+    if estimate is None:
+        return Cell(NOTHING, estimate=Estimate(), unit=unit)
+    return Cell(show(estimate.value, unit), interval(estimate, unit), estimate, unit, link if estimate.n else None)
+
+
+def number(value: float | None, unit: Unit = "count", link: Link | None = None, note: str = "") -> Cell:
+    """A figure that has no interval by its nature. A count of nothing leads nowhere."""
+    return Cell(show(value, unit), note, Estimate(value=value), unit, link if value or unit != "count" else None)

@@ -1,0 +1,114 @@
+"""A Report, worded: the decision first, then a picture, then the tables, then the method."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from agreement.rendering.decisions import cards, headline
+from agreement.rendering.document import Block, Cell, Document, Section, Table, Text
+from agreement.rendering.favoritism import favoritism_section
+from agreement.rendering.judges import judges_section, position_table
+from agreement.rendering.methods import methods_section
+from agreement.rendering.numbers import count, number
+from agreement.rendering.raters import cautions, raters_section, raters_sentence
+from agreement.rendering.scores import models_section
+from agreement.rendering.topic import Topic, topics_of
+from agreement.report.schema import Report
+from annotation.rubric.spec import StudySpec, Thresholds
+
+
+def outline(report: Report, spec: StudySpec, *, standing: str = "") -> Document:
+    """`standing` says that the decision is on record. Without it, the decisions are provisional."""
+    topics = topics_of(report, spec)
+    provisional = _("Provisional: looking again and again makes errors likelier. A validation puts a decision on record.")
+    sections = [criterion_section(topic) for topic in topics] if report.counts.rated else []
+    sections += calls_section(report)
+    sections += [methods_section(report, topics)] if report.counts.rated else []
+    return Document(
+        title=report.title or _("Report"),
+        scope=scope(report),
+        headline=headline(report),
+        standing=standing or (provisional if report.judges and report.counts.ratings else ""),
+        caveats=caveats(report),
+        cards=cards(report, topics, recorded=bool(standing)),
+        sections=sections,
+    )
+
+
+def cut_words(split: str = "", tag: str = "", model: str = "", sample: str = "") -> str:
+    parts = (
+        (_("sample “%(name)s”"), sample),
+        (_("split “%(name)s”"), split),
+        (_("tag “%(name)s”"), tag),
+        (_("model “%(name)s”"), model),
+    )
+    return ", ".join(words % {"name": name} for words, name in parts if name) or _("whole study")
+
+
+def scope(report: Report) -> str:
+    counts, cut, raters, judges = report.counts, report.cut, len(report.raters), len(report.judges)
+    part = cut_words(cut.split, cut.tag, cut.model, cut.sample)
+    items = ngettext("%(rated)s of %(n)s item rated", "%(rated)s of %(n)s items rated", counts.items)
+    facts = (
+        part[0].upper() + part[1:],
+        items % {"rated": count(counts.rated), "n": count(counts.items)},
+        ngettext("%(n)s rater", "%(n)s raters", raters) % {"n": raters},
+        ngettext("%(n)s judge", "%(n)s judges", judges) % {"n": judges},
+    )
+    return " · ".join(facts)
+
+
+def caveats(report: Report) -> list[Text]:
+    """What a reader must know before trusting any figure."""
+    counts, found = report.counts, []
+    if report.synthetic:
+        found.append(Text(_("The data are synthetic. They say nothing about any real model or person."), "warn"))
+    if report.selection == "unknown" and counts.rated:
+        sentence = _(
+            "Only part of the items is rated, and no sample records how they were chosen. The figures describe "
+            "the rated items alone, and no validation can be recorded."
+        )
+        found.append(Text(sentence, "warn", {"page": "samples"}, _("Freeze a sample")))
+    if report.thresholds != Thresholds():
+        found.append(Text(_("The thresholds differ from the defaults. They are listed under Methods."), "warn"))
+    if counts.unblinded:
+        sentence = _("Ratings and rulings by people who could see model names: %(n)s.")
+        found.append(Text(sentence % {"n": count(counts.unblinded)}, "warn"))
+    sampled = report.selection == "sample"
+    remarks = (
+        (sampled * (counts.chosen - counts.rated), _("Sampled items not yet rated: %(n)s.")),
+        (counts.rated - counts.fully_rated, _("Rated items that lack some of their ratings: %(n)s.")),
+        (counts.open_disputes, _("Disputes that wait for the arbiter: %(n)s.")),
+        (counts.left_out, _("Rated items left out because they were picked, not sampled: %(n)s.")),
+        (counts.failed, _("Items without a response: %(n)s.")),
+        (counts.sealed, _("Items left out because their split is sealed: %(n)s.")),
+        (report.weighted, _("Figures are weighted by each item’s chance of selection.")),
+    )
+    if said := [sentence % {"n": count(n)} for n, sentence in remarks if n > 0]:
+        found.append(Text(" ".join(said), "quiet"))
+    return found
+
+
+def criterion_section(topic: Topic) -> Section:
+    blocks: list[Block] = []
+    if topic.criterion.question:
+        blocks.append(Text(_("The question: %(question)s") % {"question": topic.criterion.question}))
+    blocks += [raters_sentence(topic), *cautions(topic)]
+    if any(judge.kappa.n for judge in topic.figures.judges.values()):
+        blocks += [judges_section(topic), favoritism_section(topic)]
+    else:
+        blocks += position_table(topic)
+    blocks += [*raters_section(topic), *models_section(topic)]
+    return Section(topic.name, blocks, f"criterion-{topic.criterion.key}")
+
+
+def calls_section(report: Report) -> list[Section]:
+    """How each judge's calls ended, unless they all gave a verdict."""
+    statuses = sorted({status for judge in report.judges.values() for status in judge.statuses} - {"ok"})
+    rows = [
+        [Cell(label), *(number(judge.statuses.get(status, 0)) for status in ("ok", *statuses))]
+        for label, judge in report.judges.items()
+    ]
+    note = _("A call that gave no verdict is never counted as a wrong answer. It lowers the judge’s coverage.")
+    title = _("Calls without a verdict")
+    table = Table(title, [_("Judge"), _("Usable"), *statuses], rows, note)
+    return [Section(title, [table], "calls")] if statuses else []

@@ -1,0 +1,122 @@
+"""How well the raters agree with each other."""
+
+from dataclasses import replace
+
+from django.utils.translation import gettext as _
+
+from agreement.rendering.document import Block, Cell, Section, Table, Text
+from agreement.rendering.numbers import count, figure, inline, number, show
+from agreement.rendering.topic import Topic
+
+# With more raters than this, only the pairs that agree least are listed.
+MATRIX_RATERS = 10
+LISTED_PAIRS = 30
+
+
+def raters_sentence(topic: Topic) -> Text:
+    raters = topic.figures.raters
+    if not raters.percent.n:
+        return Text(_("No item has two ratings yet, so agreement cannot be measured."), summary=True)
+    sentence = _(
+        "Two raters give the same answer in %(percent)s of cases. Their agreement beyond chance, "
+        "Krippendorff’s alpha, is %(alpha)s."
+    ) % {"percent": show(raters.percent.value, "share"), "alpha": inline(raters.alpha)}
+    split = _("Checks where they differ: %(split)s of %(n)s") if topic.by_check else _(
+        "Items where they differ: %(split)s of %(n)s"
+    )
+    action = split % {"split": count(raters.split), "n": count(raters.percent.n)}
+    link = topic.link(only="split") if raters.split else None
+    return Text(sentence, link=link, action=action, summary=True, informs=True)
+
+
+def cautions(topic: Topic) -> list[Block]:
+    sentences = {
+        "one_label": _(
+            "Every rater gave the same answer every time. That says nothing about whether they would agree "
+            "on a different case, so alpha is undefined."
+        ),
+        "lone_dissent": _(
+            "A single vote differs from all the rest. Alpha is 0 in that case, however many items agree, "
+            "because the rare answer was never confirmed. It does not mean that the raters guess."
+        ),
+        "rare_label": _(
+            "Fewer than 12 items have any answer but the commonest. "
+            "With so few, do not rely on the intervals for this criterion."
+        ),
+    }
+    return [Text(sentences[caution], "warn", summary=True) for caution in topic.figures.raters.cautions]
+
+
+def coefficients(topic: Topic) -> Table:
+    raters, split = topic.figures.raters, topic.link(only="split")
+    head = ["", _("Krippendorff’s alpha"), _("Fleiss’s kappa")]
+    head += [_("Gwet’s AC2") if topic.criterion.ordered else _("Gwet’s AC1"), _("Same answer")]
+    row = [Cell(_("All raters")), *(figure(e, link=split) for e in (raters.alpha, raters.fleiss, raters.gwet))]
+    row += [figure(raters.percent, "share", split), number(raters.percent.n, link=topic.link())]
+    note = _("Alpha is the one to quote. Gwet’s coefficient runs high when one answer is common.")
+    return Table(
+        _("Agreement between raters"), [*head, topic.units, _("Clusters")], [[*row, number(raters.percent.clusters)]], note
+    )
+
+
+def each_rater(topic: Topic) -> Table:
+    rows = []
+    for name, rater in topic.figures.raters.each.items():
+        differs = topic.link(rater=name, only="differs")
+        rows.append(
+            [
+                Cell(name),
+                figure(rater.kappa, link=differs),
+                figure(rater.agreement, "share", differs),
+                figure(rater.leniency, topic.gap_unit, differs),
+                number(rater.answers, link=topic.link(rater=name)),
+            ]
+        )
+    head = [_("Rater"), _("Kappa"), _("Same answer"), _("Leniency"), _("Answers")]
+    note = _("Each rater against the others on the same items. Positive leniency is kinder than they are.")
+    return Table(_("Each rater against the others"), head, rows, note)
+
+
+def rater_pairs(topic: Topic) -> Table:
+    names, cells = list(topic.figures.raters.each), {}
+    pairs = topic.figures.raters.pairs
+    many = len(names) > MATRIX_RATERS
+    if many:
+        measured = (pair for pair in pairs if pair.kappa.low is not None)
+        pairs = sorted(measured, key=lambda pair: pair.kappa.high or 0)[:LISTED_PAIRS]
+    for pair in pairs:
+        a, b = pair.raters
+        cell = figure(pair.kappa, link=topic.link(rater=a, other_rater=b, only="differs"))
+        cells[a, b] = cells[b, a] = replace(cell, shade=pair.kappa.value or 0)
+    if many:
+        rows = [[Cell(" / ".join(p.raters)), cells[p.raters], number(p.kappa.n)] for p in pairs]
+        note = _("Among the pairs with enough in common for an interval. The JSON report has every pair.")
+        return Table(_("The pairs that agree least"), [_("Raters"), _("Kappa"), topic.units], rows, note)
+    rows = [[Cell(a), *(cells.get((a, b), Cell()) for b in names)] for a in names]
+    note = _("Cohen’s kappa on the items that both answered; on a scale, with quadratic weights.")
+    return Table(_("Rater by rater"), ["", *names], rows, note, matrix=True)
+
+
+def answers_given(topic: Topic) -> Table:
+    raters = topic.figures.raters
+    given = zip(topic.figures.options, topic.labels, raters.label_counts, raters.majority_counts, strict=True)
+    rows = [
+        [Cell(label), number(votes), number(majorities, link=topic.link(against="majority", label=option))]
+        for option, label, votes, majorities in given
+    ]
+    rows.append([Cell(_("No majority")), Cell(), number(raters.no_majority, link=topic.link(only="no_majority"))])
+    return Table(_("Answers given"), [_("Answer"), _("Votes"), _("Majorities")], rows)
+
+
+def most_disputed(topic: Topic) -> list[Block]:
+    keys = topic.figures.raters.most_disputed
+    link = topic.link(only="split", first=len(keys))
+    rows = [[Cell(item, link=link), Cell(model)] for item, model in keys]
+    return [Table(_("The most disputed items"), [_("Item"), _("Model")], rows)] if rows else []
+
+
+def raters_section(topic: Topic) -> list[Block]:
+    if not topic.figures.raters.percent.n:
+        return []
+    details = [rater_pairs(topic), each_rater(topic), answers_given(topic), *most_disputed(topic)]
+    return [Section(_("Raters"), [coefficients(topic), Section(_("The raters in detail"), details, folded=True)])]

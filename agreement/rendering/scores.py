@@ -1,0 +1,75 @@
+"""Each model's score from the raters, and as corrected with a judge's help."""
+
+from django.utils.translation import gettext as _
+
+from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table
+from agreement.rendering.numbers import count, figure, number
+from agreement.rendering.topic import Topic, family_name
+from agreement.report.schema import ModelReport
+
+
+def meaning(topic: Topic) -> str:
+    criterion = topic.criterion
+    if criterion.kind == "binary":
+        better = _("lower is better") if criterion.worst == "yes" else _("higher is better")
+        return _("Share of “%(yes)s”: %(better)s") % {"yes": criterion.label("yes"), "better": better}
+    if criterion.kind == "scale":
+        points = criterion.points or ()
+        return _("Mean score, from %(worst)g (worst) to %(best)g (best)") % {"worst": points[0], "best": points[-1]}
+    return _("Share of checks passed") if topic.by_check else _("Share of wins; a tie counts half")
+
+
+def model_name(name: str, model: ModelReport) -> Cell:
+    role = {"self_check": _("self-check"), "withdrawn": _("withdrawn")}.get(model.role)
+    return Cell(name, ", ".join(filter(None, (family_name(model.family), role))))
+
+
+def progress_cells(topic: Topic, name: str, model: ModelReport) -> list[Cell]:
+    of = _("%(rated)s of %(items)s") % {"rated": count(model.rated), "items": count(model.items)}
+    cells = [number(model.coverage, "share", topic.link(model=name), of), number(model.not_final)]
+    return cells + [number(model.failed)] * any(m.failed for m in topic.figures.models.values())
+
+
+def progress_head(topic: Topic) -> list[str]:
+    failed = any(model.failed for model in topic.figures.models.values())
+    return [_("Rated"), _("Not final")] + [_("No response")] * failed
+
+
+def score_table(topic: Topic) -> Table:
+    models, unit, scorer = topic.figures.models, topic.score_unit, topic.figures.scoring_judge
+    head, note = [_("Model"), _("Raters")], _(
+        "An item counts by its final label, or by the raters’ mean while it has none. "
+        "To compare models, use the leaderboard: it sets them side by side on the same tasks."
+    )
+    # When every item is rated there is nothing for a judge to add.
+    corrected = bool(scorer) and topic.report.selection != "census"
+    if corrected:
+        head.append(_("Corrected"))
+        note += " " + _(
+            "The corrected score adds the verdicts of %(judge)s on unrated items, "
+            "less the error that it makes on rated ones."
+        ) % {"judge": scorer}
+    rows = []
+    for name, model in models.items():
+        link = topic.link(model=name)
+        scores = [figure(e, unit, link) for e in [model.human] + [model.corrected] * corrected]
+        rows.append([model_name(name, model), *scores, *progress_cells(topic, name, model)])
+    points = [Point(m.human.value, m.human.low, m.human.high) for m in models.values()]
+    chart = Chart(points, unit, (_("raters’ score"),), topic.criterion.points or (0, 1))
+    return Table(meaning(topic), head + progress_head(topic), rows, note, chart, summary=True)
+
+
+def shares_table(topic: Topic) -> Table:
+    rows = []
+    for name, model in topic.figures.models.items():
+        shares = model.label_shares or [None] * len(topic.labels)
+        cells = [number(share, "share", topic.link(model=name)) for share in shares]
+        rows.append([model_name(name, model), *cells, *progress_cells(topic, name, model)])
+    head = [_("Model"), *topic.labels, *progress_head(topic)]
+    return Table(_("Share of each answer"), head, rows, summary=True)
+
+
+def models_section(topic: Topic) -> list[Block]:
+    if not any(model.rated for model in topic.figures.models.values()):
+        return []
+    return [Section(_("Models"), [score_table(topic) if topic.criterion.points else shares_table(topic)])]

@@ -1,0 +1,61 @@
+"""One criterion's part of a report, with the rubric's words for it."""
+
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from agreement.rendering.document import Cell, Link, Unit
+from agreement.report.schema import CriterionReport, Report
+from annotation.rubric.kinds import Checklist, Criterion, Scale
+from annotation.rubric.spec import StudySpec
+
+
+@dataclass(frozen=True)
+class Topic:
+    report: Report
+    criterion: Criterion
+    figures: CriterionReport
+
+    @property
+    def name(self) -> str:
+        return self.criterion.name
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.criterion.label(option) for option in self.figures.options]
+
+    @property
+    def critical(self) -> str:
+        return "" if self.figures.critical is None else self.criterion.label(self.figures.critical)
+
+    @property
+    def by_check(self) -> bool:
+        return isinstance(self.criterion, Checklist)
+
+    @property
+    def units(self) -> str:
+        """The heading of a column that counts what was rated."""
+        return _("Checks") if self.by_check else _("Items")
+
+    @property
+    def score_unit(self) -> Unit:
+        return "points" if isinstance(self.criterion, Scale) else "share"
+
+    @property
+    def gap_unit(self) -> Unit:
+        return "points_gap" if isinstance(self.criterion, Scale) else "share_gap"
+
+    def link(self, **filters: object) -> Link:
+        return {"criterion": self.criterion.key} | {name: str(value) for name, value in filters.items()}
+
+
+def topics_of(report: Report, spec: StudySpec) -> list[Topic]:
+    return [Topic(report, spec.criterion(key), figures) for key, figures in report.criteria.items()]
+
+
+def family_name(family: str | None) -> str:
+    return family or _("family unknown")
+
+
+def named(name: str, family: str | None) -> Cell:
+    return Cell(name, family_name(family))
