@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from django import db
 from django.core.management.base import BaseCommand, CommandError
 
 from annotation.errors import InputError
+from annotation.outages import describe_outage
 
 
 class Command(BaseCommand):
@@ -26,3 +28,7 @@ class Command(BaseCommand):
             return super().execute(*args, **options)
         except (InputError, OSError) as error:
             raise CommandError(str(error), returncode=2) from error
+        except db.Error as error:
+            if outage := describe_outage(error):
+                raise CommandError(f"{outage} ({error})", returncode=2) from error
+            raise

@@ -20,7 +20,13 @@ CHUNK = 500
 
 
 def standing(
-    spec: StudySpec, checks: Sequence[Check], votes: Sequence[tuple[Answers, bool]], *, seats: int, ruled: bool
+    spec: StudySpec,
+    checks: Sequence[Check],
+    votes: Sequence[tuple[Answers, bool]],
+    *,
+    seats: int,
+    ruled: bool,
+    referred: bool = False,
 ) -> tuple[str, float]:
     """An item's state and severity, from its seated ratings as (answers, flagged)."""
     if ruled:
@@ -28,7 +34,7 @@ def standing(
     if len(votes) < seats:
         return Item.State.OPEN.value, 0
     ratings, flags = zip(*votes, strict=True)
-    gravity = severity(spec.questions(checks), ratings, spec.arbitration, flagged=any(flags))
+    gravity = severity(spec.questions(checks), ratings, spec.arbitration, flagged=referred or any(flags))
     return (Item.State.DISPUTED if gravity else Item.State.AGREED).value, gravity
 
 
@@ -50,7 +56,12 @@ def settle(study: Study, item_ids: Iterable[int]) -> None:
                 if item.purpose not in EXERCISES:
                     seated = votes[item.pk, item.purpose]
                     new = standing(
-                        study.spec, item.task.checks, seated, seats=item.seats, ruled=item.pk in ruled
+                        study.spec,
+                        item.task.checks,
+                        seated,
+                        seats=item.seats,
+                        ruled=item.pk in ruled,
+                        referred=item.referred,
                     )
                     if new != (item.state, item.severity):
                         changes[new].append(item.pk)

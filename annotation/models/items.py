@@ -106,6 +106,8 @@ class Item(models.Model):
     open_seats = models.PositiveSmallIntegerField()
     rated = models.PositiveSmallIntegerField(default=0)
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    # A researcher sent it to the arbiter. That counts as a flag.
+    referred = models.BooleanField(default=False)
     severity = models.FloatField(default=0)
     # Grows with every new or revised rating, so the arbiter can tell that the votes changed.
     votes_version = models.PositiveIntegerField(default=0)
