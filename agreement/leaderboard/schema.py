@@ -54,6 +54,7 @@ class TagCut(Result, frozen=True, kw_only=True):
     """`leaders` are the models that no other beats on this tag. Empty if nothing can be tested."""
 
     tasks: int
+    basis: Basis
     scores: dict[str, Estimate]
     leaders: list[str]
 
@@ -88,8 +89,9 @@ class Participant(Result, frozen=True, kw_only=True):
     # Failed ones included.
     generations: int
     failed: int
-    # Means over the generations that state them. A task's cost is that of one generation.
+    # Over the generations that state them: the mean of one, of a task with its repeats, and the sum.
     cost: Estimate | None
+    cost_per_task: float | None
     total_cost: float | None
     latency: Estimate | None
 

@@ -70,6 +70,8 @@ class Composite(Derived, frozen=True, kw_only=True, tag="composite"):
     """A weighted mean of criteria, each as a share of its maximum."""
 
     weights: Annotated[dict[str, Annotated[float, Meta(gt=0, le=1e9)]], Meta(min_length=1)]
+    # Short of a ruling, a scale counts by its raters' mean and not by their median.
+    average_raters: bool = False
 
     accepts = (Binary, Scale, Checklist)
 

@@ -1,0 +1,267 @@
+"""Each axis of the leaderboard as numbers: what people and each judge give every response."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from agreement.labels import Labels
+from agreement.leaderboard.all_pass import UNDECIDED, checks_per_item, of_verdicts, outcomes
+from agreement.selection import Selection
+from agreement.stats.jackknife import Floats, Ints, Mask, ratio, renumber, sums_by
+from agreement.tables import Tables
+from annotation.rubric.kinds import Checklist, Criterion, Preference, Scale
+from annotation.rubric.scores import Composite, Mean, PassAtK, PassRate, Score, WeightedShare, all_scores
+
+# A judge's place in `Tables.judges`, or None for people.
+Source = int | None
+
+
+class Units(NamedTuple):
+    """What is scored: a response, one side of a pair, or for pass@k all of a task's generations."""
+
+    model: Ints
+    # The other model of a pair, else -1.
+    rival: Ints
+    task: Ints
+    cluster: Ints
+    # False for a failed generation, or a task left unanswered.
+    answered: Mask
+    # What the ratings speak for.
+    population: Mask
+    not_final: Mask
+    second_look: Mask
+
+
+class Scores(NamedTuple):
+    """NaN and no weight where there is no score. `at_best` is higher where an outcome is undecided."""
+
+    value: Floats
+    at_best: Floats
+    weight: Floats
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    kind: str
+    criteria: tuple[str, ...]
+    share: bool
+    higher_is_better: bool
+    units: Units
+    human: Scores
+    judges: tuple[Scores, ...]
+
+
+def measures_of(tables: Tables, selection: Selection) -> list[Measure]:
+    """The derived scores, then the criteria that no derived score restates."""
+    spec = tables.spec
+    scores = all_scores(spec.criteria, spec.scores)
+    restated = {score.of for score in scores if isinstance(score, PassRate)}
+    plain = [c for c in spec.criteria if c.points and not isinstance(c, Checklist) and c.key not in restated]
+    measures = [_derived(tables, selection, score) for score in scores]
+    measures += [_plain(tables, selection, criterion) for criterion in plain]
+    return [measure for measure in measures if len(measure.units.model)]
+
+
+def _units(tables: Tables, selection: Selection, criteria: tuple[str, ...], rows: Ints) -> Units:
+    items, pending = tables.items, np.zeros(len(tables.items), dtype=bool)
+    for key in criteria:
+        labels = tables.criteria[key]
+        pending[labels.item[labels.final < 0]] = True
+    return Units(
+        model=items.model[rows],
+        rival=items.model_b[rows],
+        task=items.task[rows],
+        cluster=items.cluster[rows],
+        answered=~items.failed[rows],
+        population=(selection.population | items.failed)[rows],
+        not_final=(pending & (selection.weight > 0))[rows],
+        second_look=items.second_look[rows],
+    )
+
+
+def _points(labels: Labels, source: Source) -> Floats:
+    return labels.human_score() if source is None else labels.judge_score(source)
+
+
+def _plain(tables: Tables, selection: Selection, criterion: Criterion) -> Measure:
+    """A criterion's own mean, as the report gives it: a failed generation has no answer to it."""
+    items, labels, pairs = tables.items, tables.criteria[criterion.key], isinstance(criterion, Preference)
+    fits = (items.model_b >= 0) & (items.model != items.model_b) if pairs else items.model_b < 0
+    rows = np.flatnonzero(selection.inside & ~items.failed & fits)
+    units = _units(tables, selection, (criterion.key,), rows)
+    if pairs:
+        mirror = units._replace(model=units.rival, rival=units.model)
+        units = Units(*(np.concatenate(sides) for sides in zip(units, mirror, strict=True)))
+
+    def scores(source: Source) -> Scores:
+        value = _points(labels, source)[rows]
+        weight = np.where(np.isnan(value), 0, selection.weight[rows] if source is None else 1)
+        if pairs:
+            value, weight = np.concatenate([value, 1 - value]), np.tile(weight, 2)
+        return Scores(value, value, weight)
+
+    return Measure(
+        key=criterion.key,
+        title=criterion.name,
+        kind=criterion.kind,
+        criteria=(criterion.key,),
+        share=not isinstance(criterion, Scale),
+        higher_is_better=_rises(labels),
+        units=units,
+        human=scores(None),
+        judges=tuple(scores(judge) for judge in range(len(tables.judges))),
+    )
+
+
+def _rises(labels: Labels) -> bool:
+    return bool((labels.merit == labels.points).all())
+
+
+def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
+    """A derived score is earned, so a failed generation gets the lowest."""
+    items, first = tables.items, tables.criteria[score.sources[0]]
+    criteria = (*score.sources, score.requires) if score.requires else score.sources
+    asked = np.all([checks_per_item(tables.criteria[key], len(items)) > 0 for key in score.sources], axis=0)
+    rows = np.flatnonzero(selection.inside & asked & (items.model_b < 0))
+    units = _units(tables, selection, criteria, rows)
+    if score.every_task:
+        units = _with_unanswered_tasks(units)
+    lowest = first.points[0] if isinstance(score, Mean) else 0.0
+
+    def scores(source: Source) -> Scores:
+        bounds = np.full((2, len(units.model)), lowest)
+        bounds[:, : len(rows)] = _item_scores(tables, score, source, lowest)[:, rows]
+        bounds[:, ~units.answered] = lowest
+        weight = np.zeros(len(units.model))
+        weight[: len(rows)] = selection.weight[rows] if source is None else 1
+        weight[np.isnan(bounds[0]) | ~units.answered] = 0
+        spoken_for = units.answered & units.population if source is None else units.answered
+        return Scores(bounds[0], bounds[1], _with_failures(units, weight, spoken_for))
+
+    measure = Measure(
+        key=score.key,
+        title=score.name,
+        kind=score.kind,
+        criteria=criteria,
+        share=not isinstance(score, Mean),
+        higher_is_better=not isinstance(score, Mean) or _rises(first),
+        units=units,
+        human=scores(None),
+        judges=tuple(scores(judge) for judge in range(len(tables.judges))),
+    )
+    if not isinstance(score, PassAtK):
+        return measure
+    # A sample takes only some of a task's generations, and perhaps the likeliest to fail.
+    if selection.design == "sample":
+        measure = replace(measure, human=measure.human._replace(weight=np.zeros(len(units.model))))
+    return _by_task(measure, score.k)
+
+
+def _with_unanswered_tasks(units: Units) -> Units:
+    (models, model), (tasks, task) = renumber(units.model), renumber(units.task)
+    absent = np.ones((len(models), len(tasks)), dtype=bool)
+    absent[model, task] = False
+    cluster = np.zeros(len(tasks), dtype=np.intp)
+    cluster[task] = units.cluster
+    model, task = np.nonzero(absent)
+    no = np.zeros(len(task), dtype=bool)
+    extra = Units(models[model], np.full(len(task), -1), tasks[task], cluster[task], no, ~no, no, no)
+    return Units(*(np.concatenate(parts) for parts in zip(units, extra, strict=True)))
+
+
+def _with_failures(units: Units, weight: Floats, spoken_for: Mask) -> Floats:
+    """Every failure is known, and only some responses are scored: a failure weighs as one response does."""
+    models = int(units.model.max(initial=0)) + 1
+    per_response = ratio(sums_by(units.model, weight, models), sums_by(units.model, spoken_for, models))
+    nothing_to_score = np.bincount(units.model[units.answered], minlength=models) == 0
+    failure = np.where(nothing_to_score, float(weight.any()), np.nan_to_num(per_response))
+    return np.where(units.answered, weight, failure[units.model])
+
+
+def _item_scores(tables: Tables, score: Score, source: Source, lowest: float) -> Floats:
+    """Two rows over the items: the score with undecided outcomes as fails, and as passes."""
+    size, parts = len(tables.items), [tables.criteria[key] for key in score.sources]
+    if isinstance(score, Composite):
+        shares = [_share_of_maximum(part, source, size, average=score.average_raters) for part in parts]
+        value = np.average(shares, axis=0, weights=list(score.weights.values()))
+    elif isinstance(score, Mean):
+        value = np.mean([_points(part, source) for part in parts], axis=0)
+    elif isinstance(score, WeightedShare) or not isinstance(parts[0].criterion, Checklist):
+        value = _share_of_maximum(parts[0], source, size)
+    else:
+        value = _all_pass(parts[0], source, size)
+    bounds = np.broadcast_to(value, (2, size))
+    if not score.requires:
+        return bounds
+    met = _share_of_maximum(tables.criteria[score.requires], source, size)
+    return np.where(met == 0, lowest, lowest + met * (bounds - lowest))
+
+
+def _checks(labels: Labels, source: Source) -> Floats:
+    """People's answer to a check is its final label, else their majority. A tie is half."""
+    points = _points(labels, source)
+    return (np.sign(points - 0.5) + 1) / 2 if source is None else points
+
+
+def _share_of_maximum(labels: Labels, source: Source, size: int, *, average: bool = False) -> Floats:
+    if isinstance(labels.criterion, Checklist):
+        passed = _checks(labels, source)
+        weight = np.where(np.isnan(passed), 0, labels.check_weight)
+        earned = sums_by(labels.item, weight * np.nan_to_num(passed), size)
+        return ratio(earned, sums_by(labels.item, weight, size))
+    points = _points(labels, source)
+    if average and source is None and isinstance(labels.criterion, Scale):
+        points = np.where(labels.ruling >= 0, points, labels.mean(labels.counts))
+    low, high = labels.points.min(), labels.points.max()
+    if not _rises(labels):
+        return (high - points) / (high - low)
+    return (points - min(low, 0)) / (high - min(low, 0))
+
+
+def _all_pass(labels: Labels, source: Source, size: int) -> Floats:
+    """A judge's repeats are each judged whole, and then averaged."""
+    if source is None:
+        outcome = outcomes(labels.item, _checks(labels, None), checks_per_item(labels, size))
+        return np.array([np.floor(outcome), np.ceil(outcome)])
+    row, outcome = of_verdicts(labels, source)
+    item = labels.item[labels.verdicts[source].unit[row]]
+    passes = [sums_by(item, passed, size) for passed in (outcome > UNDECIDED, outcome >= UNDECIDED)]
+    return ratio(np.array(passes), np.bincount(item, minlength=size))
+
+
+def pass_at_k(n: Floats, c: Floats, k: int) -> Floats:
+    """1 − C(n−c, k) / C(n, k) (Chen et al., 2021); NaN with fewer than k generations."""
+    all_fail = np.ones(len(n))
+    for drawn in range(k):
+        all_fail *= ratio(np.maximum(n - c - drawn, 0), n - drawn)
+    return np.where(n >= k, 1 - all_fail, np.nan)
+
+
+def _by_task(measure: Measure, k: int) -> Measure:
+    """From generations to tasks. A generation that has no score is not one of its task's n."""
+    units = measure.units
+    groups, group = renumber(units.model.astype(np.int64) * (int(units.task.max(initial=0)) + 1) + units.task)
+    row = np.zeros(len(groups), dtype=np.intp)
+    row[group] = np.arange(len(group))
+
+    def count(mask: Mask) -> Floats:
+        return sums_by(group, mask, len(groups))
+
+    answered = count(units.answered) > 0
+
+    def scores(each: Scores) -> Scores:
+        scored = each.weight > 0
+        # A task is not judged by its failures alone while its responses wait.
+        n = np.where(answered & (count(scored & units.answered) == 0), 0, count(scored))
+        n = np.where(~answered & (n > 0), np.maximum(n, k), n)
+        value = pass_at_k(n, count(scored & (each.value > UNDECIDED)), k)
+        at_best = pass_at_k(n, count(scored & (each.at_best >= UNDECIDED)), k)
+        return Scores(value, at_best, np.isfinite(value).astype(float))
+
+    tasks = Units(*(column[row] for column in units))._replace(
+        answered=answered, not_final=count(units.not_final) > 0, second_look=np.zeros(len(row), dtype=bool)
+    )
+    return replace(measure, units=tasks, human=scores(measure.human), judges=tuple(map(scores, measure.judges)))

@@ -1,0 +1,177 @@
+"""Models against each other: their scores on a part of a measure, paired differences and ranks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from agreement.leaderboard.measures import Measure, Scores
+from agreement.leaderboard.schema import Basis, Comparison
+from agreement.selection import Design
+from agreement.stats.jackknife import Ints, Mask, holm, ratio, renumber, sums_by
+from agreement.stats.paired import Side, difference_p, paired_difference
+from agreement.stats.results import Estimate
+from agreement.stats.scores import corrected_score, mean_score
+
+SIGNIFICANCE = 0.05
+
+
+class ByTask(NamedTuple):
+    """A model's tasks in order, with its repeated generations averaged."""
+
+    task: Ints
+    cluster: Ints
+    side: Side
+    # None if nothing is undecided.
+    at_best: Side | None
+
+
+@dataclass(frozen=True)
+class Field:
+    """The models in a comparison: each one's rows of the measure's units."""
+
+    measure: Measure
+    judge: Scores | None
+    design: Design
+    rows: dict[str, Ints]
+
+    def within(self, tasks: Mask) -> "Field":
+        rows = {name: own[tasks[self.measure.units.task[own]]] for name, own in self.rows.items()}
+        return Field(self.measure, self.judge, self.design, {n: own for n, own in rows.items() if len(own)})
+
+    def source(self, basis: Basis) -> Scores | None:
+        return self.judge if basis == "judge_only" else self.measure.human
+
+    def mean(self, scores: Scores, rows: Ints) -> Estimate:
+        return mean_score(
+            scores.value[rows],
+            self.measure.units.cluster[rows],
+            scores.weight[rows],
+            share=self.measure.share,
+            empty="no_ratings" if scores is self.measure.human else "no_verdicts",
+        )
+
+    def estimate(self, rows: Ints, basis: Basis, *, at_best: bool = False) -> Estimate:
+        scores, units = self.source(basis), self.measure.units
+        if scores is None:
+            return Estimate(reason="no_judge")
+        if at_best:
+            scores = scores._replace(value=scores.at_best)
+        if basis != "corrected":
+            return self.mean(scores, rows)
+        if not scores.weight[rows].any():
+            return Estimate(reason="no_ratings")
+        if self.judge is None or self.design == "unknown":
+            return Estimate(reason="no_judge" if self.judge is None else "unknown_selection")
+        rows = rows[units.population[rows]]
+        return corrected_score(
+            scores.value[rows],
+            self.judge.value[rows],
+            units.cluster[rows],
+            scores.weight[rows],
+            share=self.measure.share,
+        )
+
+    @cached_property
+    def common_tasks(self) -> Mask:
+        """The tasks that every model here answered."""
+        task = self.measure.units.task
+        size = int(task.max()) + 1
+        answers = sum((np.bincount(task[own], minlength=size) > 0 for own in self.rows.values()), np.zeros(size))
+        return answers == max(len(self.rows), 1)
+
+
+def compare(field: Field, basis: Basis) -> list[Comparison]:
+    """Every pair of models, with Holm's adjustment over the pairs."""
+    if field.measure.kind == "preference":
+        found = [_head_to_head(field, basis, a, b) for a, b in combinations(field.rows, 2)]
+    else:
+        tasks = {name: _by_task(field, rows, basis) for name, rows in field.rows.items()}
+        found = [_paired(field, basis, (a, b), tasks[a], tasks[b]) for a, b in combinations(tasks, 2)]
+    comparisons = []
+    for pair, p in zip(found, holm([pair.p_value for pair in found]), strict=True):
+        first_ahead = ((pair.difference.value or 0) > 0) == field.measure.higher_is_better
+        better = pair.models[0 if first_ahead else 1] if p is not None and p < SIGNIFICANCE else None
+        comparisons.append(replace(pair, p_value=p, better=better))
+    return comparisons
+
+
+def _by_task(field: Field, rows: Ints, basis: Basis) -> ByTask:
+    units, scores = field.measure.units, field.source(basis) or field.measure.human
+    if basis != "judge_only":
+        rows = rows[units.population[rows]]
+    tasks, place = renumber(units.task[rows])
+    size, weight = len(tasks), scores.weight[rows]
+    generations, total = np.bincount(place, minlength=size), sums_by(place, weight, size)
+    cluster, judge = np.zeros(size, dtype=np.intp), np.zeros(size)
+    cluster[place] = units.cluster[rows]
+    if basis == "corrected" and field.judge and not np.isnan(verdicts := field.judge.value[rows]).all():
+        judge = sums_by(place, np.where(np.isnan(verdicts), np.nanmean(verdicts), verdicts), size) / generations
+    low, high = (
+        np.nan_to_num(ratio(sums_by(place, weight * np.nan_to_num(values[rows]), size), total))
+        for values in (scores.value, scores.at_best)
+    )
+    side = Side(low, total / generations, judge)
+    return ByTask(tasks, cluster, side, side._replace(score=high) if (high != low).any() else None)
+
+
+def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: ByTask) -> Comparison:
+    if np.array_equal(a.task, b.task):
+        in_a = in_b = np.arange(len(a.task))
+    else:
+        _, in_a, in_b = np.intersect1d(a.task, b.task, assume_unique=True, return_indices=True)
+    if basis == "judge_only" or field.design != "sample":
+        # Nothing says that the tasks scored for only one of the two were left so by chance.
+        both = (a.side.weight[in_a] > 0) & (b.side.weight[in_b] > 0)
+        in_a, in_b = in_a[both], in_b[both]
+
+    def difference(first: Side, second: Side) -> Estimate:
+        first, second = Side(*(x[in_a] for x in first)), Side(*(x[in_b] for x in second))
+        return paired_difference(first, second, a.cluster[in_a], corrected=basis == "corrected")
+
+    found = difference(a.side, b.side)
+    p, ahead = difference_p(found), (found.value or 0) > 0
+    if p is not None and (b if ahead else a).at_best:
+        # The lead has to hold even if every undecided outcome of the model behind is a pass.
+        least = difference(a.side, b.at_best or b.side) if ahead else difference(a.at_best or a.side, b.side)
+        p = max(p, difference_p(least) or 0) if ((least.value or 0) > 0) == ahead else 1.0
+    return Comparison(models=models, tasks=len(in_a), difference=found, win_rate=None, p_value=p, better=None)
+
+
+def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:
+    """The difference is the share of wins less the share of losses."""
+    units, own = field.measure.units, field.rows[a]
+    rows = own[units.rival[own] == units.model[field.rows[b][0]]]
+    wins = field.estimate(rows, basis)
+    if wins.value is None and basis == "corrected":
+        wins = field.estimate(rows, "human")
+    value, low, high = (None if x is None else 2 * x - 1 for x in (wins.value, wins.low, wins.high))
+    lead = replace(wins, value=value, low=low, high=high, se=wins.se and 2 * wins.se)
+    # A share keeps its interval where it has no spread.
+    p = difference_p(replace(lead, reason="no_spread") if low is not None and (lead.se or 0) < 1e-9 else lead)
+    tasks = len(np.unique(units.task[rows]))
+    return Comparison(models=(a, b), tasks=tasks, difference=lead, win_rate=wins, p_value=p, better=None)
+
+
+def ranks(comparisons: list[Comparison]) -> dict[str, tuple[int, int]]:
+    """From the best place to the worst: a model is behind those that beat it, and ahead of those it beats."""
+    compared = {name for pair in comparisons if pair.difference.value is not None for name in pair.models}
+    best, worst = dict.fromkeys(compared, 1), dict.fromkeys(compared, len(compared))
+    for pair in comparisons:
+        if pair.better is not None:
+            worst[pair.better] -= 1
+            best[pair.models[pair.models[0] == pair.better]] += 1
+    return {name: (best[name], worst[name]) for name in compared}
+
+
+def leads(comparisons: list[Comparison]) -> dict[str, float]:
+    """Each model's mean difference from the others. On the same tasks, this orders them as their scores do."""
+    gaps: dict[str, list[float]] = {}
+    for pair in comparisons:
+        if (gap := pair.difference.value) is not None:
+            gaps.setdefault(pair.models[0], []).append(gap)
+            gaps.setdefault(pair.models[1], []).append(-gap)
+    return {name: round(sum(own) / len(own), 12) for name, own in gaps.items()}
