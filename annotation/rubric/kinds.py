@@ -256,6 +256,8 @@ class Checklist(Criterion, frozen=True, kw_only=True, tag="checklist"):
     """Pass or fail on each of the common checks, then on each of the task's own."""
 
     checks: tuple[Check, ...] = ()
+    # A task with no checks of its own gets one for each field of its reference, a JSON object.
+    from_reference: bool = False
 
     synonyms = dict.fromkeys(YES + PASS, "pass") | dict.fromkeys(NO + FAIL, "fail")
     default_labels = {"pass": pgettext_lazy("a check", "Pass"), "fail": pgettext_lazy("a check", "Fail")}
