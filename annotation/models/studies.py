@@ -78,8 +78,14 @@ class Batch(models.Model):
 class Event(models.Model):
     """A line of the audit log. A command has no user."""
 
-    study = models.ForeignKey(Study, models.PROTECT, null=True, related_name="events")
+    study = models.ForeignKey(Study, models.PROTECT, null=True, db_index=False, related_name="events")
     user = models.ForeignKey(django_settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     action = models.CharField(max_length=40)
     details = models.JSONField(default=dict)
     at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["study", "id"], name="event_by_study"),
+            models.Index(fields=["study", "action", "id"], name="event_by_action"),
+        ]
