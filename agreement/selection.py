@@ -43,6 +43,15 @@ class Selection:
     # Rated, but left out: not drawn by a sample, or picked for a second look.
     outside: Mask
 
+    @property
+    def correctable(self) -> bool:
+        """Whether a judge's mean over `population` can correct the ratings.
+
+        It cannot if the study holds only the items drawn, and those were drawn unevenly.
+        """
+        even = np.allclose(self.weight[self.weight > 0], 1)
+        return self.design != "unknown" and (even or bool((self.population & ~self.chosen).any()))
+
 
 def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
     inside = _inside(tables, cut)
@@ -58,11 +67,13 @@ def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
             weight /= weight[counted].mean()
         return Selection(design, inside, population, chosen, weight, labeled & ~counted)
 
-    if not cut.sample and rated.any() and (rated == responses).all():
-        return selection("census", responses, responses, 1)
     # A sample that nobody has begun changes nothing, unless nothing else is rated.
     begun = [sample for sample in samples if (sample.selected & rated).any()]
     frame, chosen, probability = _combine(begun or samples, rated, responses)
+    # A folder may hold nothing but a sample's items. Having rated them all is then no census.
+    only_the_sample = (chosen == responses).all() and (probability[chosen] < 1).any()
+    if not cut.sample and rated.any() and (rated == responses).all() and not only_the_sample:
+        return selection("census", responses, responses, 1)
     rest = responses & ~frame
     if not cut.sample and (rated[rest]).all():
         frame, chosen, probability = frame | rest, chosen | rest, np.where(rest, 1, probability)

@@ -52,7 +52,7 @@ def _judge(scope: Scope, judge: int, thresholds: Thresholds, biases: Biases, con
     labels, shares, family = scope.labels, scope.shares[judge], scope.tables.judges[judge].family
     units = scope.rated.paired.judged(shares)
     decided = units.where(units.take(labels.majority) >= 0)
-    against_majority = _confusion(scope, judge, labels.majority)
+    against_majority = against(scope, judge, labels.majority)
     ours, theirs = leave_one_out(units, shares)
     human_majority = human_majority_agreement(decided)
     if not len(units):
@@ -68,7 +68,7 @@ def _judge(scope: Scope, judge: int, thresholds: Thresholds, biases: Biases, con
         human_leave_one_out=theirs,
         no_majority=len(units) - len(decided),
         against_majority=against_majority,
-        against_final=_confusion(scope, judge, labels.final) if has_rulings else None,
+        against_final=against(scope, judge, labels.final) if has_rulings else None,
         alt_test=contest.test(shares, thresholds.alt_test_epsilon),
         favoritism=biases.favoritism(biases.judges[judge], family, thresholds.favoritism_margin),
         length_bias=biases.length(biases.judges[judge]),
@@ -78,7 +78,7 @@ def _judge(scope: Scope, judge: int, thresholds: Thresholds, biases: Biases, con
     )
 
 
-def _confusion(scope: Scope, judge: int, label: Ints) -> Confusion:
+def against(scope: Scope, judge: int, label: Ints) -> Confusion:
     rows = np.flatnonzero(scope.compared(judge, label))
     return confusion(
         Jackknife(scope.cluster[rows], scope.weight[rows]),

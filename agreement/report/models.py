@@ -69,7 +69,7 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
         return human_score, Estimate(reason="no_judge"), Estimate(reason="no_judge")
     f = sides.score(verdict)
     corrected = corrected_score(y, f, cluster, weight, share=share)
-    if scope.selection.design == "unknown" and human_score.n:
+    if not scope.selection.correctable and human_score.n:
         corrected = Estimate(n=human_score.n, reason="unknown_selection")
     return human_score, corrected, mean_score(f, cluster, share=share, empty="no_verdicts")
 

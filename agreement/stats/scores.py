@@ -28,13 +28,17 @@ def corrected_score(human: Floats, judge: Floats, cluster: Ints, weight: Floats,
         return Estimate(n=int(rated.sum()), reason="no_verdicts")
     f = np.where(np.isnan(judge), np.nanmean(judge), judge)
     y, w = np.where(rated, human, 0), np.where(rated, weight, 0)
-    trust = judge_weight(y, f, cluster, w)
     knife = Jackknife(cluster)
-    theta = trust * knife.mean(f) + ratio(knife.total(w * (y - trust * f)), knife.total(w))
+    theta = corrected_mean(knife, y, f, w, judge_weight(y, f, cluster, w))
     estimate = knife.estimate(theta, form="share" if share else "plain", counted=rated)
     if estimate.clusters < ROUGH_BELOW:
         return Estimate(n=estimate.n, clusters=estimate.clusters, reason="too_few_clusters")
     return estimate
+
+
+def corrected_mean(knife: Jackknife, human: Floats, judge: Floats, weight: Floats, trust: float) -> Floats:
+    """The corrected score and its replicates. No value is NaN, and `weight` is 0 where unrated."""
+    return trust * knife.mean(judge) + ratio(knife.total(weight * (human - trust * judge)), knife.total(weight))
 
 
 def judge_weight(human: Floats, judge: Floats, cluster: Ints, weight: Floats) -> float:

@@ -1,0 +1,93 @@
+"""The Python API: a folder or DataFrames in, the report out. It opens no database and writes no file."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import django
+import pandas as pd
+from django.conf import settings
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from agreement.report.build import build_report
+from agreement.report.schema import Report
+from agreement.selection import Cut
+from agreement.stats.results import Estimate
+from agreement.tables import tabulate
+from annotation.errors import InputError
+from annotation.files.reading import read_study
+from annotation.files.tables import Table
+from annotation.rubric.spec import parse_spec
+
+__all__ = ["InputError", "estimates", "report"]
+
+Rows = pd.DataFrame | Iterable[Mapping[str, Any]]
+
+
+def report(
+    folder: str | PathLike[str] | None = None,
+    *,
+    responses: Rows | None = None,
+    ratings: Rows | None = None,
+    verdicts: Rows | None = None,
+    samples: Rows | None = None,
+    study: dict[str, Any] | None = None,
+    split: str = "",
+    tag: str = "",
+    model: str = "",
+    sample: str = "",
+) -> Report:
+    """Report on a study folder, on tables with the columns of its files, or on both together.
+
+    `study` is the contents of a `study.toml`. The last four arguments cut the report. Bad input raises
+    `InputError`, and what was assumed about the input is issued as a warning.
+    """
+    if not settings.configured:
+        # Messages are translated by Django, which must be set up, though with no apps and no database.
+        settings.configure(USE_I18N=False)
+        django.setup()
+    given = {"responses": responses, "ratings": ratings, "verdicts": verdicts, "samples": samples}
+    sources: list[Path | Table] = [] if folder is None else [Path(folder)]
+    sources += [Table.of(name, _rows(rows)) for name, rows in given.items() if rows is not None]
+    spec = None if study is None else parse_spec(study, source="study")
+    data = read_study(sources, spec=spec, notify=warnings.warn)
+    return build_report(tabulate(data), Cut(split=split, tag=tag, model=model, sample=sample))
+
+
+def estimates(report: Report) -> pd.DataFrame:
+    """Every estimate, a row each: its `criterion`, `section`, `name` and `figure`, and then its fields."""
+    rows = [
+        {"criterion": key, "section": section, "name": name, "figure": ".".join(figure), **asdict(estimate)}
+        for key, criterion in report.criteria.items()
+        for section, parts in (
+            ("raters", {"": criterion.raters, **criterion.raters.each}),
+            ("raters", {" | ".join(pair.raters): pair for pair in criterion.raters.pairs}),
+            ("judges", criterion.judges),
+            ("judge_families", criterion.judge_families),
+            ("judge_pairs", {" | ".join(pair.judges): pair for pair in criterion.judge_pairs}),
+            ("models", criterion.models),
+        )
+        for name, part in parts.items()
+        for figure, estimate in _figures(part)
+        if figure[0] != "each"
+    ]
+    return pd.DataFrame(rows)
+
+
+def _rows(rows: Rows) -> Iterable[Mapping[Any, Any]]:
+    if not isinstance(rows, pd.DataFrame):
+        return rows
+    # `id` is often the index. Nullable columns hold pd.NA, which is neither None nor NaN.
+    named = rows.reset_index([name for name in rows.index.names if name and name not in rows.columns])
+    return named.astype(object).where(named.notna(), None).to_dict("records")
+
+
+def _figures(part: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Estimate]]:
+    if isinstance(part, Estimate):
+        yield path, part
+    elif isinstance(part, Struct | dict):
+        for name, child in (part if isinstance(part, dict) else asdict(part)).items():
+            yield from _figures(child, (*path, name))
