@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 
 from agreement.leaderboard.measures import Measure, measures_of
-from agreement.leaderboard.ranking import Field, compare, leads, ranks
+from agreement.leaderboard.ranking import Field, compare, in_order, leads, ranks
 from agreement.leaderboard.schema import Basis, Board, Figure, Leaderboard, Participant, Row, TagCut
 from agreement.report.schema import CriterionReport, JudgeSummary
 from agreement.selection import Design, Selection
-from agreement.stats.jackknife import Floats, Ints, Mask, distinct
+from agreement.stats.jackknife import MIN_CLUSTERS, Floats, Ints, Mask, distinct
 from agreement.stats.results import Estimate
 from agreement.stats.scores import mean_score
 from agreement.tables import Tables
@@ -127,9 +127,14 @@ def _figure(field: Field, rows: Ints, basis: Basis) -> Figure:
     )
 
 
-def _basis(figures: list[dict[Basis, Figure]], design: Design) -> Basis:
-    """People, as soon as their ratings give intervals; helped by the judge, where they rated a sample."""
-    rated = [own for own in figures if own["human"].score.clusters >= 10]
+def _basis(figures: list[dict[Basis, Figure]], design: Design, *, adopted: bool) -> Basis:
+    """People, as soon as their ratings give intervals; helped by the judge, where they rated a sample.
+
+    An adopted judge stands in for them where it has scored a model that they have hardly seen.
+    """
+    rated = [own for own in figures if own["human"].score.clusters >= MIN_CLUSTERS]
+    if adopted and sum(own["judge_only"].score.clusters >= MIN_CLUSTERS for own in figures) > len(rated):
+        return "judge_only"
     if design == "sample" and rated and all(own["corrected"].score.value is not None for own in rated):
         return "corrected"
     judged = any(own["judge_only"].score.value is not None for own in figures)
@@ -160,7 +165,8 @@ def _board(
     own_rows = {name: rows for name, rows in own_rows.items() if len(rows)}
     field = Field(measure, None if place is None else measure.judges[place], design, own_rows)
     figures = {name: {basis: _figure(field, rows, basis) for basis in BASES} for name, rows in own_rows.items()}
-    basis = _basis(list(figures.values()), design)
+    adopted = judge is not None and judges[judge.label].decision == "adopt"
+    basis = _basis(list(figures.values()), design, adopted=adopted)
 
     family = dict(zip(tables.models, tables.families, strict=True))
     bias = {name: _bias(judge.label, sections) for name in own_rows if judge and family[name] == judge.family}
@@ -180,6 +186,7 @@ def _board(
         ahead = score if measure.kind == "preference" else lead.get(name, score)
         return name not in scored, name not in rank, -ahead if measure.higher_is_better else ahead
 
+    places = {name: place for place, name in enumerate(sorted(own_rows, key=order))}
     rows = [
         Row(
             model=name,
@@ -193,22 +200,21 @@ def _board(
             judge_bias=bias.get(name),
             by_judge={label: field.mean(s, own_rows[name]) for label, s in others.items() if len(others) > 1},
         )
-        for name in sorted(own_rows, key=order)
+        for name in places
     ]
     affordable = sorted(tags, key=lambda tag: -int(tags[tag].sum()))[: MAX_TAG_PAIRS // max(len(comparisons), 1)]
     size = len(ranked.common_tasks)
     cuts = {tag: ranked.within(tasks[:size]) for tag, tasks in tags.items()}
     return Board(
-        title=measure.title,
         kind=measure.kind,
         criteria=list(measure.criteria),
         share=measure.share,
         higher_is_better=measure.higher_is_better,
         basis=basis,
         judge=judge and judge.label,
-        judge_adopted=judge is not None and judges[judge.label].decision == "adopt",
+        judge_adopted=adopted,
         rows=rows,
-        comparisons=comparisons,
+        comparisons=in_order(comparisons, places),
         common_tasks=int(ranked.common_tasks.sum()),
         tags={
             tag: _tag_cut(cut, basis, test=bool(comparisons) and tag in affordable)

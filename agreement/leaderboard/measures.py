@@ -44,7 +44,6 @@ class Scores(NamedTuple):
 @dataclass(frozen=True)
 class Measure:
     key: str
-    title: str
     kind: str
     criteria: tuple[str, ...]
     share: bool
@@ -105,7 +104,6 @@ def _plain(tables: Tables, selection: Selection, criterion: Criterion) -> Measur
 
     return Measure(
         key=criterion.key,
-        title=criterion.name,
         kind=criterion.kind,
         criteria=(criterion.key,),
         share=not isinstance(criterion, Scale),
@@ -143,7 +141,6 @@ def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
 
     measure = Measure(
         key=score.key,
-        title=score.name,
         kind=score.kind,
         criteria=criteria,
         share=not isinstance(score, Mean),

@@ -175,3 +175,24 @@ def leads(comparisons: list[Comparison]) -> dict[str, float]:
             gaps.setdefault(pair.models[0], []).append(gap)
             gaps.setdefault(pair.models[1], []).append(-gap)
     return {name: round(sum(own) / len(own), 12) for name, own in gaps.items()}
+
+
+def in_order(comparisons: list[Comparison], places: dict[str, int]) -> list[Comparison]:
+    """As the board's rows are, with the higher-placed model first in each pair."""
+
+    def mirrored(found: Estimate, around: float) -> Estimate:
+        value, low, high = (None if x is None else around - x for x in (found.value, found.high, found.low))
+        return replace(found, value=value, low=low, high=high)
+
+    turned = [
+        pair
+        if places[pair.models[0]] < places[pair.models[1]]
+        else replace(
+            pair,
+            models=pair.models[::-1],
+            difference=mirrored(pair.difference, 0),
+            win_rate=pair.win_rate and mirrored(pair.win_rate, 1),
+        )
+        for pair in comparisons
+    ]
+    return sorted(turned, key=lambda pair: [places[name] for name in pair.models])

@@ -62,7 +62,6 @@ class TagCut(Result, frozen=True, kw_only=True):
 class Board(Result, frozen=True, kw_only=True):
     """One axis: a criterion or a derived score. Rows are in order, best first."""
 
-    title: str
     # A criterion's kind, or a derived score's.
     kind: str
     criteria: list[str]

@@ -1,0 +1,151 @@
+"""The sentences around a board: what its score means, who leads, and what a reader must know."""
+
+from django.utils.translation import gettext as _
+
+from agreement.leaderboard.schema import Basis, Board
+from agreement.rendering.numbers import count, show
+from agreement.report.schema import Report
+from annotation.rubric.kinds import Binary, Scale
+from annotation.rubric.scores import AllPass, Composite, Mean, PassAtK, PassRate, Score, WeightedShare
+from annotation.rubric.spec import StudySpec
+
+
+def basis_name(basis: Basis) -> str:
+    return {"human": _("Raters"), "judge_only": _("Judge only"), "corrected": _("Corrected")}[basis]
+
+
+def meaning(spec: StudySpec, key: str, score: Score | None) -> str:
+    if score is None:
+        return _criterion_meaning(spec, key)
+    names = {source: spec.criterion(source).name for source in score.sources}
+    match score:
+        case AllPass():
+            text = _("The share of responses that pass every check.")
+        case WeightedShare():
+            text = _("The share of the checklist’s points that a response earns, on average.")
+        case PassRate():
+            text = _("The share of generations that pass “%(name)s”.") % {"name": names[score.of]}
+        case PassAtK():
+            text = _("The chance that at least one generation out of %(k)s passes, averaged over tasks.") % {
+                "k": score.k
+            }
+        case Mean():
+            text = _("The mean of: %(parts)s.") % {"parts": ", ".join(names.values())}
+        case Composite():
+            total = sum(score.weights.values())
+            parts = ", ".join(f"{names[key]} {show(w / total, 'share')}" for key, w in score.weights.items())
+            text = _("A share of the maximum, weighted: %(parts)s.") % {"parts": parts}
+    if score.requires:
+        text += " " + _("A response that fails “%(name)s” gets the lowest score.") % {
+            "name": spec.criterion(score.requires).name
+        }
+    return text
+
+
+def _criterion_meaning(spec: StudySpec, key: str) -> str:
+    criterion = spec.criterion(key)
+    if isinstance(criterion, Scale):
+        ends = {"worst": criterion.points[0], "best": criterion.points[-1]}
+        return _("The mean score, from %(worst)g (worst) to %(best)g (best).") % ends
+    if not isinstance(criterion, Binary):
+        return _("The share of wins against the opponents that the model met. A tie counts half.")
+    if criterion.critical == "yes":
+        return _("The share of “%(yes)s”. Lower is better.") % {"yes": criterion.label("yes")}
+    return _("The share of “%(yes)s”. Higher is better.") % {"yes": criterion.label("yes")}
+
+
+def lead_sentence(board: Board) -> str:
+    ranked = [row for row in board.rows if row.rank]
+    first = [row.model for row in ranked if row.rank and row.rank[0] == 1]
+    if not ranked:
+        return ""
+    if not any(pair.better for pair in board.comparisons) or not 0 < len(first) <= 5:
+        return _("The data cannot tell which model is best.")
+    if len(first) > 1:
+        return _("First place is shared, since the data cannot separate %(models)s.") % {"models": ", ".join(first)}
+    alone = any(row.rank == (1, 1) for row in ranked)
+    text = _("%(model)s is ahead of every other ranked model.") if alone else _("Only %(model)s is beaten by nobody.")
+    return text % {"model": first[0]}
+
+
+def standing_of_judge(board: Board) -> str:
+    if not board.judge or board.judge_adopted:
+        return ""
+    if board.basis == "judge_only":
+        text = _("These scores and ranks come from %(judge)s alone, a judge that has not been adopted.")
+    else:
+        text = _("The judge-only scores come from %(judge)s, which has not been adopted.")
+    return text % {"judge": board.judge}
+
+
+def notes(report: Report, board: Board, score: Score | None) -> list[str]:
+    rows, people = board.rows, report.leaderboard.participants
+    rated = any(row.human.score.n for row in rows)
+    rests = {
+        "human": _("Ranks rest on the raters’ scores."),
+        "judge_only": _("Ranks rest on the judge’s scores."),
+        "corrected": _("Ranks rest on the corrected scores: the judge’s, less the error it makes on rated items."),
+    }
+    undecided = max(sum(getattr(row, basis).undecided for row in rows) for basis in ("human", "judge_only"))
+    by_check = any(report.criteria[key].kind == "checklist" for key in board.criteria)
+    failed = any(people[row.model].failed for row in rows)
+    said = (
+        (board.comparisons, rests[board.basis]),
+        (
+            any(row.rank and row.rank[0] < row.rank[1] for row in rows),
+            _("A rank such as 1–3 spans the places that the data cannot rule out."),
+        ),
+        (
+            any(row.on_common_tasks for row in rows),
+            _("The models answered different tasks, so each pair is compared on those it shares. Tasks common to all: %(n)s.")
+            % {"n": count(board.common_tasks)},
+        ),
+        (
+            board.judge_adopted,
+            _("The judge is %(judge)s, adopted on the ratings so far.") % {"judge": board.judge},
+        ),
+        (
+            rated and board.judge and report.selection == "census",
+            _("Every item is rated, so the judge has nothing to correct."),
+        ),
+        (
+            rated and by_check,
+            _(
+                "Each check counts by its final label, or by the raters’ majority while it is disputed. "
+                "The share of checks passed in the agreement report takes the raters’ mean there, "
+                "and no weights, so it can differ."
+            ),
+        ),
+        (
+            rated and isinstance(score, Composite) and score.average_raters,
+            _("The raters’ scores are averaged, unless an arbiter has ruled."),
+        ),
+        (
+            undecided,
+            _(
+                "Where no check fails but one is unanswered or tied, the outcome is undecided (%(n)s here). "
+                "The two figures count those as fails and as passes."
+            )
+            % {"n": count(undecided)},
+        ),
+        (
+            any(row.after_second_look for row in rows),
+            _("After a second look, people’s labels replace the judge’s on the items that were sent to them."),
+        ),
+        (failed and score, _("A failed generation gets the lowest score.")),
+        (failed and not score, _("A failed generation has no answer to this question, and is not in the score.")),
+        (score and score.every_task, _("A task that a model did not answer gets the lowest score.")),
+        (
+            isinstance(score, PassAtK),
+            _("Tasks with fewer than k scored generations are left out, which lowers the coverage."),
+        ),
+        (
+            any(row.judge_bias == "favors_own_family" for row in rows),
+            _("†† The judge favors this model’s family, and may not rank it on its own."),
+        ),
+        (
+            any(row.judge_bias == "tilt" for row in rows),
+            _("† The judge is kinder to this model’s family than the raters are."),
+        ),
+    )
+    return [sentence for applies, sentence in said if applies]

@@ -1,0 +1,221 @@
+"""The leaderboard in words and tables, for its page and for every format of the report."""
+
+from django.utils.formats import number_format
+from django.utils.translation import gettext as _
+from msgspec.structs import replace
+
+from agreement.leaderboard.explaining import basis_name, lead_sentence, meaning, notes, standing_of_judge
+from agreement.leaderboard.schema import Basis, Board, Figure, Leaderboard, Participant, Row
+from agreement.rendering.document import Block, Cell, Chart, Link, Point, Section, Table, Text, Unit
+from agreement.rendering.numbers import NOTHING, count, figure, interval, number, show
+from agreement.rendering.topic import named
+from agreement.report.schema import Report
+from annotation.rubric.scores import Score, all_scores
+from annotation.rubric.spec import StudySpec
+
+
+def leaderboard_section(report: Report, spec: StudySpec) -> list[Section]:
+    """One section, or none if nothing is scored."""
+    boards = board_sections(report, spec)
+    if not boards:
+        return []
+    return [Section(_("Leaderboard"), [*boards, participation_section(report.leaderboard)], "leaderboard")]
+
+
+def board_sections(report: Report, spec: StudySpec) -> list[Section]:
+    """A section for each axis. Criteria that are parts of a derived score are folded."""
+    scores = {score.key: score for score in all_scores(spec.criteria, spec.scores)}
+    parts = {key for score in scores.values() for key in score.sources}
+    return [
+        _board_section(report, spec, key, board, scores.get(key), folded=key in parts)
+        for key, board in report.leaderboard.boards.items()
+        if any(getattr(row, board.basis).score.n for row in board.rows)
+    ]
+
+
+def _board_section(
+    report: Report, spec: StudySpec, key: str, board: Board, score: Score | None, *, folded: bool
+) -> Section:
+    title = score.name if score else spec.criterion(key).name
+    blocks: list[Block] = [Text(" ".join(filter(None, (meaning(spec, key, score), lead_sentence(board)))))]
+    if warning := standing_of_judge(board):
+        blocks.append(Text(warning, "warn" if board.basis == "judge_only" else "", summary=not folded))
+    blocks.append(_score_table(report, spec, title, board, score, summary=not folded))
+    details = (_comparison_table(board), _tag_table(board), _judge_table(report, board))
+    blocks += [Section(table.title, [table], folded=True) for table in details if table and table.rows]
+    return Section(title, blocks, f"board-{key}", folded=folded)
+
+
+def _unit(board: Board) -> Unit:
+    return "share" if board.share else "points"
+
+
+def _score_cell(found: Figure, unit: Unit, link: Link) -> Cell:
+    """With undecided outcomes there are two bounds, and the interval takes in both."""
+    if found.at_best is None or found.score.value is None:
+        return figure(found.score, unit, link)
+    wide = replace(found.score, high=found.at_best.high)
+    text = f"{show(found.score.value, unit, suffix=False)}–{show(found.at_best.value, unit)}"
+    return Cell(text, interval(wide, unit), wide, unit, link)
+
+
+def _rank(row: Row) -> str:
+    return "–".join(map(str, dict.fromkeys(row.rank))) if row.rank else NOTHING
+
+
+def _score_table(
+    report: Report, spec: StudySpec, title: str, board: Board, score: Score | None, *, summary: bool
+) -> Table:
+    unit, rows, people = _unit(board), board.rows, report.leaderboard.participants
+    rated = any(row.human.score.n for row in rows)
+    columns: dict[str, list[Cell]] = {
+        _("Model"): [named(row.model, people[row.model].family) for row in rows],
+        _("Rank"): [Cell(_rank(row)) for row in rows],
+    }
+
+    def scores(basis: Basis) -> list[Cell]:
+        links = [{"criterion": board.criteria[0], "model": row.model} for row in rows]
+        return [_score_cell(getattr(row, basis), unit, link) for row, link in zip(rows, links, strict=True)]
+
+    if rated:
+        columns[basis_name("human")] = scores("human")
+    if board.judge:
+        marks = "" if board.judge_adopted else " " + _("(not adopted)")
+        columns[basis_name("judge_only") + marks] = [
+            _with_bias(cell, row) for cell, row in zip(scores("judge_only"), rows, strict=True)
+        ]
+    if rated and board.judge:
+        columns[basis_name("corrected")] = scores("corrected")
+    if any(row.after_second_look for row in rows):
+        columns[_("After a second look")] = [figure(row.after_second_look, unit) for row in rows]
+    if any(row.on_common_tasks for row in rows):
+        columns[_("On common tasks")] = [figure(row.on_common_tasks, unit) for row in rows]
+    if rated:
+        pending = [_("%(n)s not final") % {"n": count(row.not_final)} if row.not_final else "" for row in rows]
+        columns[_("Rated")] = [
+            number(row.human.coverage, "share", note=note) for row, note in zip(rows, pending, strict=True)
+        ]
+    if board.judge:
+        columns[_("Judged")] = [number(row.judge_only.coverage, "share") for row in rows]
+    if any(people[row.model].failed for row in rows):
+        columns[_("Failed generations")] = [number(people[row.model].failed) for row in rows]
+    shown = [cell.estimate for cell in scores(board.basis) if cell.estimate]
+    span = (0, 1) if board.share else spec.criterion(board.criteria[0]).points or ()
+    chart = Chart([Point(e.value, e.low, e.high) for e in shown], unit, (basis_name(board.basis),), span)
+    cells = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Table(title, list(columns), cells, " ".join(notes(report, board, score)), chart, summary=summary)
+
+
+def _with_bias(cell: Cell, row: Row) -> Cell:
+    if not row.judge_bias:
+        return cell
+    mark = "††" if row.judge_bias == "favors_own_family" else "†"
+    return Cell(f"{cell.text} {mark}", cell.note, cell.estimate, cell.unit, cell.link, "warn")
+
+
+def _p_cell(p: float | None) -> Cell:
+    cell = number(p, "coefficient")
+    return Cell(f"<{show(0.001)}", estimate=cell.estimate) if p is not None and p < 0.001 else cell
+
+
+def _comparison_table(board: Board) -> Table:
+    wins = board.kind == "preference"
+    gap: Unit = "share_gap" if board.share else "points_gap"
+    rows = [
+        [
+            Cell(pair.models[0]),
+            Cell(pair.models[1]),
+            figure(pair.win_rate, "share") if wins else figure(pair.difference, gap),
+            number(pair.tasks),
+            _p_cell(pair.p_value),
+            Cell(pair.better, tone="good") if pair.better else Cell(_("Cannot tell")),
+        ]
+        for pair in board.comparisons
+        if pair.tasks
+    ]
+    head = [_("Model"), _("Against"), _("Win rate") if wins else _("Difference")]
+    note = _(
+        "Each pair is compared only on the tasks that both answered. An interval is for its pair alone; "
+        "p is adjusted for the number of pairs by Holm’s method, and a model is ahead if p is under 0.05."
+    )
+    title = _("Win rates, pair by pair") if wins else _("Paired differences")
+    return Table(title, [*head, _("Tasks"), "p", _("Ahead")], rows, note)
+
+
+def _tag_table(board: Board) -> Table:
+    models = [row.model for row in board.rows]
+
+    def cell(tag: str, model: str) -> Cell:
+        cut = board.tags[tag]
+        found = figure(cut.scores.get(model), _unit(board))
+        return Cell(found.text, found.note, found.estimate, found.unit, marked=model in cut.leaders)
+
+    def leaders(tag: str) -> Cell:
+        names, cut = board.tags[tag].leaders, board.tags[tag]
+        return Cell(", ".join(names) if 0 < len(names) < len(cut.scores) else _("Cannot tell"))
+
+    rows = [
+        [
+            Cell(tag, basis_name(cut.basis), link={"tag": tag, "page": "leaderboard"}),
+            number(cut.tasks),
+            leaders(tag),
+            *(cell(tag, model) for model in models),
+        ]
+        for tag, cut in board.tags.items()
+    ]
+    note = _("A task may have several tags, so the rows overlap. A leader is a model that no other beats on that tag.")
+    return Table(_("By tag"), [_("Tag"), _("Tasks"), _("Leaders"), *models], rows, note)
+
+
+def _judge_table(report: Report, board: Board) -> Table | None:
+    if not (labels := list(board.rows[0].by_judge)):
+        return None
+    head = [
+        label if report.judges[label].decision == "adopt" else f"{label} {_('(not adopted)')}" for label in labels
+    ]
+    rows = [[Cell(row.model), *(figure(e, _unit(board)) for e in row.by_judge.values())] for row in board.rows]
+    return Table(_("By each judge"), [_("Model"), *head], rows)
+
+
+def _amount(value: float | None) -> Cell:
+    """Three significant digits: a generation may cost a fraction of a cent."""
+    cell = number(value, "points")
+    if not value or value >= 1:
+        return cell
+    digits = 2 - int(f"{value:e}".partition("e")[2])
+    return Cell(number_format(round(value, digits), min(digits, 9)), estimate=cell.estimate, unit="coefficient")
+
+
+def _role(participant: Participant) -> str:
+    roles = {"self_check": _("Self-check, not compared"), "withdrawn": _("Withdrew")}
+    return roles.get(participant.role, _("Compared"))
+
+
+def participation_section(leaderboard: Leaderboard) -> Section:
+    people = leaderboard.participants
+
+    def of(part: int, whole: int) -> Cell:
+        return number(part, note=_("of %(n)s") % {"n": count(whole)} if part < whole else "")
+
+    columns = {
+        _("Model"): [named(name, one.family) for name, one in people.items()],
+        _("Status"): [Cell(_role(one)) for one in people.values()],
+        _("Tasks"): [of(one.tasks, leaderboard.tasks) for one in people.values()],
+        _("Generations"): [number(one.generations) for one in people.values()],
+        _("Failed generations"): [number(one.failed) for one in people.values()],
+    }
+    if any(one.cost for one in people.values()):
+        columns[_("Cost of a generation")] = [_amount(one.cost and one.cost.value) for one in people.values()]
+        columns[_("Cost of a task")] = [_amount(one.cost_per_task) for one in people.values()]
+        columns[_("Total cost")] = [_amount(one.total_cost) for one in people.values()]
+    if any(one.latency for one in people.values()):
+        columns[_("Mean latency, s")] = [figure(one.latency, "points") for one in people.values()]
+    title = _("Participation, cost and latency")
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    blocks: list[Block] = [Table(title, list(columns), rows, summary=True)]
+    if (tags := leaderboard.tasks_by_tag) and any(one.tasks < leaderboard.tasks for one in people.values()):
+        rows = [
+            [Cell(tag), *(of(one.tasks_by_tag[tag], size) for one in people.values())] for tag, size in tags.items()
+        ]
+        blocks.append(Table(_("Tasks answered, by tag"), [_("Tag"), *people], rows))
+    return Section(title, blocks, "participation")
