@@ -104,8 +104,8 @@ def _need(scope: Scope, judge: int | None, prevalence: float | None) -> Need:
 
 def _rule_of_thumb(scope: Scope, prevalence: float | None) -> Need:
     labels, units = scope.labels, scope.rated.paired
-    items, rated = scope.items_of(scope.population), len(scope.items_of(units.rows))
-    per_cluster = len(items) / max(distinct(scope.cluster[scope.population]), 1)
+    items, rated = scope.items_of(scope.responses), len(scope.items_of(units.rows))
+    per_cluster = len(items) / max(distinct(scope.cluster[scope.responses]), 1)
     for_clusters = (scope.tables.spec.thresholds.min_clusters - distinct(units.cluster)) * max(per_cluster, 1)
     if labels.critical is None:
         target = ITEMS_ON_A_SCALE if labels.criterion.ordered else ITEMS_OTHERWISE
@@ -115,10 +115,7 @@ def _rule_of_thumb(scope: Scope, prevalence: float | None) -> Need:
     flags = np.concatenate(
         [
             [],
-            *(
-                s[j & scope.population, labels.critical]
-                for s, j in zip(scope.shares, scope.judged, strict=True)
-            ),
+            *(s[j & scope.responses, labels.critical] for s, j in zip(scope.shares, scope.judged, strict=True)),
         ]
     )
     basis: Literal["assumed", "judges", "ratings"] = "assumed"
@@ -132,6 +129,6 @@ def _rule_of_thumb(scope: Scope, prevalence: float | None) -> Need:
         basis, prevalence = "judges", flags.mean()
     prevalence = float(prevalence if prevalence and prevalence < 1 else ASSUMED_PREVALENCE)
     found = votes.sum() if prevalence <= 0.5 else (1 - votes).sum()
-    per_item = max(scope.population.sum() / max(len(items), 1), 1)
+    per_item = max(scope.responses.sum() / max(len(items), 1), 1)
     more = max(units_for_cases(prevalence, found=found) / per_item, for_clusters)
     return Need(basis=basis, more_items=math.ceil(round(more, 6)), prevalence=prevalence)

@@ -237,9 +237,8 @@ def main() -> None:
         for name, rates in part():
             if not columns:
                 columns = list(rates)
-                print(
-                    f"\n| {part.__name__.capitalize()} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}"
-                )
+                print(f"\n| {part.__name__.capitalize()} | {' | '.join(columns)} |")
+                print("|" + "---|" * (len(columns) + 1))
             print(
                 f"| {name} | {' | '.join(f'{rates[c]:.1f}' if c in rates else '' for c in columns)} |",
                 flush=True,

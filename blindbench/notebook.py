@@ -1,13 +1,14 @@
 """The Python API: a folder or DataFrames in, the report out. It opens no database and writes no file."""
 
+import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import django
 import pandas as pd
+from django.apps import apps
 from django.conf import settings
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -21,6 +22,7 @@ from annotation.errors import InputError
 from annotation.files.reading import read_study
 from annotation.files.tables import Table
 from annotation.rubric.spec import parse_spec
+from blindbench.settings import RESOURCES
 
 __all__ = ["InputError", "estimates", "report"]
 
@@ -28,7 +30,7 @@ Rows = pd.DataFrame | Iterable[Mapping[str, Any]]
 
 
 def report(
-    folder: str | PathLike[str] | None = None,
+    folder: str | os.PathLike[str] | None = None,
     *,
     responses: Rows | None = None,
     ratings: Rows | None = None,
@@ -45,9 +47,10 @@ def report(
     `study` is the contents of a `study.toml`. The last four arguments cut the report. Bad input raises
     `InputError`, and what was assumed about the input is issued as a warning.
     """
-    if not settings.configured:
-        # Messages are translated by Django, which must be set up, though with no apps and no database.
-        settings.configure(USE_I18N=False)
+    # Messages and presets need Django's settings, though no apps and no database.
+    if not settings.configured and "DJANGO_SETTINGS_MODULE" not in os.environ:
+        settings.configure(USE_I18N=False, RESOURCES=RESOURCES)
+    if not apps.ready:
         django.setup()
     given = {"responses": responses, "ratings": ratings, "verdicts": verdicts, "samples": samples}
     sources: list[Path | Table] = [] if folder is None else [Path(folder)]

@@ -121,11 +121,11 @@ class Biases:
 def judge_position(scope: Scope, judge: int) -> Position | None:
     """On the calls made in both orders; if there are none, on those whose order is recorded."""
     labels, verdicts = scope.labels, scope.labels.verdicts[judge]
-    rows = np.flatnonzero((verdicts.order > 0) & scope.population[verdicts.unit])
+    rows = np.flatnonzero((verdicts.order > 0) & scope.responses[verdicts.unit])
     if not scope.is_preference or not len(rows):
         return None
     first = labels.swapped(judge)
-    first = first[scope.population[verdicts.unit[first]]]
+    first = first[scope.responses[verdicts.unit[first]]]
     if len(first):
         rows = np.concatenate([first, first + 1])
     unit, swapped = verdicts.unit[rows], verdicts.unit[first]

@@ -76,7 +76,7 @@ def _compare(scope: Scope, cell: Cell) -> tuple[Mask, Floats]:
         first = scope.shares[judge]
         if cell.other_judge:
             other = tables.judge(cell.other_judge)
-            second, units = scope.shares[other], scope.population & scope.judged[other]
+            second, units = scope.shares[other], scope.responses & scope.judged[other]
         elif cell.label or cell.verdict or cell.only == "differs":
             second, units = one_hot(label, len(options)), scope.compared(judge, label)
         else:

@@ -97,7 +97,7 @@ def _consistency(scope: Scope, judge: int) -> Consistency | None:
     calls, call = np.unique(verdicts.unit.astype(np.int64) * len(ORDERS) + verdicts.order, return_inverse=True)
     unit = calls // len(ORDERS)
     counts = tally(call, np.round(verdicts.answer).astype(int), len(calls), len(labels.distance))
-    units = Units.of(counts, scope.cluster[unit], scope.population[unit].astype(float), labels.distance)
+    units = Units.of(counts, scope.cluster[unit], scope.responses[unit].astype(float), labels.distance)
     if not len(units.paired):
         return None
     return Consistency(alpha=alpha(units, ordinal=labels.criterion.ordered), percent=percent(units))
@@ -117,7 +117,7 @@ def judge_pairs(scope: Scope) -> list[JudgePair]:
     if not pairs:
         return []
     # One jackknife serves every pair: a unit that either judge lacks adds nothing, and is not counted.
-    everything = np.flatnonzero(scope.population)
+    everything = np.flatnonzero(scope.responses)
     knife = Jackknife(scope.cluster[everything])
     shares = [take(table, everything) for table in scope.shares]
     judged = [mask[everything] for mask in scope.judged]

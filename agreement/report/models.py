@@ -20,12 +20,12 @@ def scoring_judge(scope: Scope, judges: Mapping[str, JudgeReport]) -> int | None
             report.decision == "adopt",
             -np.inf if report.kappa.value is None else report.kappa.value,
             answered,
-            -j,
+            j,
         )
         for j, report in enumerate(judges.values())
-        if (answered := int((scope.judged[j] & scope.population).sum()))
+        if (answered := int((scope.judged[j] & scope.responses).sum()))
     ]
-    return -max(ranks)[-1] if ranks else None
+    return max(ranks)[-1] if ranks else None
 
 
 def model_sections(scope: Scope, judge: int | None) -> dict[str, ModelReport]:
@@ -68,7 +68,8 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
     if verdict is None:
         return human_score, Estimate(reason="no_judge"), Estimate(reason="no_judge")
     f = sides.score(verdict)
-    corrected = corrected_score(y, f, cluster, weight, share=share)
+    framed = scope.selection.population[scope.labels.item[sides.unit]]
+    corrected = corrected_score(y[framed], f[framed], cluster[framed], weight[framed], share=share)
     if not scope.selection.correctable and human_score.n:
         corrected = Estimate(n=human_score.n, reason="unknown_selection")
     return human_score, corrected, mean_score(f, cluster, share=share, empty="no_verdicts")

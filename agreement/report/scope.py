@@ -46,8 +46,9 @@ class Scope:
         return self.selection.weight[self.labels.item]
 
     @cached_property
-    def population(self) -> Mask:
-        return self.selection.population[self.labels.item]
+    def responses(self) -> Mask:
+        """Every unit in the cut, whether or not a sample speaks for it."""
+        return (self.selection.inside & ~self.tables.items.failed)[self.labels.item]
 
     @cached_property
     def rated(self) -> Units:
@@ -87,13 +88,13 @@ class Scope:
 
     @cached_property
     def sides(self) -> Sides:
-        """Of the population. Any other answer on a pair, or a model against itself, is no one model's score."""
+        """Of `responses`. Any other answer on a pair, or a model against itself, is no one model's score."""
         items = self.tables.items
         a, b = items.model[self.labels.item], items.model_b[self.labels.item]
         if not self.is_preference:
-            unit = np.flatnonzero(self.population & (b < 0))
+            unit = np.flatnonzero(self.responses & (b < 0))
             return Sides(unit, a[unit], np.zeros(len(unit), dtype=bool))
-        unit = np.flatnonzero(self.population & (b >= 0) & (a != b))
+        unit = np.flatnonzero(self.responses & (b >= 0) & (a != b))
         return Sides(np.tile(unit, 2), np.concatenate([a[unit], b[unit]]), np.repeat([False, True], len(unit)))
 
     def contenders(self, sides: Sides) -> Sides:
