@@ -12,7 +12,7 @@ from annotation.files.sources import Notify, Source, open_sources
 from annotation.models import Study, User
 from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
-from judging.loading import load_study
+from judging.loading import judges_of, load_study
 from judging.storing import Stored, store_study
 
 
@@ -63,7 +63,9 @@ def _read(
     # Only new responses are compared with the stored prompts.
     texts = any(table.kind not in ("ratings", "verdicts", "samples") for table in contents.tables)
     known = load_study(study, texts=texts) if study else None
-    return Reading(contents, options, spec=spec, known=known, notify=notify).study()
+    named = (study.members, judges_of(study)) if study else ()
+    people = [name for rows in named for name in rows.values_list("name", flat=True)]
+    return Reading(contents, options, spec=spec, known=known, people=people, notify=notify).study()
 
 
 def summary_of(stored: Stored, *, dry_run: bool) -> str:

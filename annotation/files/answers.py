@@ -43,7 +43,7 @@ class AnswerReader:
         if problems:
             self.misfit = True
             raise InputError(*problems)
-        return answers
+        return {field: answers[field] for field in questions if field in answers}
 
     def _questions(self, checks: tuple[Check, ...]) -> dict[str, Question]:
         self.questions[checks] = {question.field: question for question in self.spec.questions(checks)}

@@ -5,7 +5,7 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from typing import IO, Any
@@ -17,6 +17,7 @@ from annotation.files import cells, limits, tables
 from annotation.files.tables import Table
 
 _ZSTANDARD = 93
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _ZSTANDARD)
 # A cell that has content: `<c r="B7" ...>`, but not `<c r="B7" .../>`.
 _CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
 
@@ -32,6 +33,9 @@ def unzipped(name: str, file: IO[bytes], limit: int) -> Iterator[zipfile.ZipFile
                     _("%(file)s holds more files than the limit, %(limit)s.")
                     % {"file": name, "limit": limits.ZIP_MEMBERS}
                 )
+            # It does not bound what the rarer methods unpack at one go.
+            if any(member.compress_type not in _METHODS for member in members):
+                raise _damaged(name)
             limits.check_bytes(name, sum(member.file_size for member in members), limit)
             yield archive
     except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError, ValueError, OSError) as error:
@@ -56,7 +60,7 @@ def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         raise zipfile.BadZipFile from error
 
 
-def read_workbook(name: str, content: bytes) -> dict[str, Table]:
+def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> dict[str, Table]:
     """Each visible sheet that has a known column, by its title. With no such sheet, the first."""
     with unzipped(name, io.BytesIO(content), limits.WORKBOOK_BYTES) as archive:
         for member in archive.infolist():
@@ -67,6 +71,9 @@ def read_workbook(name: str, content: bytes) -> dict[str, Table]:
     }
     enough = min(2, max(known.values(), default=0))
     titles = [title for title in grids if known[title] >= enough][: None if enough else 1]
+    for title in grids:
+        if title not in titles:
+            notify(_("%(file)s was not read: it has no study table.") % {"file": f"{name} [{title}]"})
     return {
         title: tables.from_grid(f"{name} [{title}]" if len(titles) > 1 else name, grids[title])
         for title in titles
@@ -90,21 +97,34 @@ def _check_extent(name: str, xml: bytes) -> None:
 
 
 def _grids(name: str, content: bytes) -> dict[str, list[list[Any]]]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         return {
-            sheet.name: [
-                # An error such as #REF! is kept as its text, to be refused where it matters.
-                [cells.plain(getattr(cell, "value", cell)) for cell in row]
-                for row in book.get_sheet_by_name(sheet.name).to_python(False, preserve_errors=True)
-            ]
+            sheet.name: _grid(book.get_sheet_by_name(sheet.name))
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         }
-    except CalamineError as error:
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        # A panic in the Rust parser is no Exception, and its class cannot be imported.
         raise _damaged(name) from error
+
+
+def _grid(sheet: Any) -> list[list[Any]]:
+    # An error such as #REF! is kept as its text, to be refused where it matters.
+    grid = [
+        [cells.plain(getattr(cell, "value", cell)) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    # A cell merged downward, such as a prompt beside several responses, belongs to each of its rows.
+    for (top, left), (bottom, _right) in sheet.merged_cell_ranges or ():
+        for row in grid[top + 1 : bottom + 1]:
+            if left < len(row):
+                row[left] = grid[top][left]
+    return grid
 
 
 def _damaged(name: str) -> InputError:

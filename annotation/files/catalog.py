@@ -1,14 +1,14 @@
 """The items of a study, stored or just read: which item a row means, and which task it answers."""
 
-import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
 
 from django.utils.translation import gettext as _
 from msgspec import Struct
 
 from annotation.errors import InputError
+from annotation.files.names import Names
 from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
 from annotation.rubric.kinds import Check
 
@@ -26,27 +26,27 @@ class Entry(Struct, gc=False):
     item: ItemRecord | None = None
 
 
-@lru_cache(64)
-def fingerprint(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
-
-
-def wording(task: TaskRecord) -> str:
-    return fingerprint(task.prompt.strip(), fingerprint(task.context.strip()))
+def _wording(task: TaskRecord) -> tuple[int, ...]:
+    """Equal for prompts and contexts that a reader cannot tell apart, as when saved on Windows or macOS."""
+    return tuple(
+        hash(unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r", "").strip())
+        for text in (task.prompt, task.context)
+    )
 
 
 class Catalog:
     def __init__(self, stored: Iterable[ItemRecord]) -> None:
         self.by_id: dict[str, dict[str, Entry]] = {}
-        self.task_by_wording: dict[str, str] = {}
-        self.models: set[str] = set()
+        self.task_by_wording: dict[tuple[int, ...], str] = {}
+        models = set()
         for item in stored:
             self._enter(item, None)
+            models |= {item.model, item.model_b}
             if item.task.prompt.strip():
-                self.task_by_wording.setdefault(wording(item.task), item.task.key)
+                self.task_by_wording.setdefault(_wording(item.task), item.task.key)
+        self.models = Names(sorted(models))
 
     def _enter(self, item: ItemRecord, kept: ItemRecord | None) -> None:
-        self.models.add(item.model)
         self.by_id.setdefault(item.id, {})[item.model] = Entry(
             item.key, item.task.key, item.task.checks, item.purpose, (item.length, item.length_b), kept
         )
@@ -67,12 +67,12 @@ class Catalog:
             if item.task.key:
                 by_id.setdefault(item.id, item.task.key)
                 if item.task.prompt.strip():
-                    self.task_by_wording.setdefault(wording(item.task), item.task.key)
+                    self.task_by_wording.setdefault(_wording(item.task), item.task.key)
         for item in loose:
             if item.id in by_id or models[item.id] > 1:
                 item.task.key = by_id.get(item.id, item.id)
             elif item.task.prompt.strip():
-                item.task.key = self.task_by_wording.setdefault(wording(item.task), item.id)
+                item.task.key = self.task_by_wording.setdefault(_wording(item.task), item.id)
             else:
                 item.task.key = item.id
 
@@ -83,11 +83,10 @@ class Catalog:
         )
         if not entries:
             raise InputError(_("No response has the id “%(id)s”.") % {"id": id})
-        if model in entries:
-            return entries[model]
-        found = [entry for name, entry in entries.items() if not model or name.casefold() == model.casefold()]
-        if len(found) == 1:
-            return found[0]
+        if model and (entry := entries.get(self.models(model))):
+            return entry
+        if not model and len(entries) == 1:
+            return next(iter(entries.values()))
         names = {"id": id, "model": model, "models": ", ".join(list(entries)[:10])}
         if model:
             raise InputError(_("The id “%(id)s” has no response by “%(model)s”, only by %(models)s.") % names)

@@ -5,9 +5,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError
@@ -60,11 +62,21 @@ def parse_json(source: str) -> Any:
         raise limits.too_deep() from None
 
 
+def plain_json(source: str) -> Any:
+    """`plain(parse_json(source))`, at twice the speed for the usual short row."""
+    if len(source) <= limits.FIELD_CHARACTERS and "\\u0000" not in source:
+        # msgspec refuses lone surrogates, NaN and infinity, so its scalars need no second look.
+        with suppress(msgspec.DecodeError, RecursionError, ValueError):
+            if type(row := msgspec.json.decode(source)) is dict:
+                return {key: plain(v, 1) if type(v) in (dict, list) else v for key, v in row.items()}
+    return plain(parse_json(source))
+
+
 def nested(value: Any) -> Any:
     """The list or object that a cell spells in JSON, or else the cell as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
         try:
-            return plain(parse_json(value))
+            return plain_json(value)
         except ValueError:
             pass
     return value
@@ -91,6 +103,8 @@ def text(value: Any) -> str:
 
 def name(value: Any, column: str, *, required: bool = False) -> str:
     """An id, or the name of a model, person or judge, without stray spaces."""
+    if value is None and not required:
+        return ""
     result = text(value).strip()
     if not result.isascii():
         result = unicodedata.normalize("NFC", result).replace("\xa0", " ")
@@ -109,7 +123,7 @@ def number(value: Any, column: str) -> float | None:
     """A number that is not negative: `0.5`, `0,5`, `1 234,5`, `1,234.5`, `$0.02` or `25%`."""
     if missing(value):
         return None
-    digits = "".join(str(value).split()).removeprefix("$")
+    digits = "".join(unicodedata.normalize("NFKC", str(value)).split()).removeprefix("$")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
         raise bad(value, column, _("The comma could mark thousands or decimals. Use a decimal point."))
     if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", digits):
@@ -157,7 +171,7 @@ def moment(value: Any, column: str) -> datetime | None:
     if missing(value):
         return None
     try:
-        result = datetime.fromisoformat(_DOTTED_DATE.sub(r"\3-\2-\1", str(value).strip()))
+        result = datetime.fromisoformat(_DOTTED_DATE.sub(r"\3-\2-\1", str(value).strip()).replace("/", "-"))
         return result.astimezone(UTC) if result.tzinfo else result.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise bad(value, column, _("Write the date as 2026-01-31 14:30.")) from None

@@ -45,7 +45,8 @@ def _entry(entry: Any) -> Any:
         }
     if not isinstance(entry, dict):
         return entry
-    given = {key: value for key, value in entry.items() if value is not None}
+    # A default that is spelled out would make the stored check look changed.
+    given = {key: value for key, value in entry.items() if value is not None and (key, value) != ("weight", 1)}
     return given | {"id": cells.name(given.get("id"), "checklist") or id_of(cells.text(given.get("text")))}
 
 

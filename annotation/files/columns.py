@@ -49,7 +49,9 @@ class Layout:
 
     @cached_property
     def unused(self) -> list[str]:
-        return [column for column, target in self.targets.items() if not target]
+        return [
+            column for column, target in self.targets.items() if not target and self.table.values(column, 1)
+        ]
 
     @cached_property
     def models(self) -> dict[str, str]:

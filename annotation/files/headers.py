@@ -8,7 +8,7 @@ from typing import Literal
 Kind = Literal["responses", "tasks", "ratings", "verdicts", "samples"]
 
 KEY_FIELDS = {
-    "id": "item_id response_id sample_id case_id example_id uid ид идентификатор номер №",
+    "id": "item_id response_id sample_id case_id example_id uid ид идентификатор номер № №_п/п",
     "model": "model_name model_id модель название_модели",
 }
 RESPONSE_FIELDS = {
@@ -80,8 +80,8 @@ def spellings(*tables: dict[str, str]) -> dict[str, str]:
 @lru_cache(maxsize=4096)
 def normal(header: str) -> str:
     """One spelling of a header: ` Response  Quality` is `response_quality`."""
-    folded = unicodedata.normalize("NFC", header).casefold().replace("ё", "е")
-    return "_".join(re.findall(r"(?:[^\W_]|№)+", folded))
+    folded = unicodedata.normalize("NFKC", header.replace("№", " no ")).casefold().replace("ё", "е")
+    return "_".join(re.findall(r"[^\W_]+", folded))
 
 
 KNOWN = set(spellings(KEY_FIELDS, RESPONSE_FIELDS, RATING_FIELDS, VERDICT_FIELDS, SAMPLE_FIELDS, CRITERIA))

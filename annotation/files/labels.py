@@ -14,6 +14,7 @@ from annotation.files.answers import AnswerReader
 from annotation.files.catalog import Catalog, Entry
 from annotation.files.columns import Layout
 from annotation.files.headers import normal
+from annotation.files.names import Names
 from annotation.files.tables import Row
 from annotation.records import (
     ItemRecord,
@@ -41,8 +42,8 @@ _PURPOSES = get_args(RatingPurpose)
 
 
 class LabelReader:
-    def __init__(self, catalog: Catalog, answers: AnswerReader, problems: Problems) -> None:
-        self.catalog, self.answers, self.problems = catalog, answers, problems
+    def __init__(self, catalog: Catalog, names: Names, answers: AnswerReader, problems: Problems) -> None:
+        self.catalog, self.names, self.answers, self.problems = catalog, names, answers, problems
         self.ratings: dict[Hashable, RatingRecord] = {}
         self.verdicts: dict[Hashable, VerdictRecord] = {}
         self.samples: dict[Hashable, SampleRecord] = {}
@@ -111,9 +112,9 @@ class LabelReader:
         if rater and judge:
             raise InputError(_("The row names both a rater and a judge. Answers are one’s or the other’s."))
         if judge:
-            self._verdict(entry, given, fields, judge, origin)
+            self._verdict(entry, given, fields, self.names(judge), origin)
         else:
-            self._rating(entry, given, fields, rater, origin)
+            self._rating(entry, given, fields, self.names(rater), origin)
 
     def _rating(
         self, entry: Entry, given: list[tuple[str, Any]], fields: Row, rater: str, origin: Origin

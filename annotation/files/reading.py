@@ -1,8 +1,7 @@
 """The one reader: a study folder, a zip of one, lone files or rows in memory, as records."""
 
 import difflib
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from django.utils.translation import gettext as _
 
@@ -13,6 +12,7 @@ from annotation.files.catalog import Catalog
 from annotation.files.columns import Layout
 from annotation.files.headers import normal
 from annotation.files.labels import LabelReader
+from annotation.files.names import Names
 from annotation.files.options import ReadOptions
 from annotation.files.responses import ResponseReader
 from annotation.files.sources import Contents, Notify, Source, open_sources
@@ -72,8 +72,10 @@ class Reading:
         *,
         spec: StudySpec | None = None,
         known: StudyData | None = None,
+        people: Iterable[str] = (),
         notify: Notify = ignore,
     ) -> None:
+        """`people` names the stored study's members and judges."""
         if sum(map(bool, (options.rater, options.judge, options.final))) > 1:
             raise InputError(_("State one source of the answers: a rater, a judge or final labels."))
         self.options, self.known, self.notify = options, known, notify
@@ -84,7 +86,8 @@ class Reading:
         self.layouts = [columns.lay_out(table, self.spec, options, alone=alone) for table in contents.tables]
         self.problems = Problems()
         self.answers = AnswerReader(self.spec)
-        self.responses = ResponseReader(self.answers, self.problems)
+        self.catalog, self.people = Catalog(known.items if known else ()), Names(people)
+        self.responses = ResponseReader(self.catalog.models, self.answers, self.problems)
 
     def of_kind(self, *kinds: str) -> list[Layout]:
         return [layout for layout in self.layouts if layout.kind in kinds and layout.table.rows]
@@ -114,15 +117,14 @@ class Reading:
         # Labels of rows that were refused would only repeat the same problems.
         self.problems.check()
         items = list(self.responses.items.values())
-        catalog = Catalog(self.known.items if self.known else ())
-        catalog.add(items)
-        if not catalog.by_id:
+        self.catalog.add(items)
+        if not self.catalog.by_id:
             raise InputError(_("There are no responses. Import them first, or together with these files."))
-        labels = LabelReader(catalog, self.answers, self.problems)
+        labels = LabelReader(self.catalog, self.people, self.answers, self.problems)
         for layout in self.layouts:
             stem = layout.table.stem
             model = cells.name(cells.storable(self.options.model), "model") or (
-                stem if stem in catalog.models else ""
+                stem if stem in self.catalog.models.spellings else ""
             )
             if layout.kind == "samples":
                 labels.read_samples(layout, model)
@@ -176,6 +178,10 @@ class Reading:
             if layout.kind == "tasks" or "id" not in has or prose or ("prompt" in has and layout.unused):
                 raise self.no_column(layout, "response")
             self.notify(_("%(file)s has no response texts, so people cannot rate its items.") % {"file": name})
+        elif not ({"prompt", "messages", "context"} & has or self.of_kind("tasks")):
+            self.notify(
+                _("%(file)s has no prompt column, so raters will see only the responses.") % {"file": name}
+            )
         if self.needs_model(layout) and not self.default_model(layout):
             raise InputError(
                 _("%(file)s does not say which model answered. Add a model column, or state it (--model).")
@@ -250,13 +256,8 @@ class Reading:
             self.notify(_("Ratings with no answer were left out: %(n)s.") % {"n": labels.unanswered})
         if not self.answers.checklists and any(item.task.checks for item in items):
             self.notify(_("Tasks have checklists, but nobody will answer them: the rubric has no checklist."))
-        people = {rating.rater for rating in labels.ratings.values()}
-        for group in (people, labels.catalog.models, {name for name, _version in labels.judges}):
-            counts = Counter(map(str.casefold, group))
-            if twins := sorted(name for name in group if counts[name.casefold()] > 1):
-                self.notify(
-                    _("Names that differ only in case were kept apart: %(names)s.") % {"names": _listed(twins)}
-                )
+        if merged := self.catalog.models.merged + self.people.merged:
+            self.notify(_("Taken for one name: %(names)s.") % {"names": _listed(merged)})
 
 
 def _default_spec(contents: Contents) -> StudySpec:

@@ -1,5 +1,6 @@
 """Rows of responses as items and their tasks."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -9,9 +10,9 @@ from django.utils.translation import gettext as _
 from annotation.errors import InputError, Problems
 from annotation.files import cells, chats
 from annotation.files.answers import AnswerReader
-from annotation.files.catalog import fingerprint, wording
 from annotation.files.checklists import parse_checks
 from annotation.files.columns import Layout
+from annotation.files.names import Names
 from annotation.files.tables import Row
 from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
 from annotation.rubric.kinds import Check
@@ -29,6 +30,11 @@ def fields_of(layout: Layout, row: Row) -> Row:
     }
 
 
+def _made_id(*texts: str) -> str:
+    """The same at the next import, and after a save that changes line ends."""
+    return hashlib.sha256("\0".join(texts).replace("\r", "").encode()).hexdigest()[:16]
+
+
 def _metadata(layout: Layout, row: Row) -> Row:
     """The cells that are no field, and what a `metadata` column holds."""
     found = {column: row[column] for column in layout.unused if not cells.blank(row.get(column))}
@@ -38,8 +44,8 @@ def _metadata(layout: Layout, row: Row) -> Row:
 
 
 class ResponseReader:
-    def __init__(self, answers: AnswerReader, problems: Problems) -> None:
-        self.answers, self.problems = answers, problems
+    def __init__(self, models: Names, answers: AnswerReader, problems: Problems) -> None:
+        self.models, self.answers, self.problems = models, answers, problems
         self.items: dict[ItemKey, ItemRecord] = {}
         # The cells of a table of tasks, by id. They fill in what a row of responses leaves out.
         self.tasks: dict[str, Row] = {}
@@ -56,7 +62,7 @@ class ResponseReader:
                 task = self._task(fields)
                 if not task.prompt.strip():
                     raise InputError(_("%(column)s is empty.") % {"column": "prompt"})
-                id = cells.name(fields.get("id"), "id") or task.key or wording(task)
+                id = cells.name(fields.get("id"), "id") or task.key or _made_id(task.prompt, task.context)
                 if id in self.tasks:
                     raise InputError(_("The task “%(id)s” is there twice.") % {"id": id})
                 task.key = task.key or id
@@ -136,12 +142,12 @@ class ResponseReader:
         item = ItemRecord(
             id="",
             task=task,
-            model=cells.name(get("model_a", get("model", model)), "model", required=True),
+            model=self.models(cells.name(get("model_a", get("model", model)), "model", required=True)),
             response=cells.text(get("response_a", get("response"))),
         )
         item.length = len(item.response)
         if self.answers.spec.has_pairs or "model_b" in fields or "response_b" in fields:
-            item.model_b = cells.name(get("model_b"), "model_b", required=True)
+            item.model_b = self.models(cells.name(get("model_b"), "model_b", required=True))
             item.family_b = cells.name(get("family_b"), "family_b")
             item.response_b = cells.text(get("response_b"))
             item.length_b = len(item.response_b)
@@ -181,13 +187,13 @@ class ResponseReader:
             raise InputError(_("A practice or gold item needs its right answers, in columns expected.KEY."))
 
     def _identify(self, layout: Layout, fields: Row, item: ItemRecord, repeats: bool) -> None:
-        """With no id column, the id is made of the texts, so it is the same at the next import."""
+        """With no id column, the id is made of the texts."""
         if "id" in layout.column_of:
             item.id = cells.name(fields.get("id"), "id", required=True)
             return
         if not item.task.key and item.task.prompt.strip():
-            item.task.key = wording(item.task)
-        item.id = fingerprint(item.task.key, item.model, item.response, item.model_b, item.response_b)
+            item.task.key = _made_id(item.task.prompt, item.task.context)
+        item.id = _made_id(item.task.key, item.model, item.response, item.model_b, item.response_b)
         self.made_ids[item.key] += not repeats
         if (count := self.made_ids[item.key]) > 1:
             item.id += f"-{count}"

@@ -63,14 +63,14 @@ def open_sources(source: Source | Sequence[Source], encoding: str, notify: Notif
         elif (path := Path(one)).is_dir():
             inside = [*path.glob("*"), *path.glob("*/*")]
             files = [_on_disk(file, file.relative_to(path).as_posix()) for file in inside if file.is_file()]
-            _add(contents, _study_files(path.name, files, notify), encoding)
+            _add(contents, _study_files(path.name, files, notify), encoding, notify)
         elif not path.is_file():
             raise InputError(_("There is no file or folder %(path)s.") % {"path": cells.storable(str(path))})
         elif path.suffix.lower() == ".zip":
             with path.open("rb") as file, archives.unzipped(path.name, file, limits.ZIP_BYTES) as archive:
-                _add(contents, _study_files(path.name, _members(archive), notify), encoding)
+                _add(contents, _study_files(path.name, _members(archive), notify), encoding, notify)
         else:
-            _add(contents, [_on_disk(path, path.name)], encoding)
+            _add(contents, [_on_disk(path, path.name)], encoding, notify)
     inspect_ai.keep_tasks_apart(contents.tables)
     return contents
 
@@ -123,13 +123,13 @@ def _study_files(folder: str, files: Iterable[File], notify: Notify) -> list[Fil
     return [file for file in files if file.name.lower() == "study.toml"] + found
 
 
-def _add(contents: Contents, files: Iterable[File], encoding: str) -> None:
+def _add(contents: Contents, files: Iterable[File], encoding: str, notify: Notify) -> None:
     for file in files:
         limits.check_bytes(file.name, file.size, limits.FILE_BYTES)
         if file.suffix == ".toml":
             contents.spec = _settings(file)
         elif file.suffix == ".xlsx":
-            sheets = archives.read_workbook(file.name, file.read()) or {"": Table(file.name, [], [])}
+            sheets = archives.read_workbook(file.name, file.read(), notify) or {"": Table(file.name, [], [])}
             for title, table in sheets.items():
                 kind, stem = headers.named_kind(title)
                 table.kind = kind or file.named_kind[0]
@@ -163,7 +163,6 @@ def _settings(file: File) -> StudySpec:
 def _text_tables(file: File, encoding: str) -> list[Table]:
     content = file.read()
     encoding = encoding or texts.detect_encoding(content)
-    ascii_only = content.isascii()
     lines = content.count(b"\n") or content.count(b"\r")
     del content
     with texts.decoded(file.name, file.open, encoding) as text:
@@ -171,7 +170,7 @@ def _text_tables(file: File, encoding: str) -> list[Table]:
             table = texts.read_delimited(file.name, text, lines=lines)
         elif texts.is_json_lines(text):
             limits.check_rows(file.name, lines)
-            table = tables.from_objects(file.name, texts.json_lines(file.name, text))
+            table = tables.from_objects(file.name, texts.json_lines(file.name, text), checked=True)
         else:
             source = text.read()
             document = texts.json_document(file.name, source) if source.strip() else []
@@ -180,7 +179,7 @@ def _text_tables(file: File, encoding: str) -> list[Table]:
                 return inspect_ai.read_log(file.name, document)
             table = tables.from_objects(file.name, enumerate(_rows_of(document), 1))
     table.kind, table.stem = file.named_kind
-    table.encoding = "utf-8" if ascii_only and encoding.startswith("cp") else encoding
+    table.encoding = encoding
     return [label_studio.convert(table)]
 
 

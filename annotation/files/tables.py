@@ -47,7 +47,8 @@ class Table:
         return list(islice(filled, limit))
 
 
-def from_objects(name: str, objects: Iterable[tuple[int, Any]]) -> Table:
+def from_objects(name: str, objects: Iterable[tuple[int, Any]], *, checked: bool = False) -> Table:
+    """`checked`: the values have been through `cells.plain`."""
     columns: dict[Any, str] = {}
     rows = []
     problems = Problems()
@@ -55,13 +56,13 @@ def from_objects(name: str, objects: Iterable[tuple[int, Any]]) -> Table:
     share = dict[str, str]().setdefault
     for number, source in objects:
         try:
-            if not isinstance(source, Mapping):
+            if not isinstance(source, dict | Mapping):
                 raise InputError(_("Each row must be a JSON object, with a key for each column."))
             row = {}
             for key, value in source.items():
                 if key not in columns:
                     columns[key] = cells.storable(str(key)).strip()
-                value = cells.plain(value, 1)
+                value = value if checked else cells.plain(value, 1)
                 row[columns[key]] = share(value, value) if type(value) is str else value
             if not all(map(cells.blank, row.values())):
                 rows.append((number, row))

@@ -23,11 +23,12 @@ csv.field_size_limit(limits.FIELD_CHARACTERS)
 
 
 def detect_encoding(content: bytes) -> str:
+    # Plain ASCII needs no detector, which would take a second on a large file.
+    if content.isascii() and b"\0" not in content:
+        return "utf-8"
     import chardet
 
-    found = chardet.detect(
-        content, include_encodings=ENCODINGS, max_bytes=len(content) or 1, compat_names=False
-    )
+    found = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content), compat_names=False)
     return found["encoding"] or "utf-8"
 
 
@@ -109,7 +110,7 @@ def json_lines(name: str, file: IO[str]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(file, 1):
         try:
             if not line.isspace():
-                yield number, cells.parse_json(line)
+                yield number, cells.plain_json(line)
         except (ValueError, InputError) as error:
             problems.add((name, number), _json_problem(error))
             if problems.count > Problems.SHOWN:
@@ -130,6 +131,6 @@ def _json_problem(error: Exception) -> str:
     if not isinstance(error, json.JSONDecodeError):
         return str(error)
     return _("This is not valid JSON, near “%(text)s” (%(reason)s).") % {
-        "text": cells.storable(error.doc[max(0, error.pos - 20) : error.pos + 20].strip()),
+        "text": cells.storable(" ".join(error.doc[max(0, error.pos - 20) : error.pos + 20].split())),
         "reason": error.msg.removesuffix(" at"),
     }

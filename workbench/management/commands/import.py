@@ -1,3 +1,4 @@
+import gc
 from argparse import ArgumentParser
 from typing import Any
 
@@ -21,5 +22,7 @@ class Command(commands.Command):
     def handle(self, *, paths: list[str], study: str, dry_run: bool, **arguments: Any) -> None:
         options, spec = read_options(arguments), stated_spec(arguments)
         open_database()
+        # Records hold no cycles, and looking for some among them takes a tenth of a large import.
+        gc.set_threshold(100_000)
         imported = import_files(study, paths, options, spec=spec, dry_run=dry_run)
         self.stdout.write("\n".join([imported.summary, *imported.notices]))
