@@ -85,7 +85,7 @@ def test_a_failure_is_explained_without_its_details(monkeypatch, error, status, 
 
 def test_a_flood_from_strangers_is_refused_while_people_at_the_same_address_work(client, settings):
     settings.REQUESTS_PER_STRANGER, settings.REQUESTS_PER_ACCOUNT = 3, 5
-    guesses = [client.get("/api/studies/", HTTP_AUTHORIZATION=f"Bearer {n}") for n in range(4)]
+    guesses = [client.get("/api/queues/", HTTP_AUTHORIZATION=f"Bearer {n}") for n in range(4)]
     assert [response.status_code for response in guesses] == [401, 401, 401, 429]
     assert 0 < int(guesses[-1]["Retry-After"]) <= 61
     client.force_login(make_user("boris"))
@@ -95,7 +95,7 @@ def test_a_flood_from_strangers_is_refused_while_people_at_the_same_address_work
 def test_an_api_token_has_an_accounts_allowance(client, settings):
     settings.REQUESTS_PER_STRANGER, settings.REQUESTS_PER_ACCOUNT = 1, 3
     header = {"HTTP_AUTHORIZATION": f"Bearer {issue_token(make_user('boris'), 'script')}"}
-    assert [client.get("/api/studies/", **header).status_code for _ in range(4)] == [200, 200, 200, 429]
+    assert [client.get("/api/queues/", **header).status_code for _ in range(4)] == [200, 200, 200, 429]
 
 
 def test_a_signed_in_request_costs_two_queries_before_its_view(client, django_assert_num_queries):

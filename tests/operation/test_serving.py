@@ -1,0 +1,80 @@
+import re
+import socket
+
+import httpx
+from playwright.sync_api import expect
+
+from tests.factories import PASSWORD
+from tests.operation.running import follow_link, inside, submit
+from tests.services import wait_until
+
+
+def started(server):
+    wait_until(lambda: server.ready() and "Ctrl+C" in server.output())
+    return server
+
+
+def test_the_first_run_prints_the_one_way_in_and_the_console_helps_a_locked_out_administrator(installation):
+    server = started(installation.serve())
+    stranger = httpx.Client(base_url=server.url, trust_env=False)
+    assert stranger.get("/").headers["Location"] == "/login/?next=/"
+    assert stranger.get("/demo/").status_code == 404
+    assert follow_link(server.output(), "Admin", PASSWORD).get("/accounts/").status_code == 200
+    assert "/join/" not in installation.run("setup").stdout
+
+    assert "Administrators: admin" in installation.run("password", "forgotten", status=2).stderr
+    link = installation.run("password", "admin", "--url", server.url).stdout.strip()
+    submit(stranger, link, new_password1="quite another phrase", new_password2="quite another phrase")
+    assert stranger.get("/accounts/").status_code == 200
+    server.stop()
+    assert server.process.returncode == 0
+    assert "Traceback" not in server.output()
+
+
+def test_a_busy_port_is_reported_before_anything_is_made(installation):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        assert "another --port" in installation.run("serve", "--port", busy.getsockname()[1], status=2).stderr
+    assert not installation.home.exists()
+
+
+def test_a_database_that_is_down_gives_a_page_and_a_failing_health_check(installation, postgres):
+    installation.env["DATABASE_URL"] = postgres.new_database()
+    admin = follow_link(started(installation.serve()).output(), "admin", PASSWORD)
+    postgres.kill()
+    try:
+        assert admin.get("/health").status_code == 503
+        assert "База данных занята или недоступна" in admin.get("/", headers={"Accept-Language": "ru"}).text
+    finally:
+        postgres.start()
+    assert admin.get("/").status_code == 200
+
+
+def test_serving_loads_no_heavy_library(installation):
+    code = """
+import sys
+from django.urls import reverse
+import blindbench.server, blindbench.worker, blindbench.wsgi
+reverse("home")
+result = sorted({"celery", "numpy", "openai", "pandas", "scipy", "sklearn"} & set(sys.modules))
+"""
+    assert inside(installation, code) == []
+
+
+def test_the_demo_gives_each_role_in_one_click_and_keeps_away_from_real_data(installation, new_page):
+    installation.env["DATABASE_URL"] = "postgres://nobody@127.0.0.1:1/real"
+    page = new_page(started(installation.serve("demo")).url)
+    page.goto("/")
+    for button, place in (
+        ("Rate responses", "/rate/"),
+        ("Settle disputes", "/arbitrate/"),
+        ("Read the report", "/report"),
+    ):
+        expect(page.get_by_text("Synthetic data").first).to_be_visible()
+        page.get_by_role("button", name=button).click()
+        expect(page).to_have_url(re.compile(place), timeout=60_000)
+        expect(page.get_by_text("Synthetic data").first).to_be_visible()
+        page.get_by_role("link", name="Change role").click()
+    page.get_by_role("button", name="start the demo over").click()
+    assert page.goto("/studies/demo/").status == 404
+    expect(page.get_by_text("Synthetic data")).to_be_visible()
+    assert [path.name for path in installation.home.iterdir()] == ["demo"]
