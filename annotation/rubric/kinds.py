@@ -1,5 +1,6 @@
 """The five criterion kinds. Each class holds all that is particular to its kind."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
@@ -21,7 +22,9 @@ FAIL = ("fail", "failed", "незачет", "не выполнено", "не п�
 
 def spelling(raw: object) -> str:
     """Reduce an answer as typed to one spelling: `Да ` is `да`, and `4,0` is `4`."""
-    text = " ".join(str(raw).split()).casefold().replace("ё", "е")
+    text = (
+        " ".join(unicodedata.normalize("NFKC", str(raw)).split()).casefold().replace("ё", "е").removesuffix(".")
+    )
     try:
         number = float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
@@ -45,7 +48,7 @@ class Check(Settings, frozen=True, kw_only=True):
 
     id: Annotated[str, Meta(min_length=1, max_length=200)]
     text: str
-    weight: Annotated[float, Meta(gt=0)] = 1
+    weight: Annotated[float, Meta(gt=0, le=1e9)] = 1.0
     any_of: tuple[str, ...] = ()
     forbidden: bool = False
 

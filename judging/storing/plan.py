@@ -61,7 +61,8 @@ def context_digest(context: str) -> str:
 
 
 def task_digest(task: TaskRecord) -> str:
-    return digest(task.prompt, context_digest(task.context), task.reference, as_json(task.checks))
+    checks = [(c.id, c.text, float(c.weight), c.any_of, c.forbidden) for c in task.checks]
+    return digest(task.prompt, context_digest(task.context), task.reference, as_json(checks))
 
 
 def item_digest(item: ItemRecord) -> str:

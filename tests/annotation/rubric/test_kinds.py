@@ -16,6 +16,7 @@ CHOICE = Choice(key="c", values=("Tort", "Contract"), labels={"Tort": "Дели�
     ("criterion", "raw", "value"),
     [
         (BINARY, " ДА ", "yes"),
+        (BINARY, "Ｙes.", "yes"),
         (BINARY, False, "no"),
         (BINARY, "1.0", "yes"),
         (SCALE, "4,0", 4),
