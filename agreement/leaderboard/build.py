@@ -42,7 +42,7 @@ def build_leaderboard(
     for measure in measures_of(tables, selection):
         if criteria.keys() >= set(measure.criteria):
             sections = [criteria[key] for key in dict.fromkeys((measure.key, *measure.criteria)) if key in criteria]
-            boards[measure.key] = _board(tables, selection.design, measure, sections, judges, entrants, tags)
+            boards[measure.key] = _board(tables, selection, measure, sections, judges, entrants, tags)
     return Leaderboard(
         tasks=distinct(items.task[inside]),
         tasks_by_tag={name: int(tasks.sum()) for name, tasks in tags.items()},
@@ -152,7 +152,7 @@ def _after_second_look(field: Field, rows: Ints) -> Estimate | None:
 
 def _board(
     tables: Tables,
-    design: Design,
+    selection: Selection,
     measure: Measure,
     sections: list[CriterionReport],
     judges: Mapping[str, JudgeSummary],
@@ -163,17 +163,18 @@ def _board(
     judge = None if place is None else tables.judges[place]
     own_rows = {name: np.flatnonzero(measure.units.model == tables.models.index(name)) for name in entrants}
     own_rows = {name: rows for name, rows in own_rows.items() if len(rows)}
-    field = Field(measure, None if place is None else measure.judges[place], design, own_rows)
+    verdicts = None if place is None else measure.judges[place]
+    field = Field(measure, verdicts, selection.design, selection.correctable, own_rows)
     figures = {name: {basis: _figure(field, rows, basis) for basis in BASES} for name, rows in own_rows.items()}
     adopted = judge is not None and judges[judge.label].decision == "adopt"
-    basis = _basis(list(figures.values()), design, adopted=adopted)
+    basis = _basis(list(figures.values()), selection.design, adopted=adopted)
 
     family = dict(zip(tables.models, tables.families, strict=True))
     bias = {name: _bias(judge.label, sections) for name in own_rows if judge and family[name] == judge.family}
     # A judge that favors its family may not compare it on its own.
     barred = {name for name in bias if basis == "judge_only" and bias[name] == "favors_own_family"}
     scored = {name for name in own_rows if figures[name][basis].score.value is not None} - barred
-    ranked = Field(measure, field.judge, design, {name: own_rows[name] for name in own_rows if name in scored})
+    ranked = field.of({name: own_rows[name] for name in own_rows if name in scored})
     comparisons = compare(ranked, basis) if len(scored) <= MAX_RANKED else []
     rank, lead = ranks(comparisons), leads(comparisons)
     common = ranked.within(ranked.common_tasks).rows

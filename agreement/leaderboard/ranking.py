@@ -36,11 +36,15 @@ class Field:
     measure: Measure
     judge: Scores | None
     design: Design
+    correctable: bool
     rows: dict[str, Ints]
+
+    def of(self, rows: dict[str, Ints]) -> "Field":
+        return Field(self.measure, self.judge, self.design, self.correctable, rows)
 
     def within(self, tasks: Mask) -> "Field":
         rows = {name: own[tasks[self.measure.units.task[own]]] for name, own in self.rows.items()}
-        return Field(self.measure, self.judge, self.design, {n: own for n, own in rows.items() if len(own)})
+        return self.of({name: own for name, own in rows.items() if len(own)})
 
     def source(self, basis: Basis) -> Scores | None:
         return self.judge if basis == "judge_only" else self.measure.human
@@ -64,7 +68,7 @@ class Field:
             return self.mean(scores, rows)
         if not scores.weight[rows].any():
             return Estimate(reason="no_ratings")
-        if self.judge is None or self.design == "unknown":
+        if self.judge is None or not self.correctable:
             return Estimate(reason="no_judge" if self.judge is None else "unknown_selection")
         rows = rows[units.population[rows]]
         return corrected_score(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from agreement.labels import Labels
+from agreement.leaderboard.build import build_leaderboard
 from agreement.report.judges import judge_pairs, judge_sections
 from agreement.report.models import model_sections, scoring_judge
 from agreement.report.raters import raters_section
@@ -29,6 +30,10 @@ def build_report(
     thresholds = thresholds or spec.thresholds
     keys = [spec.criterion(key).key for key in criteria or tables.criteria]
     sections = {key: criterion_report(tables, tables.criteria[key], selection, thresholds) for key in keys}
+    judges = {
+        judge.label: _summary(judge, selection, [s.judges[judge.label].decision for s in sections.values()])
+        for judge in tables.judges
+    }
     weights = selection.weight[selection.weight > 0]
     return Report(
         title=spec.title,
@@ -45,11 +50,9 @@ def build_report(
         counts=_counts(tables, selection),
         thresholds=thresholds,
         raters=list(tables.raters),
-        judges={
-            judge.label: _summary(judge, selection, [s.judges[judge.label].decision for s in sections.values()])
-            for judge in tables.judges
-        },
+        judges=judges,
         criteria=sections,
+        leaderboard=build_leaderboard(tables, selection, sections, judges),
     )
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from agreement.leaderboard.schema import Leaderboard
 from agreement.selection import Cut, Design
 from agreement.stats.results import (
     Adoption,
@@ -202,6 +203,7 @@ class Report(Result, frozen=True, kw_only=True):
     raters: list[str]
     judges: dict[str, JudgeSummary]
     criteria: dict[str, CriterionReport]
+    leaderboard: Leaderboard
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self))
