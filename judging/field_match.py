@@ -119,7 +119,9 @@ def comparable(value: Any, schemas: list[Any], root: dict[str, Any], is_set: boo
     if isinstance(value, list):
         inner = _below(schemas, root, "items")
         parts = (comparable(part, inner, root) for part in value)
-        return "array", frozenset(parts) if is_set or any(_below(schemas, root, "uniqueItems")) else tuple(parts)
+        return "array", frozenset(parts) if is_set or any(_below(schemas, root, "uniqueItems")) else tuple(
+            parts
+        )
     return isinstance(value, bool), value
 
 
@@ -141,7 +143,9 @@ def checklist_of(spec: StudySpec) -> Checklist:
     checklist = next((criterion for criterion in spec.criteria if isinstance(criterion, Checklist)), None)
     if checklist is None or not checklist.from_reference or spec.has_pairs:
         raise InputError(
-            _("Field matching needs a checklist with from_reference = true, as in the preset structured-output.")
+            _(
+                "Field matching needs a checklist with from_reference = true, as in the preset structured-output."
+            )
         )
     return checklist
 

@@ -45,7 +45,9 @@ def run_field_match(study: Study, rules: Rules, *, user: User | None) -> int:
     judge = latest_judge(study)
     done = set(stream(judge.verdicts.all(), "item")) if judge and saved_rules(study) == rules else set()
     ids = {row[:2]: row[2] for row in stream(Item.objects.of(study).filter(failure=""), "source_id model pk")}
-    waiting = (item for item in Shelf(study, texts=True).items() if item.key in ids and (ids[item.key],) not in done)
+    waiting = (
+        item for item in Shelf(study, texts=True).items() if item.key in ids and (ids[item.key],) not in done
+    )
     record = Judge(name=NAME).record
     verdicts = [verdict_on(item, found, study.spec, record) for item, found in matches(waiting, rules)]
     if not verdicts:
@@ -54,7 +56,8 @@ def run_field_match(study: Study, rules: Rules, *, user: User | None) -> int:
     for chunk in chunks(verdicts, 1000):
         with transaction.atomic():
             rows = [
-                Verdict(judge=judge, item_id=ids[v.item], answers=v.answers, explanation=v.explanation) for v in chunk
+                Verdict(judge=judge, item_id=ids[v.item], answers=v.answers, explanation=v.explanation)
+                for v in chunk
             ]
             Verdict.objects.bulk_create(rows, ignore_conflicts=True)
             study.touch()

@@ -41,7 +41,9 @@ def build_leaderboard(
     boards = {}
     for measure in measures_of(tables, selection):
         if criteria.keys() >= set(measure.criteria):
-            sections = [criteria[key] for key in dict.fromkeys((measure.key, *measure.criteria)) if key in criteria]
+            sections = [
+                criteria[key] for key in dict.fromkeys((measure.key, *measure.criteria)) if key in criteria
+            ]
             boards[measure.key] = _board(tables, selection, measure, sections, judges, entrants, tags)
     return Leaderboard(
         tasks=distinct(items.task[inside]),
@@ -89,12 +91,14 @@ def _participant(tables: Tables, place: int, rows: Ints, tags: dict[str, Mask]) 
 def _scoring_judge(tables: Tables, measure: Measure, sections: list[CriterionReport]) -> int | None:
     """The report's own choice, where it makes one. Else adopted, then highest kappa, a panel, most verdicts."""
     labels = [judge.label for judge in tables.judges]
-    usable = [place for place, scores in enumerate(measure.judges) if scores.weight[measure.units.answered].any()]
+    usable = [
+        place for place, scores in enumerate(measure.judges) if scores.weight[measure.units.answered].any()
+    ]
     chosen = {section.scoring_judge for section in sections}
     if len(chosen) == 1 and (label := chosen.pop()) in [labels[place] for place in usable]:
         return labels.index(str(label))
 
-    def merit(place: int) -> tuple[bool, float, bool, int]:
+    def merit(place: int) -> tuple[bool, float, bool, int, int]:
         reports = [section.judges.get(labels[place]) for section in sections]
         kappas = [report.kappa.value for report in reports if report and report.kappa.value is not None]
         return (
@@ -102,6 +106,7 @@ def _scoring_judge(tables: Tables, measure: Measure, sections: list[CriterionRep
             sum(kappas) / len(kappas) if kappas else -2,
             tables.judges[place].panel,
             int(np.count_nonzero(measure.judges[place].weight)),
+            place,
         )
 
     return max(usable, key=merit, default=None)
@@ -203,7 +208,9 @@ def _board(
         )
         for name in places
     ]
-    affordable = sorted(tags, key=lambda tag: -int(tags[tag].sum()))[: MAX_TAG_PAIRS // max(len(comparisons), 1)]
+    affordable = sorted(tags, key=lambda tag: -int(tags[tag].sum()))[
+        : MAX_TAG_PAIRS // max(len(comparisons), 1)
+    ]
     size = len(ranked.common_tasks)
     cuts = {tag: ranked.within(tasks[:size]) for tag, tasks in tags.items()}
     return Board(

@@ -62,9 +62,15 @@ def lead_sentence(board: Board) -> str:
     if not any(pair.better for pair in board.comparisons) or not 0 < len(first) <= 5:
         return _("The data cannot tell which model is best.")
     if len(first) > 1:
-        return _("First place is shared, since the data cannot separate %(models)s.") % {"models": ", ".join(first)}
+        return _("First place is shared, since the data cannot separate %(models)s.") % {
+            "models": ", ".join(first)
+        }
     alone = any(row.rank == (1, 1) for row in ranked)
-    text = _("%(model)s is ahead of every other ranked model.") if alone else _("Only %(model)s is beaten by nobody.")
+    text = (
+        _("%(model)s is ahead of every other ranked model.")
+        if alone
+        else _("Only %(model)s is beaten by nobody.")
+    )
     return text % {"model": first[0]}
 
 
@@ -84,7 +90,9 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
     rests = {
         "human": _("Ranks rest on the raters’ scores."),
         "judge_only": _("Ranks rest on the judge’s scores."),
-        "corrected": _("Ranks rest on the corrected scores: the judge’s, less the error it makes on rated items."),
+        "corrected": _(
+            "Ranks rest on the corrected scores: the judge’s, less the error it makes on rated items."
+        ),
     }
     undecided = max(sum(getattr(row, basis).undecided for row in rows) for basis in ("human", "judge_only"))
     by_check = any(report.criteria[key].kind == "checklist" for key in board.criteria)
@@ -97,7 +105,9 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
         ),
         (
             any(row.on_common_tasks for row in rows),
-            _("The models answered different tasks, so each pair is compared on those it shares. Tasks common to all: %(n)s.")
+            _(
+                "The models answered different tasks, so each pair is compared on those it shares. Tasks common to all: %(n)s."
+            )
             % {"n": count(board.common_tasks)},
         ),
         (
@@ -133,7 +143,10 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
             _("After a second look, people’s labels replace the judge’s on the items that were sent to them."),
         ),
         (failed and score, _("A failed generation gets the lowest score.")),
-        (failed and not score, _("A failed generation has no answer to this question, and is not in the score.")),
+        (
+            failed and not score,
+            _("A failed generation has no answer to this question, and is not in the score."),
+        ),
         (score and score.every_task, _("A task that a model did not answer gets the lowest score.")),
         (
             isinstance(score, PassAtK),

@@ -84,7 +84,9 @@ def field_report(data: StudyData, rules: Rules, cut: Cut = WHOLE_STUDY) -> Field
         cut=cut,
         sealed=tables.sealed,
         leaderboard=leaderboard,
-        fields={field: _field(field, [gold[field] for gold in golds if field in gold], cases) for field in names},
+        fields={
+            field: _field(field, [gold[field] for gold in golds if field in gold], cases) for field in names
+        },
     )
 
 
@@ -116,7 +118,9 @@ def _scores(field: str, labels: Sequence[str], cases: list[Case]) -> FieldScores
 
     def codes(values: list[dict[str, Any]]) -> Ints:
         # 2.0 is the label 2.
-        plain = (int(v) if isinstance(v := own.get(field, ()), float) and v.is_integer() else v for own in values)
+        plain = (
+            int(v) if isinstance(v := own.get(field, ()), float) and v.is_integer() else v for own in values
+        )
         return np.array([code.get(as_text(value), -1) for value in plain], dtype=np.intp)
 
     macro_f1, recall = None, {}
@@ -130,7 +134,8 @@ def _scores(field: str, labels: Sequence[str], cases: list[Case]) -> FieldScores
         f1 = np.where(present, ratio(2 * hits, in_gold + knife.total(is_given)), 0)
         macro_f1 = knife.estimate(ratio(f1.sum(axis=1), present.sum(axis=1)), form="share")
         recall = {
-            label: mean_score(right[gold == place], cluster[gold == place], share=True) for label, place in code.items()
+            label: mean_score(right[gold == place], cluster[gold == place], share=True)
+            for label, place in code.items()
         }
     return FieldScores(
         field_only=mean_score(right, cluster, share=True),

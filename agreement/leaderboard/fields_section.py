@@ -30,7 +30,9 @@ def field_sections(report: FieldReport, spec: StudySpec, recall: Sequence[str] =
         title = _("Recall of %(field)s = %(label)s") % {"field": field, "label": label}
         scores[title] = {name: own.recall[label] for name, own in fields[field].models.items()}
     rows = [[Cell(name), *(figure(own.get(name), "share") for own in scores.values())] for name in models]
-    note = _("A response that is missing or is not JSON is wrong on every field. The leaderboard has the ranks.")
+    note = _(
+        "A response that is missing or is not JSON is wrong on every field. The leaderboard has the ranks."
+    )
     main.append(Table(_("Accuracy"), [_("Model"), *scores], rows, note, summary=True))
     return [Section(_("Accuracy"), main), *(_field_section(report, field, models) for field in fields)]
 
@@ -40,14 +42,22 @@ def _field_section(report: FieldReport, field: str, models: list[str]) -> Sectio
     labeled = bool(figures.labels)
     head = [_("Model"), _("Field-only accuracy"), _("Strict accuracy"), _("Macro-F1")][: 3 + labeled]
     rows = [
-        [Cell(name), figure(own.field_only, "share"), figure(own.strict, "share"), figure(own.macro_f1)][: len(head)]
+        [Cell(name), figure(own.field_only, "share"), figure(own.strict, "share"), figure(own.macro_f1)][
+            : len(head)
+        ]
         for name, own in ((name, figures.models[name]) for name in models)
     ]
     blocks: list[Block] = [Table(title, head, rows, summary=True)]
     if labeled:
-        listed = _("Macro-F1 is over the labels present in gold: %(labels)s.") % {"labels": ", ".join(figures.labels)}
+        listed = _("Macro-F1 is over the labels present in gold: %(labels)s.") % {
+            "labels": ", ".join(figures.labels)
+        }
         rows = [
-            [Cell(label), number(tasks), *(figure(figures.models[name].recall[label], "share") for name in models)]
+            [
+                Cell(label),
+                number(tasks),
+                *(figure(figures.models[name].recall[label], "share") for name in models),
+            ]
             for label, tasks in figures.labels.items()
         ]
         recall = Table(_("Recall of each label"), [_("Label"), _("Tasks"), *models], rows)

@@ -84,7 +84,9 @@ class Field:
         """The tasks that every model here answered."""
         task = self.measure.units.task
         size = int(task.max()) + 1
-        answers = sum((np.bincount(task[own], minlength=size) > 0 for own in self.rows.values()), np.zeros(size))
+        answers = sum(
+            (np.bincount(task[own], minlength=size) > 0 for own in self.rows.values()), np.zeros(size)
+        )
         return answers == max(len(self.rows), 1)
 
 

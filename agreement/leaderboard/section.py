@@ -39,7 +39,7 @@ def _board_section(
     title = score.name if score else spec.criterion(key).name
     blocks: list[Block] = [Text(" ".join(filter(None, (meaning(spec, key, score), lead_sentence(board)))))]
     if warning := standing_of_judge(board):
-        blocks.append(Text(warning, "warn" if board.basis == "judge_only" else "", summary=not folded))
+        blocks.append(Text(warning, "warn" if board.basis == "judge_only" else "quiet"))
     blocks.append(_score_table(report, spec, title, board, score, summary=not folded))
     details = (_comparison_table(board), _tag_table(board), _judge_table(report, board))
     blocks += [Section(table.title, [table], folded=True) for table in details if table and table.rows]
@@ -84,7 +84,7 @@ def _score_table(
         columns[basis_name("judge_only") + marks] = [
             _with_bias(cell, row) for cell, row in zip(scores("judge_only"), rows, strict=True)
         ]
-    if rated and board.judge:
+    if rated and board.judge and (report.selection != "census" or any(r.corrected.score.se for r in rows)):
         columns[basis_name("corrected")] = scores("corrected")
     if any(row.after_second_look for row in rows):
         columns[_("After a second look")] = [figure(row.after_second_look, unit) for row in rows]
@@ -163,7 +163,9 @@ def _tag_table(board: Board) -> Table:
         ]
         for tag, cut in board.tags.items()
     ]
-    note = _("A task may have several tags, so the rows overlap. A leader is a model that no other beats on that tag.")
+    note = _(
+        "A task may have several tags, so the rows overlap. A leader is a model that no other beats on that tag."
+    )
     return Table(_("By tag"), [_("Tag"), _("Tasks"), _("Leaders"), *models], rows, note)
 
 
@@ -171,7 +173,8 @@ def _judge_table(report: Report, board: Board) -> Table | None:
     if not (labels := list(board.rows[0].by_judge)):
         return None
     head = [
-        label if report.judges[label].decision == "adopt" else f"{label} {_('(not adopted)')}" for label in labels
+        label if report.judges[label].decision == "adopt" else f"{label} {_('(not adopted)')}"
+        for label in labels
     ]
     rows = [[Cell(row.model), *(figure(e, _unit(board)) for e in row.by_judge.values())] for row in board.rows]
     return Table(_("By each judge"), [_("Model"), *head], rows)
@@ -188,7 +191,7 @@ def _amount(value: float | None) -> Cell:
 
 def _role(participant: Participant) -> str:
     roles = {"self_check": _("Self-check, not compared"), "withdrawn": _("Withdrew")}
-    return roles.get(participant.role, _("Compared"))
+    return roles.get(participant.role, _("Took part"))
 
 
 def participation_section(leaderboard: Leaderboard) -> Section:
@@ -202,11 +205,13 @@ def participation_section(leaderboard: Leaderboard) -> Section:
         _("Status"): [Cell(_role(one)) for one in people.values()],
         _("Tasks"): [of(one.tasks, leaderboard.tasks) for one in people.values()],
         _("Generations"): [number(one.generations) for one in people.values()],
-        _("Failed generations"): [number(one.failed) for one in people.values()],
     }
+    if any(one.failed for one in people.values()):
+        columns[_("Failed generations")] = [number(one.failed) for one in people.values()]
     if any(one.cost for one in people.values()):
         columns[_("Cost of a generation")] = [_amount(one.cost and one.cost.value) for one in people.values()]
-        columns[_("Cost of a task")] = [_amount(one.cost_per_task) for one in people.values()]
+        if any(one.generations > one.tasks for one in people.values()):
+            columns[_("Cost of a task")] = [_amount(one.cost_per_task) for one in people.values()]
         columns[_("Total cost")] = [_amount(one.total_cost) for one in people.values()]
     if any(one.latency for one in people.values()):
         columns[_("Mean latency, s")] = [figure(one.latency, "points") for one in people.values()]
@@ -215,7 +220,8 @@ def participation_section(leaderboard: Leaderboard) -> Section:
     blocks: list[Block] = [Table(title, list(columns), rows, summary=True)]
     if (tags := leaderboard.tasks_by_tag) and any(one.tasks < leaderboard.tasks for one in people.values()):
         rows = [
-            [Cell(tag), *(of(one.tasks_by_tag[tag], size) for one in people.values())] for tag, size in tags.items()
+            [Cell(tag), *(of(one.tasks_by_tag[tag], size) for one in people.values())]
+            for tag, size in tags.items()
         ]
         blocks.append(Table(_("Tasks answered, by tag"), [_("Tag"), *people], rows))
     return Section(title, blocks, "participation")
