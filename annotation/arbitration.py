@@ -39,7 +39,8 @@ OWN_STATE = (
 )
 DISPUTES = f"FROM annotation_item i WHERE i.study_id = %s AND i.state = 'disputed' AND {PUBLISHED}"
 MAY_RULE = f"{OWN_STATE} IN ('none', 'rater skipped', 'rater expired', 'arbiter expired')"
-WORST = f"SELECT i.id {DISPUTES} AND {HELD} IS NULL AND {MAY_RULE} ORDER BY i.severity DESC, i.position LIMIT 1"
+FREE = f"SELECT i.id {DISPUTES} AND {HELD} IS NULL AND {MAY_RULE}"
+WORST = f"{FREE} ORDER BY i.severity DESC, i.position LIMIT 1"
 SKIPPED = (
     "SELECT i.id, o.token FROM annotation_seat o JOIN annotation_item i ON i.id = o.item_id WHERE o.member_id = %s"
     f" AND o.role = 'arbiter' AND o.state = 'skipped' AND i.state = 'disputed' AND {HELD} IS NULL"
@@ -176,7 +177,8 @@ def send_to_arbiter(study: Study, item_id: int, *, user: User | None) -> None:
             raise Conflict(_("This item is still being rated. An arbiter can have it once its seats are full."))
         Ruling.objects.filter(item=item).update(current=False)
         Seat.objects.filter(item=item, role=ARBITER, state=Seat.State.DONE).update(state=Seat.State.EXPIRED)
-        Item.objects.filter(pk=item.pk).update(state=Item.State.DISPUTED, severity=max(item.severity, 0.5))
+        Item.objects.filter(pk=item.pk).update(referred=True)
+        seating.settle(study, [item.pk])
         audit.record("sent_to_arbiter", study=study, user=user, item=item.pk)
         study.touch()
 

@@ -16,7 +16,7 @@ from annotation.rubric.spec import StudySpec
 # What `blind_item` reads: pass it to `select_related`.
 TEXTS = ("response", "task__context")
 # A text this long is likely a document that many items share, and worth remembering.
-LONG = 20_000
+LONG = 5000
 
 
 class BlindItem(Struct, frozen=True):

@@ -31,15 +31,11 @@ TASK = "(SELECT t.key FROM annotation_task t WHERE t.id = i.task_id)"
 COLUMNS = f"i.id, i.position, i.purpose, i.model_b <> '', {TASK}"
 FRESH = f"SELECT {COLUMNS} FROM annotation_item i WHERE {UNSEEN} AND {PUBLISHED}"
 
-AHEAD = f"{FRESH} AND i.study_id = %s AND {OPEN} AND i.position >= %s ORDER BY i.position LIMIT {WINDOW}"
+AHEAD = f"{FRESH} AND i.study_id = %s AND {OPEN} AND i.position >= %s ORDER BY i.position"
 # `+ 0` keeps the planner off the index of all open items.
-RETURNED = (
-    f"{FRESH} AND i.study_id = %s AND i.returned AND i.queued AND i.open_seats + 0 > 0"
-    f" ORDER BY i.position LIMIT {WINDOW}"
-)
-EXERCISE = (
+RETURNED = f"{FRESH} AND i.study_id = %s AND i.returned AND i.queued AND i.open_seats + 0 > 0"
+EXERCISES_LEFT = (
     f"{FRESH} AND i.study_id = %s AND NOT (i.purpose = 'independent') AND i.purpose IN ('practice', 'gold')"
-    " ORDER BY i.purpose DESC, i.position LIMIT 1"
 )
 SIBLINGS = (
     f"{FRESH} AND {OPEN} AND i.task_id IN (SELECT id FROM annotation_task WHERE study_id = %s AND key = %s)"
@@ -143,18 +139,18 @@ def choose(member: Member) -> Candidate | None:
     def candidates(query: str, *values: object) -> list[Candidate]:
         return [Candidate(*row) for row in sql.select(query, member.pk, member.study_id, *values)]
 
-    exercise = next(iter(candidates(EXERCISE)), None)
+    exercise = next(iter(candidates(f"{EXERCISES_LEFT} ORDER BY i.purpose DESC, i.position LIMIT 1")), None)
     if exercise and exercise.purpose == Purpose.PRACTICE:
         return exercise
     recent = sql.select(RECENT, member.pk)
     tasks = [task for task, _purpose in recent]
     if member.study.spec.blinding.together and tasks and (siblings := candidates(SIBLINGS, tasks[0])):
         return random.choice(siblings)
-    window = candidates(AHEAD, member.cursor)
+    window = candidates(f"{AHEAD} LIMIT {WINDOW}", member.cursor)
     cursor = window[0].position if window else 1.0
     if cursor != member.cursor:
         sql.change('UPDATE annotation_member SET "cursor" = %s WHERE id = %s', cursor, member.pk)
-    item = spaced(window + candidates(RETURNED), tasks)
+    item = spaced(window + candidates(f"{RETURNED} ORDER BY i.position LIMIT {WINDOW}"), tasks)
     # Gold items come at random, and by their place in the queue at the latest, but never instead of all work.
     working = item or any(purpose != Purpose.PRACTICE for _task, purpose in recent)
     if exercise and working and (exercise.position <= cursor or random.random() < GOLD_SHARE):

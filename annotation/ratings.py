@@ -45,7 +45,7 @@ def why_final(seat: Seat) -> str:
     """Why this seat takes no more answers, if it does not."""
     if seat.state == Seat.State.DECLINED:
         return _("You declined this item.")
-    if seat.state == Seat.State.DONE and seat.item.state == Item.State.RULED:
+    if (seat.role, seat.state, seat.item.state) == (Seat.Role.RATER, Seat.State.DONE, Item.State.RULED):
         return _("The arbiter has ruled on this item, so it can no longer be corrected.")
     if seat.state == Seat.State.DONE and seat.item.purpose == Purpose.PRACTICE:
         return _("A practice item is answered once.")
@@ -93,7 +93,12 @@ def count(seat: Seat, *, new: bool) -> None:
         query = 'SELECT id, answers, flagged FROM annotation_rating WHERE item_id = %s AND purpose = %s AND "current"'
         votes = [(r.answers, r.flagged) for r in Rating.objects.raw(query, [item.pk, item.purpose])]
         item.state, item.severity = seating.standing(
-            seat.member.study.spec, item.task.checks, votes, seats=item.seats, ruled=False
+            seat.member.study.spec,
+            item.task.checks,
+            votes,
+            seats=item.seats,
+            ruled=False,
+            referred=item.referred,
         )
     sql.change(
         "UPDATE annotation_item SET rated = %s, state = %s, severity = %s, votes_version = votes_version + 1"

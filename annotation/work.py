@@ -49,9 +49,12 @@ class Work(Struct, kw_only=True, forbid_unknown_fields=True):
         self.note = self.note.replace("\0", "")
 
 
-def parse(body: bytes, shape: type[T]) -> T:
+def parse(body: object, shape: type[T]) -> T:
+    """Check a request's body: JSON, or what a parser has made of it."""
     try:
-        return msgspec.json.decode(body or b"{}", type=shape)
+        if isinstance(body, bytes):
+            return msgspec.json.decode(body or b"{}", type=shape)
+        return msgspec.convert(body or {}, shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(_("The request cannot be read: %(error)s") % {"error": error}) from None
 

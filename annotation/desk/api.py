@@ -1,0 +1,138 @@
+"""The rater's and the arbiter's queues for programs: the pages' own steps, without the HTML."""
+
+from typing import Any
+
+import msgspec
+from django.http import HttpResponse
+from drf_spectacular.extensions import OpenApiSerializerExtension
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
+from drf_spectacular.utils import extend_schema
+from msgspec import Struct
+from rest_framework.request import Request
+
+from annotation import policy
+from annotation.blinding import blind_spec
+from annotation.desk import loop
+from annotation.desk.loop import Passing, Role, Saved, Step
+from annotation.desk.pages import PAGE_NAMES, reply
+from annotation.desk.sheet import Sheet, sheet_of
+from annotation.models import Member
+from annotation.progress import Progress, progress_of
+from annotation.rest import Endpoint
+from annotation.seats import seat_of
+from annotation.work import Work, parse
+
+
+class StructSchema(OpenApiSerializerExtension):
+    """Describes a Struct from its own fields, so that the schema cannot drift from what is checked."""
+
+    target_class = Struct
+    match_subclasses = True
+
+    def get_name(self, auto_schema: AutoSchema, direction: Any) -> str:
+        return f"Queue{self.target.__name__}"
+
+    def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> Any:
+        _, schemas = msgspec.json.schema_components(
+            [self.target], ref_template="#/components/schemas/Queue{name}"
+        )
+        own = schemas.pop(self.target.__name__)
+        for name, schema in schemas.items():
+            part = ResolvedComponent(f"Queue{name}", ResolvedComponent.SCHEMA, nullable(schema), STRUCTS[name])
+            auto_schema.registry.register_on_missing(part)
+        return nullable(own)
+
+
+def nullable(schema: Any) -> Any:
+    """OpenAPI 3.0 has a flag where JSON Schema has the type `null`."""
+    if isinstance(schema, list):
+        return [nullable(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if {"type": "null"} in (choices := schema.get("anyOf", ())):
+        [other] = (choice for choice in choices if choice != {"type": "null"})
+        return ({"type": "object", "allOf": [other]} if "$ref" in other else other) | {"nullable": True}
+    return {key: nullable(value) for key, value in schema.items()}
+
+
+STRUCTS = {
+    struct.__name__: struct for struct in Struct.__subclasses__() if struct.__module__.startswith("annotation.")
+}
+
+
+class Membership(Struct):
+    """A study in which the caller has work. `code` goes into the queue's URLs."""
+
+    code: str
+    title: str
+    guidelines: str
+    roles: list[Role]
+
+
+class Memberships(Struct):
+    results: list[Membership]
+
+
+@extend_schema(tags=["queues"])
+class Queues(Endpoint):
+    @extend_schema(responses=Memberships)
+    def get(self, request: Request) -> HttpResponse:
+        """The studies in which you rate or arbitrate."""
+        results = []
+        for member in self.user.memberships.filter(active=True, study__ready=True).select_related("study"):
+            roles: list[Role] = [role for role in PAGE_NAMES if getattr(member, f"is_{role}")]
+            if roles:
+                spec = blind_spec(member.study)
+                results.append(Membership(member.study.code, spec.title, spec.guidelines, roles))
+        return reply(Memberships(results))
+
+
+@extend_schema(tags=["queues"])
+class QueueEndpoint(Endpoint):
+    role: Role = "rater"
+    member: Member
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.member = policy.membership(self.user, kwargs["code"], self.role)
+
+
+class Next(QueueEndpoint):
+    @extend_schema(request=None, responses=Step)
+    def post(self, request: Request, code: str) -> HttpResponse:
+        """Get the item that you hold, or be dealt a new one."""
+        return reply(loop.next_step(self.member, self.role))
+
+
+class Item(QueueEndpoint):
+    @extend_schema(responses=Sheet)
+    def get(self, request: Request, code: str, token: str) -> HttpResponse:
+        """An item that was dealt to you, with your draft or submission."""
+        return reply(sheet_of(seat_of(self.member, token, self.role)))
+
+    @extend_schema(request=Work, responses=Step)
+    def post(self, request: Request, code: str, token: str) -> HttpResponse:
+        """Submit or correct your answers, and get the next item. It is safe to send again."""
+        return reply(loop.submit(self.member, self.role, token, parse(request.data, Work)))
+
+
+class Draft(QueueEndpoint):
+    @extend_schema(request=Work, responses=Saved)
+    def post(self, request: Request, code: str, token: str) -> HttpResponse:
+        """Save unfinished work, and renew your hold on the item."""
+        return reply(loop.save_draft(self.member, self.role, token, parse(request.data, Work)))
+
+
+class Pass(QueueEndpoint):
+    @extend_schema(request=Passing, responses=Step)
+    def post(self, request: Request, code: str, token: str) -> HttpResponse:
+        """Skip or decline an item, and get the next."""
+        return reply(loop.pass_on(self.member, self.role, token, parse(request.data, Passing)))
+
+
+class OwnProgress(QueueEndpoint):
+    @extend_schema(responses=Progress)
+    def get(self, request: Request, code: str) -> HttpResponse:
+        """How many items you have done, and about how many are left."""
+        return reply(progress_of(self.member, self.role))

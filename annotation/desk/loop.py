@@ -1,0 +1,64 @@
+"""The steps of a rater's or an arbiter's day. Each one ends with the next item, to save a round trip."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from annotation import arbitration, progress, queue, ratings, seats
+from annotation.desk.sheet import Feedback, Sheet, feedback_of, sheet_of
+from annotation.models import Member, Seat, Study
+from annotation.work import Work
+
+Role = Literal["rater", "arbiter"]
+
+
+class Step(Struct, kw_only=True):
+    """The next item. With none, `waiting` says that others hold items that may yet come free.
+
+    `skipped` is then the number of items that this person put off and can still take.
+    `feedback` is on the practice item that was just submitted.
+    """
+
+    item: Sheet | None
+    closed: bool = False
+    waiting: bool = False
+    skipped: int = 0
+    feedback: Feedback | None = None
+
+
+class Passing(Struct, forbid_unknown_fields=True):
+    """With no reason the item is skipped for later. With one it is declined for good."""
+
+    reason: Literal["", "conflict", "field"] = ""
+
+
+class Saved(Struct):
+    """An arbiter compares `votes_version` with the item's, to learn that a rating changed."""
+
+    votes_version: int | None
+
+
+def next_step(member: Member, role: Role, *, but: str = "") -> Step:
+    if member.study.state != Study.State.OPEN:
+        return Step(item=None, closed=True)
+    deal = queue.deal if role == "rater" else arbitration.deal_dispute
+    if seat := deal(member, but=but):
+        return Step(item=sheet_of(seat))
+    return Step(item=None, waiting=progress.waiting(member, role), skipped=progress.skipped(member, role))
+
+
+def submit(member: Member, role: Role, token: str, work: Work) -> Step:
+    seat = (ratings.submit if role == "rater" else arbitration.rule)(member, token, work)
+    step = next_step(member, role)
+    step.feedback = feedback_of(seat)
+    return step
+
+
+def pass_on(member: Member, role: Role, token: str, passing: Passing) -> Step:
+    seats.pass_on(member, token, role=role, reason=passing.reason)
+    return next_step(member, role, but=token)
+
+
+def save_draft(member: Member, role: Role, token: str, work: Work) -> Saved:
+    seat = seats.save_draft(member, token, work, role=role)
+    return Saved(seat.item.votes_version if role == Seat.Role.ARBITER else None)

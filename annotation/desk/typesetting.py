@@ -1,0 +1,219 @@
+"""Masked text as HTML: Markdown, JSON or a chat. Nothing in it runs or loads, and no word is swallowed.
+
+An anchored text has each run in a `<span data-at>`, the run's offset in code points, so that the browser can
+say which slice a person selected. A character that the text spells as an escape also has `data-end`.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from html import escape
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import msgspec
+from django.utils.translation import get_language, gettext_lazy, pgettext_lazy
+
+from annotation.masking import MASK
+from annotation.masking.escapes import unescape
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+LOOKS_MARKED_UP = re.compile(r"[*`|]|(?<!\w)_|^[ \t]*(?:[#>+-]|\d+[.)]\s|~~~|===)", re.MULTILINE)
+LINE = re.compile(r"[^\r\n]+")
+WORD = re.compile(r"[^\W_]")
+ADDRESS = re.compile(rf"(https?://(?:[^\s<>\"()\[\]{MASK[0]}]|\([^\s()<>\"]{{0,200}}\))+(?<![.,;:!?»']))")
+JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\[\s*\]|\{\s*\}|[{}\[\],:]|[^\s{}\[\],:]+')
+ROLES = {
+    "system": gettext_lazy("System prompt"),
+    "user": pgettext_lazy("chat turn", "User"),
+    "assistant": pgettext_lazy("chat turn", "Assistant"),
+    "tool": pgettext_lazy("chat turn", "Tool"),
+}
+
+
+class Turn(msgspec.Struct, forbid_unknown_fields=True):
+    role: str
+    content: str
+
+
+class Unplaced(Exception):
+    """The parser changed a run of text, so it is not found in the source."""
+
+
+@cache
+def parser() -> "MarkdownIt":
+    """Only structure and emphasis. HTML, images, link syntax, entities and backslashes stay as they are."""
+    from markdown_it import MarkdownIt
+
+    rules = ["blockquote", "fence", "heading", "hr", "list", "table", "backticks", "emphasis", "newline"]
+    return MarkdownIt("zero").enable(rules)
+
+
+def decorated(text: str) -> str:
+    parts = map(escape, ADDRESS.split(text))
+    html = "".join(
+        f'<a href="{part}" target="_blank" rel="noopener noreferrer">{part}</a>' if index % 2 else part
+        for index, part in enumerate(parts)
+    )
+    return (
+        html.replace(MASK, f'<span class="mask">{MASK}</span>').replace("\r", "&#13;").replace("\0", "\ufffd")
+    )
+
+
+class Source:
+    """A text being set. `places` are its characters' offsets in what was served, if it is anchored."""
+
+    def __init__(self, text: str, places: Sequence[int] | None) -> None:
+        self.text, self.places, self.at = text, places, 0
+
+    def run(self, start: int, end: int) -> str:
+        text, places = self.text, self.places
+        if places is None or start == end:
+            return decorated(text[start:end])
+        if places[end] - places[start] == end - start:
+            return f'<span data-at="{places[start]}">{decorated(text[start:end])}</span>'
+        html = ""
+        for escaped, group in groupby(range(start, end), lambda i: places[i + 1] - places[i] > 1):
+            run = list(group)
+            if escaped:
+                spelled = '<span data-at="{}" data-end="{}">{}</span>'
+                html += "".join(spelled.format(places[i], places[i + 1], decorated(text[i])) for i in run)
+            else:
+                html += self.run(run[0], run[-1] + 1)
+        return html
+
+    def string(self, start: int, end: int) -> "Source":
+        """The contents of the JSON string that lies between these offsets."""
+        text, places = unescape(self.text[start + 1 : end - 1])
+        return Source(text, None if self.places is None else [start + 1 + place for place in places])
+
+    def skip_to(self, index: int) -> str:
+        """Pass over markup. Any words among it, such as a table's surplus cell, are shown all the same."""
+        start, self.at = self.at, index
+        return self.run(start, index) if WORD.search(self.text, start, index) else ""
+
+    def place(self, content: str) -> str:
+        """The next run with this content. A table's cell has lost the backslash before each bar."""
+        html = ""
+        for piece in filter(None, re.split(r"(\|)", content)):
+            index = self.text.find(piece, self.at)
+            if index < 0:
+                raise Unplaced
+            html += self.skip_to(index) + self.run(index, index + len(piece))
+            self.at += len(piece)
+        return html
+
+    def paragraphs(self) -> str:
+        return "".join(
+            "<p>{}</p>".format("<br>".join(self.run(*line.span()) for line in LINE.finditer(self.text, *span)))
+            for span in paragraph_spans(self.text)
+        )
+
+    def prose(self) -> str:
+        if not LOOKS_MARKED_UP.search(self.text):
+            return self.paragraphs()
+        try:
+            return "".join(self.blocks(parser().parse(self.text))) + self.skip_to(len(self.text))
+        except Unplaced:
+            return self.paragraphs()
+
+    def blocks(self, tokens: Sequence["Token"]) -> Iterator[str]:
+        for token in tokens:
+            if token.type == "inline":
+                yield from self.inline(token.children or ())
+            elif token.type == "fence":
+                lines = (self.place(line) for line in token.content.removesuffix("\n").split("\n"))
+                label = self.place(token.info.strip())
+                yield "<pre>{}{}</pre>".format(label and f"<small>{label}</small>\n", "\n".join(lines))
+            elif token.type == "list_item_open" and token.info:
+                # A clause keeps its own number, which a browser would count anew.
+                yield f'<li><span class="clause">{self.place(token.info + token.markup)}</span> '
+            elif not token.hidden:
+                yield tag_of(token)
+
+    def inline(self, tokens: Sequence["Token"]) -> Iterator[str]:
+        literal: list[bool] = []
+        for token in tokens:
+            if token.type == "text":
+                yield self.place(token.content)
+            elif token.type == "code_inline":
+                yield f"<code>{self.place(token.content)}</code>"
+            elif token.nesting:
+                # The stars of 2*3*4 and the underscores of __init__ are no emphasis.
+                if token.nesting > 0:
+                    inside = self.text[self.at - 1 : self.at].isalnum() and self.text.startswith("*", self.at)
+                    literal.append(token.markup == "__" or (inside and token.markup == "*"))
+                is_text = literal[-1] if token.nesting > 0 else literal.pop()
+                yield self.place(token.markup) if is_text else tag_of(token)
+            else:
+                yield "<br>"
+
+    def laid_out(self) -> str:
+        """JSON, a value a line. Numbers and keys are the source's own, not a parser's."""
+        html, depth = ["<pre>"], 0
+        for match in JSON_TOKEN.finditer(self.text):
+            token = match[0]
+            depth += (token in ("{", "[")) - (token in ("}", "]"))
+            line = "\n" + "  " * min(depth, 30)
+            if token[0] == '"':
+                string = self.string(*match.span())
+                tag = "b" if self.text[match.end() : match.end() + 8].lstrip().startswith(":") else "span"
+                html.append(f'<{tag}>"{string.run(0, len(string.text))}"</{tag}>')
+            else:
+                after = line if token in ("{", "[", ",") else " " if token == ":" else ""
+                html.append((line if token in ("}", "]") else "") + self.run(*match.span()) + after)
+        return "".join(html) + "</pre>"
+
+    def chat(self, turns: Sequence[Turn]) -> str:
+        strings = (self.string(*m.span()) for m in JSON_TOKEN.finditer(self.text) if m[0][0] == '"')
+        contents = [value for key, value in zip(strings, strings, strict=True) if key.text == "content"]
+        return "".join(
+            f'<div class="turn"><h3>{escape(str(ROLES.get(turn.role, turn.role)))}</h3>{content.prose()}</div>'
+            for turn, content in zip(turns, contents, strict=False)
+        )
+
+
+def paragraph_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Runs of lines with no blank one between, cut short enough for a browser to lay out one at a time."""
+    lines = [line.span() for line in LINE.finditer(text) if not line[0].isspace()]
+    first = 0
+    for index, (_start, end) in enumerate(lines):
+        last = index + 1 == len(lines)
+        if last or index - first >= 40 or text[end : lines[index + 1][0]] not in ("\n", "\r\n", "\r"):
+            yield lines[first][0], end
+            first = index + 1
+
+
+def tag_of(token: "Token") -> str:
+    # The page's own headings are h1 and h2.
+    tag = ("h3" if token.tag < "h3" else "h4") if token.type.startswith("heading") else token.tag
+    if token.nesting < 0:
+        return "</table></div>" if tag == "table" else f"</{tag}>"
+    return '<div class="scroll" tabindex="0"><table>' if tag == "table" else f"<{tag}>"
+
+
+def typeset(text: str, *, anchored: bool = False) -> str:
+    source = Source(text, range(len(text) + 1) if anchored else None)
+    if not re.match(r"\s*[\[{]", text):
+        return source.prose()
+    try:
+        msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return source.prose()
+    try:
+        return source.chat(msgspec.json.decode(text, type=list[Turn])) or source.laid_out()
+    except msgspec.ValidationError:
+        return source.laid_out()
+
+
+def typeset_document(text: str) -> str:
+    """For a text that is asked for again and again: a shared contract, or the guidelines."""
+    return remembered(text, get_language())
+
+
+@lru_cache(16)
+def remembered(text: str, language: str) -> str:
+    return typeset(text)

@@ -1,0 +1,109 @@
+"""What the masker does to a study's texts, and what it leaves that might still tell the models apart."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from annotation.masking.escapes import unescape
+from annotation.masking.inflection import fold
+from annotation.masking.masker import Masker, Span
+
+LISTED = 40
+AROUND = 70
+HOST = re.compile(r"https?://(?:www\.)?([\w-]+(?:\.[\w-]+)+)")
+TELL = re.compile(
+    r"</?think(?:ing)?>|\bas an ai\b|\bas a (?:large )?language model|\b(?:knowledge|training) cut-?off"
+    r"|\bmy last (?:knowledge )?update|\bкак (?:языковая модель|нейросеть|искусственный интеллект|ии)\b"
+)
+
+Reason = Literal["masked", "name", "host", "phrase"]
+
+
+class Finding(Struct):
+    """One wording, with the number of each model's responses that have it. `""` stands for the tasks' texts."""
+
+    reason: Reason
+    text: str
+    item: int
+    before: str
+    after: str
+    models: dict[str, int] = {}
+
+    @property
+    def count(self) -> int:
+        return sum(self.models.values())
+
+
+class ModelCount(Struct):
+    name: str
+    responses: int
+    masked: int
+    # Masks are so much commoner here than elsewhere that a mask points to this model.
+    stands_out: bool
+
+
+class Survey(Struct):
+    items: int
+    models: list[ModelCount]
+    masked: list[Finding]
+    suspicious: list[Finding]
+
+
+class Surveyor:
+    def __init__(self, masker: Masker) -> None:
+        self.masker = masker
+        self.responses: Counter[str] = Counter()
+        self.masked: Counter[str] = Counter()
+        self.findings: dict[Reason, dict[str, Finding]] = defaultdict(dict)
+
+    def read(self, stored: str, *, item: int, model: str = "") -> None:
+        """Take in a model's response or, with no model, one of a task's texts."""
+        text = unescape(stored)[0]
+        spans = self.masker.find(text)
+        self.responses[model] += 1
+        self.masked[model] += bool(spans)
+        places: list[tuple[Reason, int, int]] = [("masked", span.start, span.end) for span in spans]
+        places += self.suspects(text, spans, response=bool(model))
+        for reason, start, end in {(p[0], fold(text[p[1] : p[2]])): p for p in places}.values():
+            wording = text[start:end][:200]
+            example = Finding(
+                reason, wording, item, text[max(0, start - AROUND) : start], text[end : end + AROUND]
+            )
+            finding = self.findings[reason].setdefault(fold(wording), example)
+            finding.models[model] = finding.models.get(model, 0) + 1
+
+    def suspects(self, text: str, spans: list[Span], *, response: bool) -> Iterator[tuple[Reason, int, int]]:
+        low = fold(text)
+        searches: list[tuple[Reason, re.Pattern[str], int]] = [("name", self.masker.names, 0)]
+        if response:
+            searches += [("host", HOST, 1), ("phrase", TELL, 0)]
+        for reason, pattern, group in searches:
+            for match in pattern.finditer(low):
+                start, end = match.span(group)
+                ordinary = match.lastgroup == "stem" and not text[start].isupper()
+                if not ordinary and not any(span.start < end and start < span.end for span in spans):
+                    yield reason, start, end
+
+    def survey(self, items: int) -> Survey:
+        names = sorted(self.responses.keys() - {""})
+        # A site that every model cites tells nothing.
+        hosts = [f for f in self.findings["host"].values() if len(f.models) == 1 < len(names) and f.count > 1]
+        suspicious = [*self.findings["name"].values(), *self.findings["phrase"].values(), *hosts]
+        return Survey(
+            items=items,
+            models=[ModelCount(n, self.responses[n], self.masked[n], self.stands_out(n, names)) for n in names],
+            masked=sorted(self.findings["masked"].values(), key=lambda f: -f.count)[:LISTED],
+            suspicious=sorted(suspicious, key=lambda f: (len(f.models) > 1 or "" in f.models, -f.count))[
+                :LISTED
+            ],
+        )
+
+    def stands_out(self, model: str, names: list[str]) -> bool:
+        others = [name for name in names if name != model]
+        if not others:
+            return False
+        elsewhere = sum(self.masked[name] for name in others) / sum(self.responses[name] for name in others)
+        return self.masked[model] / self.responses[model] > 3 * elsewhere

@@ -1,0 +1,58 @@
+// The page's elements and words.
+
+export const byId = (id) => document.getElementById(id);
+export const settings = byId("desk").dataset;
+export const previewing = "preview" in settings;
+
+export function say(id, n) {
+  const text = byId("words").content.getElementById(id).textContent;
+  return text.replace("{n}", n?.toLocaleString(document.documentElement.lang));
+}
+
+// element("p", {className: "aside"}, child, "text"). Text stays text, and a false child is left out.
+export function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+// Show this text in an element, or hide the element if there is none.
+export function tell(id, text) {
+  Object.assign(byId(id), { textContent: text || "", hidden: !text });
+}
+
+// The strip across the page, with one thing to do about it.
+export function notify(text, label = say("dismiss"), action = () => notify("")) {
+  const notice = byId("notice");
+  notice.hidden = !text;
+  notice.firstElementChild.textContent = text;
+  Object.assign(notice.lastElementChild, { textContent: label, onclick: action });
+}
+
+// What this browser keeps for this person and queue. Storage may be full or turned off.
+const prefix = `blindbench ${settings.user} ${settings.url} `;
+export const device = {
+  get(key) {
+    try {
+      return JSON.parse(localStorage.getItem(prefix + key));
+    } catch {
+      return null;
+    }
+  },
+  set(key, value) {
+    try {
+      if (value === null) localStorage.removeItem(prefix + key);
+      else localStorage.setItem(prefix + key, JSON.stringify(value));
+      return true;
+    } catch {
+      return false;
+    }
+  },
+  keys(start) {
+    try {
+      return Object.keys(localStorage).filter((key) => key.startsWith(prefix + start)).map((key) => key.slice(prefix.length));
+    } catch {
+      return [];
+    }
+  },
+};
