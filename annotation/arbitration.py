@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 from django.db import transaction
-from django.db.models import Count, F, Max
+from django.db.models import F, Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -202,12 +202,3 @@ def item_to_send(study: Study, item_id: int) -> Item:
     if item is None or item.purpose in EXERCISES or item.failure:
         raise InputError(_("This item cannot be sent back."))
     return item
-
-
-def causes(study: Study) -> list[tuple[str, int]]:
-    """How many rulings name each cause, commonest first."""
-    rulings = Ruling.objects.filter(arbiter__study=study, current=True).exclude(cause="")
-    if sealed := study.spec.sealed_splits:
-        rulings = rulings.exclude(item__task__split__in=sealed)
-    counts = rulings.values_list("cause").annotate(n=Count("pk")).order_by("-n", "cause")
-    return [(str(Ruling.Cause(cause).label), n) for cause, n in counts]

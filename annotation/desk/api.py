@@ -6,7 +6,6 @@ import msgspec
 from django.http import HttpResponse
 from drf_spectacular.extensions import OpenApiSerializerExtension
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.plumbing import ResolvedComponent
 from drf_spectacular.utils import extend_schema
 from msgspec import Struct
 from rest_framework.request import Request
@@ -34,31 +33,22 @@ class StructSchema(OpenApiSerializerExtension):
         return f"Queue{self.target.__name__}"
 
     def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> Any:
-        _, schemas = msgspec.json.schema_components(
-            [self.target], ref_template="#/components/schemas/Queue{name}"
-        )
-        own = schemas.pop(self.target.__name__)
-        for name, schema in schemas.items():
-            part = ResolvedComponent(f"Queue{name}", ResolvedComponent.SCHEMA, nullable(schema), STRUCTS[name])
-            auto_schema.registry.register_on_missing(part)
-        return nullable(own)
+        [own], parts = msgspec.json.schema_components([self.target], ref_template="{name}")
+        return spelled_out(own, parts)
 
 
-def nullable(schema: Any) -> Any:
-    """OpenAPI 3.0 has a flag where JSON Schema has the type `null`."""
+def spelled_out(schema: Any, parts: dict[str, Any]) -> Any:
+    """With references filled in, and OpenAPI 3.0's flag in place of JSON Schema's type `null`."""
     if isinstance(schema, list):
-        return [nullable(part) for part in schema]
+        return [spelled_out(value, parts) for value in schema]
     if not isinstance(schema, dict):
         return schema
+    if "$ref" in schema:
+        return spelled_out(parts[schema["$ref"]], parts)
     if {"type": "null"} in (choices := schema.get("anyOf", ())):
         [other] = (choice for choice in choices if choice != {"type": "null"})
-        return ({"type": "object", "allOf": [other]} if "$ref" in other else other) | {"nullable": True}
-    return {key: nullable(value) for key, value in schema.items()}
-
-
-STRUCTS = {
-    struct.__name__: struct for struct in Struct.__subclasses__() if struct.__module__.startswith("annotation.")
-}
+        return spelled_out(other, parts) | {"nullable": True}
+    return {key: spelled_out(value, parts) for key, value in schema.items() if (key, value) != ("required", [])}
 
 
 class Membership(Struct):
