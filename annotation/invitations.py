@@ -71,12 +71,16 @@ def invite(study: Study, roles: Iterable[str], *, name: str = "", by: User | Non
     if len(name) > MAX_NAME_LENGTH or not name.isprintable():
         raise InputError(_("A name is one line of at most %(n)s characters.") % {"n": MAX_NAME_LENGTH})
     if name:
-        if study.members.filter(name=name, user__isnull=False).exists():
+        namesake = member_named(study, name)
+        if namesake and namesake.user_id:
             raise InputError(
                 _("“%(name)s” has already joined. Change their roles, or make them a password link.")
                 % {"name": name}
             )
-        pending(study).filter(name=name).delete()
+        name = namesake.name if namesake else name
+        for earlier in pending(study):
+            if folded(earlier.name) == folded(name):
+                earlier.delete()
     ordered = [role for role in ROLES if role in wanted]
     audit.record("invited", study=study, user=by, name=name, roles=ordered)
     return issue(Kind.MEMBER, by, study=study, roles=ordered, name=name)
@@ -143,13 +147,14 @@ def accept(invitation: Invitation, user: User) -> None:
 
 
 def enroll(study: Study, user: User, roles: list[str], name: str) -> Member:
-    members = study.members.select_for_update()
+    members = study.members.select_for_update(no_key=True)
     member = members.filter(user=user).first()
-    if member and name and member.name != name:
+    if member and name and folded(member.name) != folded(name):
         raise Conflict(_("You are already in this study, and this link is for someone else."))
     if member is None:
         name = name or free_name(study, user.username)
-        member = members.filter(name=name).first() or Member(study=study, name=name)
+        namesake = member_named(study, name)
+        member = members.get(pk=namesake.pk) if namesake else Member(study=study, name=name)
         if member.user_id:
             raise Conflict(_("Someone has already joined under this name. Ask for a new link."))
     # Neither a removed member's old roles nor an imported rater's come back unasked.
@@ -163,8 +168,17 @@ def enroll(study: Study, user: User, roles: list[str], name: str) -> Member:
     return member
 
 
+def folded(name: str) -> str:
+    """In a study's files, names that differ only in case or spacing are one person."""
+    return " ".join(name.casefold().split())
+
+
+def member_named(study: Study, name: str) -> Member | None:
+    return next((member for member in study.members.all() if folded(member.name) == folded(name)), None)
+
+
 def free_name(study: Study, username: str) -> str:
     """Choosing a username must never take over an imported rater, nor a name promised to another."""
-    taken = {*study.members.values_list("name", flat=True), *pending(study).values_list("name", flat=True)}
+    taken = {folded(name) for rows in (study.members, pending(study)) for (name,) in rows.values_list("name")}
     names = (username if number == 1 else f"{username} ({number})" for number in count(1))
-    return next(name for name in names if name not in taken)
+    return next(name for name in names if folded(name) not in taken)

@@ -18,7 +18,7 @@ NEW_PASSWORD = "quite another phrase"
 @pytest.fixture
 def study():
     item = make_item(0)
-    return make_study([item], slug="alpha-vs-beta", title="Alpha vs beta", ratings=[make_rating(item, "anna")])
+    return make_study([item], slug="alpha-vs-beta", title="Alpha vs beta", ratings=[make_rating(item, "Anna")])
 
 
 @pytest.fixture
