@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from django.conf import settings
 from scipy.optimize import brentq
 
 from agreement.report.biases import Biases
@@ -230,6 +231,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--studies", type=int, default=2000)
     parser.add_argument("--only", default="", help="run the rows whose part and name contain this")
+    settings.configure(USE_I18N=False)
     runner = Runner(**vars(parser.parse_args()))
     missed, adopted = [], {}
     for part in (runner.adoption, runner.favoritism, runner.scores, runner.savings):

@@ -1,8 +1,9 @@
 """The Python API: a folder or DataFrames in, the report out. It opens no database and writes no file."""
 
 import os
-import warnings
+import sys
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ def report(
     """Report on a study folder, on tables with the columns of its files, or on both together.
 
     `study` is the contents of a `study.toml`. The last four arguments cut the report. Bad input raises
-    `InputError`, and what was assumed about the input is issued as a warning.
+    `InputError`, and what was assumed about the input is printed to standard error.
     """
     # Messages and presets need Django's settings, though no apps and no database.
     if not settings.configured and "DJANGO_SETTINGS_MODULE" not in os.environ:
@@ -56,7 +57,7 @@ def report(
     sources: list[Path | Table] = [] if folder is None else [Path(folder)]
     sources += [Table.of(name, _rows(rows)) for name, rows in given.items() if rows is not None]
     spec = None if study is None else parse_spec(study, source="study")
-    data = read_study(sources, spec=spec, notify=warnings.warn)
+    data = read_study(sources, spec=spec, notify=partial(print, file=sys.stderr))
     return build_report(tabulate(data), Cut(split=split, tag=tag, model=model, sample=sample))
 
 

@@ -143,14 +143,12 @@ def judge_pairs(scope: Scope) -> list[JudgePair]:
         both, first, second = judged[a] & judged[b], totals_with(a, b), totals_with(b, a)
         apart = knife.total(row_dots((distance @ shares[a].T).T, shares[b]))
         same = ratio(knife.total(row_dots(shares[a], shares[b])), row_sums(first))
-        counted = None if both.all() else both
+        shared = knife if both.all() else knife.among(both)
         found.append(
             JudgePair(
                 judges=(names[a], names[b]),
-                kappa=knife.estimate(
-                    kappa(apart, first, second, distance), empty="no_overlap", counted=counted
-                ),
-                percent=knife.estimate(same, form="share", empty="no_overlap", counted=counted),
+                kappa=shared.estimate(kappa(apart, first, second, distance), empty="no_overlap"),
+                percent=shared.estimate(same, form="share", empty="no_overlap"),
                 kappa_difference=gap,
                 p_value=p,
                 better=names[a if (gap.value or 0) > 0 else b] if p is not None and p < 0.05 else None,

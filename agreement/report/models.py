@@ -14,11 +14,12 @@ from agreement.stats.scores import corrected_score, mean_score
 
 
 def scoring_judge(scope: Scope, judges: Mapping[str, JudgeReport]) -> int | None:
-    """The best adopted judge, else the one with the highest kappa, else the one that answered most."""
+    """The best adopted judge, else the one with the highest kappa, else a panel, else the fullest."""
     ranks = [
         (
             report.decision == "adopt",
             -np.inf if report.kappa.value is None else report.kappa.value,
+            scope.tables.judges[j].panel,
             answered,
             j,
         )

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from agreement.stats.jackknife import Floats, distinct, ratio, row_dots, row_sums
+from agreement.stats.jackknife import Floats, ratio, row_dots, row_sums
 from agreement.stats.planning import more_units
 from agreement.stats.raters import kappa
 from agreement.stats.results import Adoption, Decision, DecisionReason, Estimate, Reason
@@ -66,12 +66,14 @@ def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: fl
     recall = human_recall = recall_margin = cases = case_clusters = critical_coverage = None
     if critical is not None:
         caught, shared = critical_recalls(units, judge, critical)
+        voted = units.counts[:, critical] > 0
         recall, human_recall = (
-            knife.estimate(x, form="share", empty=empty, undefined="no_cases") for x in (caught, shared)
+            knife.estimate(x, form="share", empty="no_cases" if len(units) else empty, counted=voted)
+            for x in (caught, shared)
         )
         recall_margin = knife.estimate(caught - rule.recall_ratio * shared, empty=empty, undefined="no_cases")
         cases = round(float(units.shares[:, critical].sum()), 9)
-        case_clusters = distinct(units.cluster[units.counts[:, critical] > 0])
+        case_clusters = recall.clusters
         flagged = rated.counts[:, critical] > 0
         critical_coverage = float(usable[flagged].mean()) if flagged.any() else None
 

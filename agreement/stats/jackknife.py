@@ -6,6 +6,7 @@ all its replicates. `Jackknife.estimate` turns that vector into a value and an i
 """
 
 import math
+from copy import copy
 from functools import cache
 from typing import Any, Literal
 
@@ -72,6 +73,15 @@ def distinct(codes: Ints) -> int:
     return int(np.count_nonzero(np.bincount(codes)))
 
 
+def wilson(share: float, se: float, t: float, clusters: int) -> tuple[float, float]:
+    """Wilson's bounds, on the number of independent trials that would give this standard error."""
+    spread = max(share * (1 - share), 0)
+    size = spread / se**2 if se >= NO_SPREAD and spread > NO_SPREAD else clusters
+    middle, scale = share + t**2 / (2 * size), 1 + t**2 / size
+    half = t * math.sqrt(spread / size + t**2 / (4 * size**2))
+    return max(min((middle - half) / scale, share), 0.0), min(max((middle + half) / scale, share), 1.0)
+
+
 def with_interval(value: float, se: float, *, n: int, clusters: int, form: Form = "plain") -> Estimate:
     """A 95% interval on `clusters` - 1 degrees of freedom, or the reason why there is none."""
     # Rounding error must not show as -0.00, or as a share over 1.
@@ -84,11 +94,7 @@ def with_interval(value: float, se: float, *, n: int, clusters: int, form: Form 
         return Estimate(value=value, n=n, clusters=clusters, reason="one_cluster_decides")
     t = t_quantile(clusters - 1)
     if form == "share":
-        spread = value * (1 - value)
-        size = spread / se**2 if se >= NO_SPREAD and spread > NO_SPREAD else clusters
-        middle, scale = value + t**2 / (2 * size), 1 + t**2 / size
-        half = t * math.sqrt(spread / size + t**2 / (4 * size**2))
-        low, high = max(min((middle - half) / scale, value), 0.0), min(max((middle + half) / scale, value), 1.0)
+        low, high = wilson(value, se, t, clusters)
     elif se < NO_SPREAD:
         return Estimate(value=value, n=n, clusters=clusters, se=0.0, reason="no_spread")
     elif form == "correlation" and abs(value) < 1:
@@ -117,8 +123,9 @@ class Jackknife:
             width = int(cluster.max(initial=0)) + 1
             cells, self.cell = renumber(group.astype(np.int64) * width + cluster)
             self.cell_group, self.cell_cluster = np.divmod(cells, width)
-        self.clusters = np.bincount(self.cell_group, minlength=groups)
-        self.n = np.array([len(cluster)]) if group is None else np.bincount(group, minlength=groups)
+        self.clusters: Ints = np.bincount(self.cell_group, minlength=groups)
+        self.idle: Ints | int = 0
+        self.n: Ints = np.array([len(cluster)]) if group is None else np.bincount(group, minlength=groups)
         self.size = self.leave_out(sums_by(self.cell, self.weight, len(self.cell_group)))
 
     def leave_out(self, sums: Floats) -> Floats:
@@ -141,7 +148,20 @@ class Jackknife:
         shift = theta[self.groups :] - theta[self.cell_group]
         center = ratio(sums_by(self.cell_group, shift, self.groups), self.clusters)
         squares = sums_by(self.cell_group, (shift - center[self.cell_group]) ** 2, self.groups)
-        return np.sqrt(ratio(self.clusters - 1, self.clusters) * squares)
+        return np.sqrt(ratio(self.clusters - 1, self.clusters) * np.abs(squares - self.idle * center**2))
+
+    def tally(self, mask: Mask) -> tuple[Ints, Ints]:
+        """How many of these units each group has, and in how many clusters."""
+        per_cell = np.bincount(self.cell, mask, len(self.cell_group))
+        n, clusters = (sums_by(self.cell_group, x, self.groups).astype(int) for x in (per_cell, per_cell > 0))
+        return n, clusters
+
+    def among(self, mask: Mask) -> "Jackknife":
+        """For a statistic to which the other units add nothing: the same rows, but only these units count."""
+        part = copy(self)
+        part.n, part.clusters = self.tally(mask)
+        part.idle = self.clusters - part.clusters
+        return part
 
     def estimates(
         self,
@@ -153,12 +173,7 @@ class Jackknife:
         counted: Mask | None = None,
     ) -> list[Estimate]:
         """One estimate per group. Only `counted` units add to `n` and to the degrees of freedom."""
-        n, clusters = self.n, self.clusters
-        if counted is not None:
-            per_cell = np.bincount(self.cell[counted], minlength=len(self.cell_group))
-            n, clusters = (
-                sums_by(self.cell_group, x, self.groups).astype(int) for x in (per_cell, per_cell > 0)
-            )
+        n, clusters = (self.n, self.clusters) if counted is None else self.tally(counted)
         rows = zip(
             theta[: self.groups].tolist(),
             self.errors(theta).tolist(),

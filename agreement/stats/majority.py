@@ -1,8 +1,23 @@
 """A judge against the raters' majority. These figures are always shown, and never decide."""
 
-import numpy as np
+import math
 
-from agreement.stats.jackknife import Floats, Ints, Jackknife, ratio, row_dots, row_sums, sums_by
+import numpy as np
+from msgspec.structs import replace
+
+from agreement.stats.jackknife import (
+    NO_SPREAD,
+    Floats,
+    Ints,
+    Jackknife,
+    Mask,
+    ratio,
+    row_dots,
+    row_sums,
+    sums_by,
+    t_quantile,
+    wilson,
+)
 from agreement.stats.raters import one_hot
 from agreement.stats.results import Confusion, Estimate, LabelScores, Reason
 from agreement.stats.units import Units
@@ -13,28 +28,52 @@ def confusion(knife: Jackknife, label: Ints, judge: Floats, critical: int | None
     options = judge.shape[1]
     truth = one_hot(label, options)
     hits, actual, called = knife.total(truth * judge), knife.total(truth), knife.total(judge)
-    recall, f1 = ratio(hits, actual), ratio(2 * hits, actual + called)
-    present = actual > 1e-9
+    recall, present = ratio(hits, actual), np.flatnonzero(actual[0])
 
-    def mean_over_present(scores: Floats) -> Floats:
-        return ratio(row_sums(np.where(present, np.nan_to_num(scores), 0)), row_sums(present))
-
-    def headline(scores: Floats) -> Estimate:
-        theta = mean_over_present(scores) if critical is None else scores[:, critical]
-        return knife.estimate(theta, form="share", empty=empty, undefined="no_cases")
+    def headline(scores: Floats, cases: Floats) -> Estimate:
+        """A recall of 100% is only as sure as its cases are many, so only they count."""
+        if not len(label):
+            return Estimate(reason=empty)
+        if critical is None:
+            return mean_of_shares(knife, np.nan_to_num(scores[:, present]), cases[:, present] > 0)
+        return knife.estimate(
+            scores[:, critical], form="share", empty="no_cases", counted=cases[:, critical] > 0
+        )
 
     # With one label, balanced accuracy would be 100% for a judge that always gives it.
-    balanced = np.where(row_sums(present) > 1, mean_over_present(recall), np.nan)
+    balanced = Estimate(n=len(label), reason="no_variation" if len(label) else empty)
+    if len(present) > 1:
+        balanced = mean_of_shares(knife, recall[:, present], truth[:, present] > 0)
     weighted = sums_by(label, (judge.T * knife.weight).T, options)
     return Confusion(
         counts=sums_by(label, judge, options).tolist(),
         shares=(weighted / (weighted.sum() or 1)).tolist(),
         agreement=knife.estimate(ratio(row_sums(hits), knife.size), form="share", empty=empty),
-        balanced_accuracy=knife.estimate(balanced, form="share", empty=empty),
-        precision=headline(ratio(hits, called)),
-        recall=headline(recall),
-        f1=headline(f1),
+        balanced_accuracy=balanced,
+        precision=headline(ratio(hits, called), judge),
+        recall=balanced if critical is None and len(present) > 1 else headline(recall, truth),
+        f1=headline(ratio(2 * hits, actual + called), truth + judge),
     )
+
+
+def mean_of_shares(knife: Jackknife, shares: Floats, cases: Mask) -> Estimate:
+    """The mean of several shares, each a column with its own cases.
+
+    A rare label's share is often 100% with no spread, and an interval on the mean alone is then too narrow.
+    So each share gets Wilson's bounds, and their distances add in squares (Zou and Donner's MOVER), scaled by
+    the correlation that the jackknife finds between the shares.
+    """
+    mean = knife.estimate(row_sums(shares) / shares.shape[1], form="share")
+    if mean.value is None or mean.low is None:
+        return mean
+    errors, t = [float(knife.errors(share)[0]) for share in shares.T], t_quantile(mean.clusters - 1)
+    bounds = [
+        wilson(share, se, t, max(int(knife.tally(own)[1][0]), 1))
+        for share, se, own in zip(shares[0], errors, cases.T, strict=True)
+    ]
+    together = (mean.se or 0) * len(errors) / math.hypot(*errors) if max(errors) >= NO_SPREAD else 1
+    down, up = (together * np.linalg.norm(np.array(bounds).T - shares[0], axis=1) / len(errors)).tolist()
+    return replace(mean, low=max(mean.value - down, 0.0), high=min(mean.value + up, 1.0))
 
 
 def label_scores(table: Confusion) -> list[LabelScores]:
