@@ -16,8 +16,9 @@ PACE_OF_LAST = 20
 
 
 class Progress(Struct):
-    """`left` is this person's likely share. It is `exact` if it was counted and nobody else can take from it.
+    """`done` counts what was submitted here, not imported. `left` is this person's likely share.
 
+    It is `exact` if it was counted and nobody else can take from it.
     `pace` is the median of their latest active times, in seconds.
     """
 
@@ -28,7 +29,7 @@ class Progress(Struct):
 
 
 def progress_of(member: Member, role: str) -> Progress:
-    own = member.seats.filter(role=role)
+    own = member.seats.filter(role=role, token__isnull=False)
     pool = member.study.members.filter(active=True, user__isnull=False, **{f"is_{role}": True}).count()
     if role == Seat.Role.RATER:
         (free, counted), share = free_items(member), member.study.spec.raters_per_item / max(pool, 1)
@@ -61,7 +62,7 @@ def free_items(member: Member) -> tuple[int, bool]:
 
 
 def pace(member: Member, role: str) -> float | None:
-    latest = member.seats.filter(role=role, state=Seat.State.DONE).order_by("-changed_at")
+    latest = member.seats.filter(role=role, state=Seat.State.DONE, token__isnull=False).order_by("-changed_at")
     items = list(latest.values_list("item", flat=True)[:PACE_OF_LAST])
     model, person = (Rating, "rater") if role == Seat.Role.RATER else (Ruling, "arbiter")
     labels = model.objects.filter(item__in=items, current=True).values_list(person, "seconds")

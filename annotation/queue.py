@@ -40,7 +40,10 @@ EXERCISES_LEFT = (
 SIBLINGS = (
     f"{FRESH} AND {OPEN} AND i.task_id IN (SELECT id FROM annotation_task WHERE study_id = %s AND key = %s)"
 )
-OWN = "FROM annotation_seat s JOIN annotation_item i ON i.id = s.item_id WHERE s.member_id = %s AND s.role = 'rater'"
+OWN = (
+    "FROM annotation_seat s JOIN annotation_item i ON i.id = s.item_id"
+    " WHERE s.member_id = %s AND s.role = 'rater'"
+)
 RECENT = f"SELECT {TASK}, i.purpose {OWN} AND s.state = 'done' ORDER BY s.changed_at DESC LIMIT {SPACING}"
 STILL_OPEN = f"({OPEN} OR i.purpose IN ('practice', 'gold'))"
 UNFINISHED = (

@@ -90,8 +90,8 @@ def count(seat: Seat, *, new: bool) -> None:
         return
     item.rated += new
     if item.rated >= item.seats and item.state != Item.State.RULED:
-        query = 'SELECT id, answers, flagged FROM annotation_rating WHERE item_id = %s AND purpose = %s AND "current"'
-        votes = [(r.answers, r.flagged) for r in Rating.objects.raw(query, [item.pk, item.purpose])]
+        query = 'FROM annotation_rating r WHERE r.item_id = %s AND r.purpose = %s AND r."current"'
+        votes = [(r.answers, r.flagged) for [r] in sql.instances(query, item.pk, item.purpose, r=Rating)]
         item.state, item.severity = seating.standing(
             seat.member.study.spec,
             item.task.checks,

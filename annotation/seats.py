@@ -13,13 +13,20 @@ from django.utils.translation import gettext as _
 
 from annotation import sql
 from annotation.errors import Conflict
-from annotation.models import Item, Member, Rating, Ruling, Seat, Study
+from annotation.models import Document, Item, Member, Rating, Response, Ruling, Seat, Study, Task
 from annotation.models.items import EXERCISES
 from annotation.rubric.answers import clean_answers
 from annotation.work import Work, questions_of
 
 # How long a seat is kept for someone who gives no sign of life. Every saved draft renews it.
 HOLD = timedelta(minutes=30)
+# `+ 0` keeps the planner on the token's index, and off the one of all a person's seats.
+WITH_TEXTS = (
+    "FROM annotation_seat s JOIN annotation_item i ON i.id = s.item_id"
+    " JOIN annotation_response r ON r.item_id = i.id JOIN annotation_task t ON t.id = i.task_id"
+    " LEFT JOIN annotation_document d ON d.id = t.context_id"
+    " WHERE s.token = %s AND s.member_id + 0 = %s AND s.role = %s"
+)
 
 
 def hold_until() -> datetime:
@@ -28,15 +35,11 @@ def hold_until() -> datetime:
 
 def seat_of(member: Member, token: str, role: str) -> Seat:
     """The seat that was dealt to this person under this token, with its item and texts."""
-    seats = Seat.objects.select_related("item__response", "item__task__context")
-    try:
-        seat = seats.get(token=token.replace("\0", ""))
-    except Seat.DoesNotExist:
-        raise Http404 from None
-    if (seat.member_id, seat.role) != (member.pk, role):
-        raise Http404
-    seat.member = member
-    return seat
+    models = {"s": Seat, "i": Item, "r": Response, "t": Task, "d": Document}
+    for seat, item, response, task, document in sql.instances(WITH_TEXTS, token, member.pk, role, **models):
+        seat.member, seat.item, item.response, item.task, task.context = member, item, response, task, document
+        return seat
+    raise Http404
 
 
 def lock_member(member: Member) -> bool:
@@ -57,8 +60,8 @@ def locked(member: Member, token: str, role: str) -> Iterator[Seat]:
         if not lock_member(member):
             raise Http404
         if connection.features.has_select_for_update:
-            query = "SELECT item_id FROM annotation_seat WHERE token = %s AND member_id = %s"
-            for (item_id,) in sql.select(query, token.replace("\0", ""), member.pk):
+            query = "SELECT item_id FROM annotation_seat WHERE token = %s AND member_id + 0 = %s"
+            for (item_id,) in sql.select(query, token, member.pk):
                 sql.lock("annotation_item", item_id)
         yield seat_of(member, token, role)
 
@@ -83,8 +86,8 @@ def check_revision(label: Rating | Ruling | None, work: Work) -> None:
 def finish(seat: Seat) -> None:
     """The first submission fixes the seat's place in the person's history."""
     at = seat.changed_at if seat.state == Seat.State.DONE else timezone.now()
-    query = "UPDATE annotation_seat SET state = 'done', held_until = NULL, draft = NULL, changed_at = %s WHERE id = %s"
-    sql.change(query, at, seat.pk)
+    done = "state = 'done', held_until = NULL, draft = NULL, changed_at = %s"
+    sql.change(f"UPDATE annotation_seat SET {done} WHERE id = %s", at, seat.pk)
     seat.state, seat.draft, seat.changed_at = Seat.State.DONE, None, at
 
 

@@ -1,11 +1,15 @@
 """The steps of a rater's or an arbiter's day. Each one ends with the next item, to save a round trip."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Literal
 
+from django.db import connection, transaction
 from msgspec import Struct
 
 from annotation import arbitration, progress, queue, ratings, seats
 from annotation.desk.sheet import Feedback, Sheet, feedback_of, sheet_of
+from annotation.errors import Conflict
 from annotation.models import Member, Seat, Study
 from annotation.work import Work
 
@@ -38,19 +42,42 @@ class Saved(Struct):
     votes_version: int | None
 
 
-def next_step(member: Member, role: Role, *, but: str = "") -> Step:
+def deal(member: Member, role: Role, but: str = "") -> Seat | None:
+    return (queue.deal if role == "rater" else arbitration.deal_dispute)(member, but=but)
+
+
+def step_to(seat: Seat | None, member: Member, role: Role) -> Step:
+    if seat:
+        return Step(item=sheet_of(seat))
     if member.study.state != Study.State.OPEN:
         return Step(item=None, closed=True)
-    deal = queue.deal if role == "rater" else arbitration.deal_dispute
-    if seat := deal(member, but=but):
-        return Step(item=sheet_of(seat))
     return Step(item=None, waiting=progress.waiting(member, role), skipped=progress.skipped(member, role))
 
 
+def next_step(member: Member, role: Role, *, but: str = "") -> Step:
+    return step_to(deal(member, role, but), member, role)
+
+
+@contextmanager
+def one_commit() -> Iterator[None]:
+    """On SQLite, wait for the disk once. On PostgreSQL, one transaction must not lock two items."""
+    refusal = None
+    with transaction.atomic() if connection.vendor == "sqlite" else nullcontext():
+        try:
+            yield
+        except Conflict as conflict:
+            # Refused work is kept as a draft, which has to be committed too.
+            refusal = conflict
+    if refusal:
+        raise refusal
+
+
 def submit(member: Member, role: Role, token: str, work: Work) -> Step:
-    seat = (ratings.submit if role == "rater" else arbitration.rule)(member, token, work)
-    step = next_step(member, role)
-    step.feedback = feedback_of(seat)
+    with one_commit():
+        done = (ratings.submit if role == "rater" else arbitration.rule)(member, token, work)
+        seat = deal(member, role)
+    step = step_to(seat, member, role)
+    step.feedback = feedback_of(done)
     return step
 
 

@@ -54,6 +54,12 @@ class Seat(models.Model):
         ]
         indexes = [
             models.Index(fields=["member", "role", "state", "changed_at"], name="seat_by_member"),
+            # A person's own history and count, however many of their ratings were imported.
+            models.Index(
+                fields=["member", "role", "state", "changed_at", "token"],
+                condition=Q(token__isnull=False),
+                name="seat_dealt",
+            ),
             models.Index(fields=["held_until"], condition=Q(held_until__isnull=False), name="seat_hold"),
         ]
 
