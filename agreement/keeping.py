@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -20,7 +20,7 @@ from django.utils.module_loading import import_string
 from agreement.apart import call_apart
 from agreement.models import KeptResult
 from annotation.jobs import enqueue
-from annotation.models import Job, Study
+from annotation.models import Job, Study, User
 from annotation.rubric.kinds import Checklist
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def kept(study: Study, build: Callable[..., T], shape: type[T], **arguments: Any
 
     msgspec stores the result and reads it back as `shape`. Every language gets the same one.
     """
-    function = f"{build.__module__}.{build.__name__}"
+    function = path_of(build)
     # With the settings in the key, a result from before a split was sealed is never shown, even as stale.
     key = digest([function, arguments, study.settings, code_digest()])
     row = KeptResult.objects.filter(study=study, key=key).first() or KeptResult(study=study, key=key)
@@ -62,6 +62,22 @@ def kept(study: Study, build: Callable[..., T], shape: type[T], **arguments: Any
         job = request_build(row, function, arguments)
     building = job is None or job.state in (Job.State.WAITING, Job.State.RUNNING)
     return Kept(value, row.built_at, value is not None, building, job.problems if job else [])
+
+
+def run_soon(function: Callable[..., None], *, study: Study, user: User | None, **arguments: Any) -> Job | None:
+    """Call `function(study, user, **arguments)`: now if the study is small, else in the job that is returned."""
+    if not is_small(study):
+        return enqueue(call_job, study=study, user=user, call=path_of(function), arguments=arguments)
+    function(study, user, **arguments)
+    return None
+
+
+def call_job(job: Job) -> None:
+    call_apart(partial(import_string(job.arguments["call"]), **job.arguments["arguments"]), job.study, job.user)
+
+
+def path_of(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}.{function.__name__}"
 
 
 def is_small(study: Study) -> bool:

@@ -31,7 +31,9 @@ class Axis:
         return text.replace(".", get_format("DECIMAL_SEPARATOR")).replace("-", "−")
 
     def heading(self) -> SafeString:
-        labels = format_html_join("", '<text x="{}" y="12">{}</text>', ((self.x(t), self.label(t)) for t in self.ticks))
+        labels = format_html_join(
+            "", '<text x="{}" y="12">{}</text>', ((self.x(t), self.label(t)) for t in self.ticks)
+        )
         return format_html('<svg class="axis" aria-hidden="true">{}</svg>', labels)
 
     def row(self, point: Point) -> SafeString:

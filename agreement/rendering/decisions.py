@@ -63,7 +63,9 @@ def headline(report: Report) -> str:
         sentences.append(sentence % {"judges": listed(rejected)})
     if undecided:
         alone = _("It is not yet clear whether %(judges)s can stand in for the raters.")
-        sentences.append((_("Not yet clear: %(judges)s.") if sentences else alone) % {"judges": listed(undecided)})
+        sentences.append(
+            (_("Not yet clear: %(judges)s.") if sentences else alone) % {"judges": listed(undecided)}
+        )
     return " ".join(sentences)
 
 
@@ -179,9 +181,12 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
 
 
 def mend_the_rubric(topic: Topic) -> Text:
-    step, disputed = _("Make the guidelines clearer, then rate new items."), len(topic.figures.raters.most_disputed)
+    step, disputed = (
+        _("Make the guidelines clearer, then rate new items."),
+        len(topic.figures.raters.most_disputed),
+    )
     action = ngettext("Start with the most disputed item", "Start with the %(n)s most disputed items", disputed)
-    return Text(step, link=topic.link(only="split", first=disputed), action=action % {"n": disputed}, informs=True)
+    return Text(step, link=topic.link(only="split"), action=action % {"n": disputed}, informs=True)
 
 
 def find_defects() -> Text:
@@ -192,7 +197,9 @@ def find_defects() -> Text:
 def low_coverage(topic: Topic, label: str) -> tuple[str, Text]:
     judge, least = topic.figures.judges[label], topic.report.thresholds.min_coverage
     if (judge.coverage or 0) < least:
-        reason = _("On “%(criterion)s” its usable verdicts cover %(share)s of what was rated; %(least)s is needed.")
+        reason = _(
+            "On “%(criterion)s” its usable verdicts cover %(share)s of what was rated; %(least)s is needed."
+        )
         share = judge.coverage
     else:
         reason = _(
@@ -215,7 +222,9 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
         return reason % words, Text(step, link={"page": "people"}, action=_("Invite raters"))
     if not judge.kappa.n:
         reason = _("It has no usable verdict on “%(criterion)s” for the items that two raters answered.")
-        return reason % words, Text(_("Run it on the rated items."), link={"page": "judges"}, action=_("Judges"))
+        return reason % words, Text(
+            _("Run it on the rated items."), link={"page": "judges"}, action=_("Judges")
+        )
     if judge.kappa.clusters < least:
         reason = ngettext(
             "There is too little data: “%(criterion)s” was compared on %(n)s independent task or scenario, "

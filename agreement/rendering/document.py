@@ -126,6 +126,8 @@ class Card:
     step: Text
     criteria: list[tuple[str, Cell]]
     warnings: list[str]
+    # Its latest validation.
+    record: Text | None = None
 
 
 @dataclass(frozen=True)

@@ -33,24 +33,34 @@ def linked(text: str, link: Link | None, href: Href) -> str:
 def cell_content(cell: Cell, href: Href = None) -> SafeString:
     text = linked(cell.text, cell.link, href)
     return joined(
-        (element("span", text, "badge", cell.tone) if cell.tone else text, cell.note and element("small", cell.note))
+        (
+            element("span", text, "badge", cell.tone) if cell.tone else text,
+            cell.note and element("small", cell.note),
+        )
     )
 
 
 def cell_html(cell: Cell, href: Href) -> SafeString:
     depth = min(round(abs(cell.shade) * SHADES), SHADES)
     shade = f"{'above' if cell.shade > 0 else 'below'}-{depth}" if depth else ""
-    return element("td", cell_content(cell, href), "number" if cell.estimate else "", shade, "marked" * cell.marked)
+    return element(
+        "td", cell_content(cell, href), "number" if cell.estimate else "", shade, "marked" * cell.marked
+    )
 
 
 def table_html(table: Table, href: Href, *, titled: bool) -> SafeString:
     axis = Axis(table.chart) if table.chart else None
     head = [
-        element("th" if name else "td", name, "number" * any(row[place].estimate is not None for row in table.rows))
+        element(
+            "th" if name else "td", name, "number" * any(row[place].estimate is not None for row in table.rows)
+        )
         for place, name in enumerate(table.head)
     ]
     rows = [
-        [format_html('<th scope="row">{}</th>', cell_content(row[0], href)), *(cell_html(c, href) for c in row[1:])]
+        [
+            format_html('<th scope="row">{}</th>', cell_content(row[0], href)),
+            *(cell_html(c, href) for c in row[1:]),
+        ]
         for row in table.rows
     ]
     legend = ""
@@ -62,11 +72,11 @@ def table_html(table: Table, href: Href, *, titled: bool) -> SafeString:
         legend = element("span", format_html_join("", '<span class="{}">{}</span>', keys), "legend")
     return format_html(
         '<figure class="{}">{}<div class="scroll" tabindex="0"><table aria-label="{}">'
-        "<thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>{}</figure>",
+        "{}<tbody>{}</tbody></table></div>{}</figure>",
         "matrix" if table.matrix else "listing",
         element("figcaption", joined((table.title * titled, legend))) if titled or legend else "",
         table.title,
-        joined(head),
+        element("thead", element("tr", joined(head))) if any(table.head) else "",
         joined(element("tr", joined(row)) for row in rows),
         table.note and element("p", table.note, "help"),
     )
@@ -74,13 +84,13 @@ def table_html(table: Table, href: Href, *, titled: bool) -> SafeString:
 
 def text_content(text: Text, href: Href) -> SafeString:
     action = text.onward(linked=href is not None)
-    return joined((text.text, action and joined((" ", linked(action, text.link, href), "."))))
+    return joined((text.text, action and joined((" ", linked(action, text.link, href), "." * bool(text.text)))))
 
 
 def block_html(block: Block, href: Href, level: int, within: str) -> SafeString:
     match block:
         case Table():
-            return table_html(block, href, titled=block.title != within)
+            return table_html(block, href, titled=block.title not in ("", within))
         case Text():
             return element("p", text_content(block, href), block.tone and "notice", block.tone)
         case Quote():
@@ -89,8 +99,14 @@ def block_html(block: Block, href: Href, level: int, within: str) -> SafeString:
         case Section(folded=True):
             inner = blocks_html(block.blocks, href, level, block.title)
             return element("details", joined((element("summary", block.title), inner)))
-    inner = joined((element(f"h{min(level, 6)}", block.title), blocks_html(block.blocks, href, level + 1, block.title)))
-    return format_html('<section id="{}">{}</section>', block.anchor, inner) if block.anchor else element("section", inner)
+    inner = joined(
+        (element(f"h{min(level, 6)}", block.title), blocks_html(block.blocks, href, level + 1, block.title))
+    )
+    return (
+        format_html('<section id="{}">{}</section>', block.anchor, inner)
+        if block.anchor
+        else element("section", inner)
+    )
 
 
 def blocks_html(blocks: Sequence[Block], href: Href = None, level: int = 2, within: str = "") -> SafeString:
@@ -107,7 +123,10 @@ def document_html(document: Document, href: Href = None) -> SafeString:
     context = {
         "document": document,
         "caveats": blocks_html(document.caveats, href),
-        "cards": [(card, text_content(card.step, href)) for card in document.cards],
+        "cards": [
+            (card, text_content(card.step, href), card.record and text_content(card.record, href))
+            for card in document.cards
+        ],
         "sections": blocks_html(document.sections, href),
     }
     return render_to_string("report/document.html", context)

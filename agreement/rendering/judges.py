@@ -5,9 +5,10 @@ from dataclasses import replace
 from django.utils.translation import gettext as _
 
 from agreement.rendering.decisions import TONES, bar_of, decision_cell
-from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table, Text, Tone
+from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table, Text
 from agreement.rendering.numbers import NOTHING, figure, number, show, why
 from agreement.rendering.topic import Topic, named
+from agreement.stats.majority import label_scores
 from agreement.stats.results import Confusion, Estimate
 
 
@@ -15,8 +16,7 @@ def against_bar(judge: Estimate, human: Estimate, margin: Estimate, bar: float |
     """The line is the margin's interval, laid off from the bar: so the picture shows what the rule tests."""
     if bar is None or margin.low is None or margin.high is None:
         return Point(judge.value, level=human.value, bar=bar, tone="quiet")
-    tone: Tone = "good" if margin.low > 0 else "bad" if margin.high < 0 else "warn"
-    return Point(judge.value, bar + margin.low, bar + margin.high, human.value, bar, tone)
+    return Point(judge.value, bar + margin.low, bar + margin.high, human.value, bar)
 
 
 def kappa_table(topic: Topic) -> Table:
@@ -33,7 +33,6 @@ def kappa_table(topic: Topic) -> Table:
             ]
         )
         point = against_bar(j.kappa, j.human_kappa, j.kappa_margin, bar_of(j))
-        # Clearing a bar that is not to be trusted earns no color.
         points.append(replace(point, tone=TONES[j.decision]))
     note = _(
         "Agreement is kappa: 0 is chance and 1 is perfect. The bar is %(ratio)s of the raters’ agreement with "
@@ -152,7 +151,14 @@ def pairs_section(topic: Topic) -> list[Block]:
         "The difference is the first judge’s kappa with the raters less the second’s, on the same items. "
         "The p-values are adjusted for the number of pairs (Holm); the intervals are not."
     )
-    head = [_("Judges"), _("Kappa with each other"), _("Same answer"), _("Difference"), "p", _("Closer to the raters")]
+    head = [
+        _("Judges"),
+        _("Kappa with each other"),
+        _("Same answer"),
+        _("Difference"),
+        "p",
+        _("Closer to the raters"),
+    ]
     title = _("Judges against each other")
     return [Section(title, [Table(title, head, rows, note)], folded=True)] if rows else []
 
@@ -178,11 +184,15 @@ def habits_section(topic: Topic) -> Section:
         "it ignores clusters and weights, and passes a judge that never flags a rare defect."
     ) % {"epsilon": show(topic.report.thresholds.alt_test_epsilon, "points")}
     head = [_("Judge"), _("Winning rate"), _("Advantage probability"), _("Raters tested")]
-    return Section(_("Other checks of the judges"), [*blocks, Table(_("Alt-test"), head, rows, note)], folded=True)
+    return Section(
+        _("Other checks of the judges"), [*blocks, Table(_("Alt-test"), head, rows, note)], folded=True
+    )
 
 
 def position_table(topic: Topic) -> list[Block]:
-    positions = [(Cell(label), j.position, topic.link(judge=label)) for label, j in topic.figures.judges.items()]
+    positions = [
+        (Cell(label), j.position, topic.link(judge=label)) for label, j in topic.figures.judges.items()
+    ]
     positions.append((Cell(_("Raters")), topic.figures.raters.position, topic.link()))
     rows = [
         [name, figure(position.bias, "share_gap", link), figure(position.swap_consistency, "share", link)]
@@ -230,3 +240,17 @@ def judges_section(topic: Topic) -> Section:
     blocks = [kappa_table(topic), *recall_table(topic), majority_table(topic)]
     blocks += [*confusion_section(topic, "majority"), *confusion_section(topic, "final")]
     return Section(_("Judges against the raters"), [*blocks, *pairs_section(topic), habits_section(topic)])
+
+
+def by_answer_section(topics: list[Topic]) -> list[Section]:
+    """Only a workbook has this, because it loads scikit-learn."""
+    tables: list[Block] = []
+    for topic in topics:
+        rows = [
+            [Cell(label), Cell(answer), *(number(x, "share") for x in (own.precision, own.recall, own.f1))]
+            for label, judge in topic.figures.judges.items()
+            for answer, own in zip(topic.labels, label_scores(judge.against_majority), strict=True)
+        ]
+        head = [_("Judge"), _("Answer"), _("Precision"), _("Recall"), "F1"]
+        tables += [Table(topic.name, head, rows, _("Against the raters’ majority."))] if rows else []
+    return [Section(_("By answer"), tables)] if tables else []

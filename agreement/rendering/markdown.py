@@ -16,7 +16,9 @@ def plain(text: object) -> str:
 
 
 def table_text(table: Table) -> str:
-    align = ["---:" if any(row[place].estimate for row in table.rows) else "---" for place in range(len(table.head))]
+    align = [
+        "---:" if any(row[place].estimate for row in table.rows) else "---" for place in range(len(table.head))
+    ]
     rows = [map(plain, table.head), align, *(map(plain, row) for row in table.rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
@@ -28,7 +30,7 @@ def paragraphs(block: Block, level: int, within: str = "") -> Iterator[str]:
             for inner in block.blocks:
                 yield from paragraphs(inner, level + 1, block.title)
         case Table():
-            if block.title != within:
+            if block.title not in ("", within):
                 yield f"**{plain(block.title)}**"
             yield table_text(block)
             yield plain(block.note)
@@ -36,7 +38,8 @@ def paragraphs(block: Block, level: int, within: str = "") -> Iterator[str]:
             yield "> " * bool(block.tone) + plain(block)
         case Quote():
             fence = "`" * max(3, 1 + max(map(len, re.findall("`+", block.text)), default=0))
-            yield f"**{plain(block.title)}**\n\n{fence}text\n{block.text}\n{fence}"
+            yield block.title and f"**{plain(block.title)}**"
+            yield f"{fence}text\n{block.text}\n{fence}"
 
 
 def write_markdown(document: Document) -> bytes:

@@ -38,7 +38,9 @@ def data_sentences(report: Report) -> list[str]:
     counts = report.counts
     sentences = [_("The data are synthetic.")] * report.synthetic
     sentences.append(
-        _("Raters (n = %(raters)s) gave independent ratings (n = %(ratings)s) of %(rated)s of the %(items)s items.")
+        _(
+            "Raters (n = %(raters)s) gave independent ratings (n = %(ratings)s) of %(rated)s of the %(items)s items."
+        )
         % {
             "raters": count(len(report.raters)),
             "ratings": count(counts.ratings),
@@ -49,7 +51,9 @@ def data_sentences(report: Report) -> list[str]:
     if report.selection == "sample":
         sentences.append(_("The rated items were sampled with recorded probabilities."))
     if report.selection == "unknown":
-        sentences.append(_("How the rated items were chosen is not recorded, so the figures describe them alone."))
+        sentences.append(
+            _("How the rated items were chosen is not recorded, so the figures describe them alone.")
+        )
     if report.weighted:
         sentences.append(_("Each was weighted by the inverse of its probability."))
     if counts.rulings:
@@ -132,4 +136,6 @@ def methods_section(report: Report, topics: list[Topic]) -> Section:
         "A tilde (~) marks a rough interval, from fewer than 20 clusters. “pp” is percentage points."
     )
     thresholds = Section(_("Thresholds"), [thresholds_table(report.thresholds)], folded=True)
-    return Section(_("Methods"), [Text(methods_paragraph(report, topics)), Text(reading), thresholds], "methods")
+    return Section(
+        _("Methods"), [Text(methods_paragraph(report, topics)), Text(reading), thresholds], "methods"
+    )

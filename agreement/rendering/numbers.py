@@ -86,9 +86,13 @@ def inline(estimate: Estimate, unit: Unit = "coefficient") -> str:
 def figure(estimate: Estimate | None, unit: Unit = "coefficient", link: Link | None = None) -> Cell:
     if estimate is None:
         return Cell(NOTHING, estimate=Estimate(), unit=unit)
-    return Cell(show(estimate.value, unit), interval(estimate, unit), estimate, unit, link if estimate.n else None)
+    return Cell(
+        show(estimate.value, unit), interval(estimate, unit), estimate, unit, link if estimate.n else None
+    )
 
 
 def number(value: float | None, unit: Unit = "count", link: Link | None = None, note: str = "") -> Cell:
     """A figure that has no interval by its nature. A count of nothing leads nowhere."""
-    return Cell(show(value, unit), note, Estimate(value=value), unit, link if value or unit != "count" else None)
+    return Cell(
+        show(value, unit), note, Estimate(value=value), unit, link if value or unit != "count" else None
+    )

@@ -19,7 +19,9 @@ from annotation.rubric.spec import StudySpec, Thresholds
 def outline(report: Report, spec: StudySpec, *, standing: str = "") -> Document:
     """`standing` says that the decision is on record. Without it, the decisions are provisional."""
     topics = topics_of(report, spec)
-    provisional = _("Provisional: looking again and again makes errors likelier. A validation puts a decision on record.")
+    provisional = _(
+        "Provisional: looking again and again makes errors likelier. A validation puts a decision on record."
+    )
     sections = [criterion_section(topic) for topic in topics] if report.counts.rated else []
     sections += calls_section(report)
     sections += [methods_section(report, topics)] if report.counts.rated else []
@@ -61,7 +63,9 @@ def caveats(report: Report) -> list[Text]:
     """What a reader must know before trusting any figure."""
     counts, found = report.counts, []
     if report.synthetic:
-        found.append(Text(_("The data are synthetic. They say nothing about any real model or person."), "warn"))
+        found.append(
+            Text(_("The data are synthetic. They say nothing about any real model or person."), "warn")
+        )
     if report.selection == "unknown" and counts.rated:
         sentence = _(
             "Only part of the items is rated, and no sample records how they were chosen. The figures describe "

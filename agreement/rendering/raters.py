@@ -21,8 +21,10 @@ def raters_sentence(topic: Topic) -> Text:
         "Two raters give the same answer in %(percent)s of cases. Their agreement beyond chance, "
         "Krippendorff’s alpha, is %(alpha)s."
     ) % {"percent": show(raters.percent.value, "share"), "alpha": inline(raters.alpha)}
-    split = _("Checks where they differ: %(split)s of %(n)s") if topic.by_check else _(
-        "Items where they differ: %(split)s of %(n)s"
+    split = (
+        _("Checks where they differ: %(split)s of %(n)s")
+        if topic.by_check
+        else _("Items where they differ: %(split)s of %(n)s")
     )
     action = split % {"split": count(raters.split), "n": count(raters.percent.n)}
     link = topic.link(only="split") if raters.split else None
@@ -55,7 +57,10 @@ def coefficients(topic: Topic) -> Table:
     row += [figure(raters.percent, "share", split), number(raters.percent.n, link=topic.link())]
     note = _("Alpha is the one to quote. Gwet’s coefficient runs high when one answer is common.")
     return Table(
-        _("Agreement between raters"), [*head, topic.units, _("Clusters")], [[*row, number(raters.percent.clusters)]], note
+        _("Agreement between raters"),
+        [*head, topic.units, _("Clusters")],
+        [[*row, number(raters.percent.clusters)]],
+        note,
     )
 
 
@@ -104,13 +109,15 @@ def answers_given(topic: Topic) -> Table:
         [Cell(label), number(votes), number(majorities, link=topic.link(against="majority", label=option))]
         for option, label, votes, majorities in given
     ]
-    rows.append([Cell(_("No majority")), Cell(), number(raters.no_majority, link=topic.link(only="no_majority"))])
+    rows.append(
+        [Cell(_("No majority")), Cell(), number(raters.no_majority, link=topic.link(only="no_majority"))]
+    )
     return Table(_("Answers given"), [_("Answer"), _("Votes"), _("Majorities")], rows)
 
 
 def most_disputed(topic: Topic) -> list[Block]:
     keys = topic.figures.raters.most_disputed
-    link = topic.link(only="split", first=len(keys))
+    link = topic.link(only="split")
     rows = [[Cell(item, link=link), Cell(model)] for item, model in keys]
     return [Table(_("The most disputed items"), [_("Item"), _("Model")], rows)] if rows else []
 
@@ -119,4 +126,6 @@ def raters_section(topic: Topic) -> list[Block]:
     if not topic.figures.raters.percent.n:
         return []
     details = [rater_pairs(topic), each_rater(topic), answers_given(topic), *most_disputed(topic)]
-    return [Section(_("Raters"), [coefficients(topic), Section(_("The raters in detail"), details, folded=True)])]
+    return [
+        Section(_("Raters"), [coefficients(topic), Section(_("The raters in detail"), details, folded=True)])
+    ]

@@ -15,7 +15,10 @@ def meaning(topic: Topic) -> str:
         return _("Share of “%(yes)s”: %(better)s") % {"yes": criterion.label("yes"), "better": better}
     if criterion.kind == "scale":
         points = criterion.points or ()
-        return _("Mean score, from %(worst)g (worst) to %(best)g (best)") % {"worst": points[0], "best": points[-1]}
+        return _("Mean score, from %(worst)g (worst) to %(best)g (best)") % {
+            "worst": points[0],
+            "best": points[-1],
+        }
     return _("Share of checks passed") if topic.by_check else _("Share of wins; a tie counts half")
 
 
@@ -37,9 +40,12 @@ def progress_head(topic: Topic) -> list[str]:
 
 def score_table(topic: Topic) -> Table:
     models, unit, scorer = topic.figures.models, topic.score_unit, topic.figures.scoring_judge
-    head, note = [_("Model"), _("Raters")], _(
-        "An item counts by its final label, or by the raters’ mean while it has none. "
-        "To compare models, use the leaderboard: it sets them side by side on the same tasks."
+    head, note = (
+        [_("Model"), _("Raters")],
+        _(
+            "An item counts by its final label, or by the raters’ mean while it has none. "
+            "To compare models, use the leaderboard: it sets them side by side on the same tasks."
+        ),
     )
     # When every item is rated there is nothing for a judge to add.
     corrected = bool(scorer) and topic.report.selection != "census"

@@ -16,7 +16,9 @@ def printable(text: object) -> str:
 
 
 def wrapped(text: object, indent: str = "") -> str:
-    return textwrap.fill(printable(text), WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+    return textwrap.fill(
+        printable(text), WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+    )
 
 
 def table_lines(table: Table) -> Iterator[str]:
@@ -38,7 +40,10 @@ def table_lines(table: Table) -> Iterator[str]:
     sizes = [max(size, min(len(name), 12)) for size, name in zip(widths(body), head, strict=True)]
     names = [textwrap.wrap(name, size) for name, size in zip(head, sizes, strict=True)]
     depth = max(map(len, names))
-    full = [[""] * (depth - len(n)) + n + ["-" * size] + c for n, size, c in zip(names, sizes, body, strict=True)]
+    full = [
+        [""] * (depth - len(n)) + n + ["-" * size] * bool(depth) + c
+        for n, size, c in zip(names, sizes, body, strict=True)
+    ]
     for row in zip(*full, strict=True):
         yield "  " + "  ".join(text.ljust(size) for text, size in zip(row, sizes, strict=True)).rstrip()
 
@@ -48,7 +53,7 @@ def section_lines(section: Section) -> Iterator[str]:
         if isinstance(block, Text) and block.summary:
             yield from ("", wrapped(block))
         elif isinstance(block, Table) and block.summary:
-            yield from ("", printable(block.title), *table_lines(block))
+            yield from ("", *[printable(block.title)] * (block.title != section.title), *table_lines(block))
 
 
 def heading(title: str, rule: str) -> str:
@@ -60,7 +65,9 @@ def summary(document: Document) -> str:
     lines += [wrapped(text) for text in (document.standing, *document.caveats) if text]
     for card in document.cards:
         lines += ["", printable(f"{card.decision.text.upper()}  {card.judge} ({card.about})")]
-        lines += [wrapped(text, "  ") for text in (card.reason, *card.warnings, f"{_('Next step')}: {card.step}")]
+        lines += [
+            wrapped(text, "  ") for text in (card.reason, *card.warnings, f"{_('Next step')}: {card.step}")
+        ]
     for section in document.sections:
         if shown := list(section_lines(section)):
             lines += ["", "", heading(section.title, "-"), *shown[1:]]

@@ -41,7 +41,9 @@ def columns_of(name: str, cells: list[Cell]) -> list[Column]:
         for end, title in (("low", _("Lower bound")), ("high", _("Upper bound"))):
             ends = [(e and getattr(e, end), c.unit) for e, c in zip(bounded, cells, strict=True)]
             columns.append([(title, "head"), *ends])
-    notes = [c.note if e is None else _("rough interval") * e.rough for e, c in zip(bounded, cells, strict=True)]
+    notes = [
+        c.note if e is None else _("rough interval") * e.rough for e, c in zip(bounded, cells, strict=True)
+    ]
     if any(notes):
         columns.append([(_("Note"), "head"), *((note, "text") for note in notes)])
     return columns
@@ -85,7 +87,9 @@ class Sheet:
             case Table():
                 self.row += 1
                 self.line(block.title)
-                parts = (columns_of(name, [row[at] for row in block.rows]) for at, name in enumerate(block.head))
+                parts = (
+                    columns_of(name, [row[at] for row in block.rows]) for at, name in enumerate(block.head)
+                )
                 for place, column in enumerate(column for part in parts for column in part):
                     for down, (value, style) in enumerate(column):
                         write_cell(self.sheet, self.row + down, place, value, self.styles[style])
@@ -94,7 +98,12 @@ class Sheet:
 
 
 def decisions(document: Document) -> Section:
-    blocks: list[Block] = [Text(document.scope), Text(document.headline), Text(document.standing), *document.caveats]
+    blocks: list[Block] = [
+        Text(document.scope),
+        Text(document.headline),
+        Text(document.standing),
+        *document.caveats,
+    ]
     for card in document.cards:
         rows = [[Cell(name), decision] for name, decision in card.criteria]
         said = [Text(text) for text in (card.reason, *card.warnings, f"{_('Next step')}: {card.step}")]

@@ -1,0 +1,46 @@
+"""What the `report` and `validate` commands share."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+from django.utils.translation import gettext as _
+
+from agreement.reports import FORMS
+from annotation.errors import InputError
+from annotation.models import Study
+
+
+def add_output_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="also write a .html, .json, .xlsx or .md file; may be repeated",
+    )
+    parser.add_argument("--language", default="en", choices=dict(settings.LANGUAGES))
+
+
+def form_of(path: Path) -> str:
+    """Checked before any work is done, so that no decision is recorded for a file that cannot be written."""
+    form = path.suffix.lower().removeprefix(".")
+    if form not in FORMS:
+        raise InputError(_("%(path)s must end in .html, .json, .xlsx or .md.") % {"path": path})
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(_("%(path)s is not a file in a folder that exists.") % {"path": path})
+    return form
+
+
+def stored_study(slug: str, problem: str) -> Study:
+    """A mistyped name does not create a database."""
+    from annotation.installation import open_database
+
+    if connection.vendor != "sqlite" or Path(connection.settings_dict["NAME"]).exists():
+        open_database()
+        if study := Study.objects.filter(slug=slug, ready=True).first():
+            return study
+    raise InputError(problem % {"name": slug})

@@ -1,0 +1,62 @@
+from argparse import ArgumentParser
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from agreement.management.arguments import add_output_arguments, form_of, stored_study
+from agreement.rendering.outline import outline
+from agreement.rendering.terminal import summary
+from agreement.report.build import build_report
+from agreement.reports import tables_of, texts_of
+from agreement.selection import Cut
+from agreement.tables import Tables, tabulate
+from agreement.writing import Texts, appendix_of, write_report
+from annotation import commands
+from annotation.errors import InputError
+from annotation.files.arguments import add_read_arguments, read_options, stated_spec
+from annotation.files.reading import read_study
+
+
+class Command(commands.Command):
+    help = "Report on a study folder or a stored study. A folder needs no server, account or set-up."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "source", metavar="FOLDER-OR-STUDY", help="a study folder, a file, or a study's slug"
+        )
+        add_output_arguments(parser)
+        parser.add_argument(
+            "--full", action="store_true", help="put raters' names, and disputed items with notes, in the file"
+        )
+        group = parser.add_argument_group("a part of the study")
+        for option in ("--split", "--tag", "--sample", "--only-model"):
+            group.add_argument(option, default="", metavar="NAME")
+        add_read_arguments(parser)
+
+    def handle(self, *, source: str, output: list[Path], full: bool, language: str, **options: Any) -> None:
+        with translation.override(language):
+            forms = {path: form_of(path) for path in output}
+            if full and not output:
+                raise InputError(_("--full is for a file. Name one with -o."))
+            tables, texts = self.read(source, options)
+            cut = Cut(
+                model=options["only_model"], **{name: options[name] for name in ("split", "tag", "sample")}
+            )
+            report = build_report(tables, cut)
+            appendix = appendix_of(report, tables, texts) if full else None
+            for path, form in forms.items():
+                path.write_bytes(write_report(report, tables.spec, form, appendix))
+            self.stdout.write(summary(outline(report, tables.spec)))
+            for path in forms:
+                self.stdout.write("\n" + _("Written: %(path)s") % {"path": path})
+
+    def read(self, source: str, options: dict[str, Any]) -> tuple[Tables, Texts]:
+        if Path(source).exists():
+            notify = partial(self.stderr.write, style_func=str)
+            data = read_study(source, read_options(options), spec=stated_spec(options), notify=notify)
+            return tabulate(data), lambda keys: data
+        study = stored_study(source, _("There is no folder, file or study “%(name)s”."))
+        return tables_of(study), partial(texts_of, study)

@@ -1,0 +1,39 @@
+"""What the items behind a figure have in common, in words."""
+
+from collections.abc import Mapping
+
+from django.utils.translation import gettext as _
+
+from annotation.rubric.kinds import Criterion
+
+
+def filter_words(criterion: Criterion, cell: Mapping[str, str]) -> list[str]:
+    """`cell` holds fields of `report.drill.Cell`."""
+    answers = {str(option): criterion.label(option) for option in criterion.options}
+    final = cell.get("against") == "final"
+    differs = _("differs from the final label") if final else _("differs from the raters’ majority")
+    if "rater" in cell:
+        differs = _("differs from another rater")
+    if "other_rater" in cell or "other_judge" in cell:
+        differs = _("the two differ")
+    only = {
+        "split": _("the raters differ"),
+        "no_majority": _("the raters have no majority"),
+        "differs": differs,
+        "missed": _("a rater saw a defect, and the judge did not"),
+        "unanswered": _("rated, with no usable verdict"),
+    }
+    phrases = {
+        "judge": _("judge: %s"),
+        "other_judge": _("judge: %s"),
+        "judge_family": _("judges’ family: %s"),
+        "rater": _("rater: %s"),
+        "other_rater": _("rater: %s"),
+        "model": _("model: %s"),
+        "model_family": _("models’ family: %s"),
+        "label": _("final label: %s") if final else _("majority: %s"),
+        "verdict": _("verdict: %s"),
+    }
+    values = dict(cell) | {name: answers.get(cell[name], "") for name in ("label", "verdict") if name in cell}
+    words = [phrase % (values[name] or _("unknown")) for name, phrase in phrases.items() if name in cell]
+    return words + ([only[cell["only"]]] if cell.get("only") in only else [])

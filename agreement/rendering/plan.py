@@ -1,0 +1,59 @@
+"""The planner's forecast, worded."""
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from agreement.planner import Need, Plan
+from agreement.rendering.document import Block, Cell, Table, Text
+from agreement.rendering.numbers import count, number, show
+from annotation.rubric.spec import StudySpec
+
+
+def basis(need: Need) -> str:
+    if need.basis == "assumed" and need.prevalence is None:
+        return _("A rule of thumb for this kind of question.")
+    return {
+        "assumed": _("A rule of thumb, supposing that %(share)s have the defect."),
+        "judges": _("A rule of thumb. The judges see the defect in %(share)s."),
+        "ratings": _("A rule of thumb. The raters so far see the defect in about %(share)s."),
+        "margin": _("From this judge’s own figures so far."),
+        "decided": _("Decided already."),
+        "too_close": _("The judge is too close to the bar for a forecast."),
+        "raters_disagree": _("The raters agree too little. More items will not help until the guidelines do."),
+        "low_coverage": _("Verdicts are missing. Run the judge on the rest first."),
+    }[need.basis] % {"share": show(need.prevalence, "share")}
+
+
+def forecast(plan: Plan) -> str:
+    if plan.more_items is None:
+        return _("More items alone will not bring a decision.")
+    if not plan.more_items:
+        return _("Enough items are rated. The report has the decisions.")
+    sentence = ngettext(
+        "A decision will take about %(n)s more item. Expert hours: about %(hours)s.",
+        "A decision will take about %(n)s more items. Expert hours: about %(hours)s.",
+        plan.more_items,
+    )
+    return sentence % {"n": count(plan.more_items), "hours": count(plan.expert_hours or 0)}
+
+
+def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
+    blocks: list[Block] = [Text(forecast(plan), "quiet")]
+    if (plan.more_items or 0) > plan.available:
+        sentence = _("Unrated items in the study: %(n)s. The rest would have to be added.")
+        blocks.append(Text(sentence % {"n": count(plan.available)}, "warn"))
+    rows = [
+        [Cell(spec.criterion(key).name), number(need.more_items), Cell(basis(need))]
+        for key, need in plan.criteria.items()
+    ]
+    note = _(
+        "Rated so far: %(rated)s. Ratings an item: %(raters)s. Minutes a rating: %(minutes)s (%(source)s). "
+        "Items that go to the arbiter: %(disputes)s. The forecast is revised as ratings arrive."
+    ) % {
+        "rated": count(plan.rated),
+        "raters": spec.raters_per_item,
+        "minutes": count(plan.seconds_per_rating / 60),
+        "source": _("measured") if plan.seconds_measured else _("supposed"),
+        "disputes": show(plan.dispute_share, "share"),
+    }
+    return [*blocks, Table("", [_("Criterion"), _("More items"), _("Why")], rows, note)]

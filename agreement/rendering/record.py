@@ -1,0 +1,140 @@
+"""A validation's record, worded."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import msgspec
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from agreement.deciding import Drift
+from agreement.models import Outcome, Record, Validation
+from agreement.rendering.decisions import DECISIONS
+from agreement.rendering.document import Block, Card, Cell, Document, Section, Table, Text
+from agreement.rendering.methods import thresholds_table
+from agreement.rendering.numbers import figure
+from agreement.rendering.outline import cut_words, outline
+from agreement.report.schema import Report
+from annotation.rubric.spec import StudySpec, Thresholds, parse_spec
+
+
+def signed(step: Record | None) -> str:
+    if step is None:
+        return _("not yet")
+    return f"{step.at:%Y-%m-%d %H:%M} UTC, {step.by or _('from the command line')}"
+
+
+def uses_sentence(split: str, use: int) -> str:
+    if split:
+        return _("This was decision number %(n)s on the split “%(split)s”.") % {"n": use, "split": split}
+    return _("This was decision number %(n)s on these items.") % {"n": use}
+
+
+def record_section(validation: Validation, spec: StudySpec) -> Section:
+    outcome: Outcome | None = getattr(validation, "outcome", None)
+    names = {criterion.key: criterion.name for criterion in spec.reported}
+    facts = [
+        (
+            _("Judge"),
+            _("%(judge)s, version %(version)s") % {"judge": validation.judge, "version": validation.version},
+        ),
+        (_("Items"), cut_words(split=validation.split, sample=validation.sample)),
+        (_("Required criteria"), ", ".join(names.get(key, key) for key in validation.criteria)),
+        (_("Frozen"), signed(validation)),
+        (_("Decided"), signed(outcome)),
+        (_("Approved"), signed(getattr(outcome, "approval", None))),
+    ]
+    if outcome:
+        if outcome.last_repeat > 1:
+            repeats = sorted({outcome.first_repeat, outcome.last_repeat})
+            facts.append((_("Repeats used"), "–".join(map(str, repeats))))
+        facts.append((_("Uses"), " ".join(uses_sentence(split, use) for split, use in outcome.uses.items())))
+        facts.append((_("SHA-256 of the data"), outcome.data_hash))
+    title = _("The record")
+    blocks: list[Block] = [
+        Table(title, ["", ""], [[Cell(name), Cell(fact)] for name, fact in facts], summary=True)
+    ]
+    if not outcome:
+        blocks.append(thresholds_table(msgspec.convert(validation.thresholds, Thresholds)))
+    return Section(title, blocks, "record")
+
+
+def drift_section(drift: Drift, spec: StudySpec) -> Section:
+    rows = []
+    for key, change in drift.criteria.items():
+        row = [Cell(spec.criterion(key).name), figure(change.kappa_then), figure(change.kappa_now)]
+        if drift.fresh:
+            row += [figure(change.kappa_change, "coefficient_gap"), figure(change.same_answer, "share")]
+        rows.append(row)
+    head = [_("Criterion"), _("Kappa then"), _("Kappa now")] + [
+        _("Change"),
+        _("Same answer as then"),
+    ] * drift.fresh
+    note = _("The change sets the new verdicts against the old on the same items and today’s ratings.")
+    table = Table(_("Drift"), head, rows, note * drift.fresh, summary=True)
+    return Section(_("Drift"), [table], "drift")
+
+
+def drift_caveat(drift: Drift, spec: StudySpec) -> Text:
+    words = {"n": drift.since}
+    if not drift.fresh:
+        sentence = _(
+            "These are the verdicts that validation %(n)s adopted, so they cannot show drift. "
+            "To check for it, run the judge again with one more repeat."
+        )
+        return Text(sentence % words, "quiet")
+    changes = {spec.criterion(key).name: change.kappa_change for key, change in drift.criteria.items()}
+    if worse := [name for name, change in changes.items() if change and (change.high or 0) < 0]:
+        sentence = _("Drift: it agrees with the raters less than in validation %(n)s, on: %(criteria)s.")
+        return Text(sentence % (words | {"criteria": ", ".join(worse)}), "bad")
+    return Text(_("No clear decline since validation %(n)s. The figures are under Drift.") % words, "quiet")
+
+
+def record_document(outcome: Outcome) -> Document:
+    """Made from the record alone, so it reads the same whatever happens to the study."""
+    validation, spec, report = (
+        outcome.validation,
+        parse_spec(outcome.settings),
+        Report.from_json(outcome.report),
+    )
+    standing = _("On record as validation %(n)s, decided %(when)s.") % {
+        "n": validation.number,
+        "when": signed(outcome),
+    }
+    document = outline(report, spec, standing=standing)
+    caveats, sections = list(document.caveats), [record_section(validation, spec)]
+    if skipped := [c.name for c in spec.reported if c.key not in validation.criteria]:
+        caveats.append(
+            Text(_("It was not tested on: %(criteria)s.") % {"criteria": ", ".join(skipped)}, "warn")
+        )
+    if before := max(outcome.uses.values()) - 1:
+        sentence = ngettext(
+            "These items had served %(n)s decision before. With each use, a pass by luck becomes likelier.",
+            "These items had served %(n)s decisions before. With each use, a pass by luck becomes likelier.",
+            before,
+        )
+        caveats.append(Text(sentence % {"n": before}, "warn"))
+    if outcome.drift:
+        drift = msgspec.convert(outcome.drift, Drift)
+        caveats.insert(0, drift_caveat(drift, spec))
+        sections.append(drift_section(drift, spec))
+    return replace(document, caveats=caveats, sections=sections + document.sections)
+
+
+def with_records(document: Document, report: Report, validations: Iterable[Validation]) -> Document:
+    """Put each judge's latest recorded decision on its card. `validations` come newest first."""
+    decided = [validation for validation in validations if hasattr(validation, "outcome")]
+
+    def noted(card: Card) -> Card:
+        judge = report.judges[card.judge]
+        for v in (v for v in decided if (v.judge, v.version) == (judge.name, judge.version)):
+            words = {
+                "decision": DECISIONS[v.outcome.decision],
+                "part": cut_words(split=v.split, sample=v.sample),
+            }
+            sentence = _("On record: %(decision)s (%(part)s).") % words
+            action = _("Validation %(n)s") % {"n": v.number}
+            return replace(card, record=Text(sentence, link={"page": "validations"}, action=action))
+        return card
+
+    return replace(document, cards=[noted(card) for card in document.cards])
