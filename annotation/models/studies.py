@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from annotation import sql
 from annotation.rubric.spec import StudySpec, parse_spec
 
 
@@ -44,7 +45,7 @@ class Study(models.Model):
 
     def touch(self) -> None:
         """Mark kept reports as stale. This locks the study's row, so call it last in a transaction."""
-        Study.objects.filter(pk=self.pk).update(data_version=models.F("data_version") + 1)
+        sql.change("UPDATE annotation_study SET data_version = data_version + 1 WHERE id = %s", self.pk)
 
 
 class RubricVersion(models.Model):
