@@ -143,4 +143,5 @@ def alone(report: Report, label: str) -> Report:
         return replace(figures, judges={label: figures.judges[label]}, **others)
 
     criteria = {key: narrowed(figures) for key, figures in report.criteria.items()}
-    return replace(report, judges={label: report.judges[label]}, criteria=criteria)
+    no_boards = replace(report.leaderboard, participants={}, boards={})
+    return replace(report, judges={label: report.judges[label]}, criteria=criteria, leaderboard=no_boards)

@@ -65,7 +65,7 @@ def kept(study: Study, build: Callable[..., T], shape: type[T], **arguments: Any
 
 
 def run_soon(function: Callable[..., None], *, study: Study, user: User | None, **arguments: Any) -> Job | None:
-    """Call `function(study, user, **arguments)`: now if the study is small, else in the job that is returned."""
+    """Call `function(study, user, **arguments)`: now in a small study, else in the job that is returned."""
     if not is_small(study):
         return enqueue(call_job, study=study, user=user, call=path_of(function), arguments=arguments)
     function(study, user, **arguments)

@@ -88,7 +88,7 @@ def write_report(report: Report, spec: StudySpec, form: str, appendix: Appendix 
             return write_json(report.pseudonymized())
         items = [without_origins(appendix.cases[key]) for key in sorted(appendix.cases)]
         return write_json(msgspec.to_builtins(report) | {"items": items})
-    document = outline(report if appendix else report.pseudonymized(_("Rater {}")), spec)
+    document = outline(report if appendix else report.pseudonymized(_("Rater {}")), spec, leaderboard=True)
     sections = list(document.sections)
     if form == "xlsx":
         sections += by_answer_section(topics_of(report, spec))

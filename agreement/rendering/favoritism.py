@@ -91,8 +91,8 @@ def family_matrix(topic: Topic) -> list[Block]:
         return replace(shown, shade=((estimate and estimate.value) or 0) / darkest, marked=judges == models)
 
     note = _(
-        "The judges’ score less the raters’; positive is kinder. A family’s own models are set off. Judges have "
-        "tastes about unrelated models too, so a high own cell is not in itself favoritism."
+        "The judges’ score less the raters’; positive is kinder. A family’s own models are set off. "
+        "Judges have tastes about unrelated models too, so a high own cell is not in itself favoritism."
     )
     head = [_("Judges ↓ Models →"), *map(family_name, columns)]
     rows = [[Cell(name), *(cell(name, column) for column in columns)] for name in families]

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from agreement.rendering.decisions import TONES, bar_of, decision_cell
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table, Text
-from agreement.rendering.numbers import NOTHING, figure, number, show, why
+from agreement.rendering.numbers import NOTHING, figure, number, p_cell, show, why
 from agreement.rendering.topic import Topic, named
 from agreement.stats.majority import label_scores
 from agreement.stats.results import Confusion, Estimate
@@ -63,8 +63,9 @@ def recall_table(topic: Topic) -> list[Block]:
     if all(point.value is None for point in points):
         return []
     note = _(
-        "When one rater answers “%(critical)s”: how often the judge does too, and how often another rater does. "
-        "The bar is %(ratio)s of the raters’ figure. A case counts by the share of its raters who saw the defect."
+        "When one rater answers “%(critical)s”: how often the judge does too, and how often another rater "
+        "does. The bar is %(ratio)s of the raters’ figure. A case counts by the share of its raters who saw "
+        "the defect."
     ) % {"critical": topic.critical, "ratio": show(ratio, "share")}
     head = [_("Judge"), _("The judge catches"), _("A rater catches"), _("Above the bar"), _("Cases")]
     chart = Chart(points, "share", (_("judge"), _("raters"), _("bar")))
@@ -143,7 +144,7 @@ def pairs_section(topic: Topic) -> list[Block]:
                 figure(pair.kappa, link=link),
                 figure(pair.percent, "share", link),
                 figure(pair.kappa_difference, "coefficient_gap", link),
-                replace(number(pair.p_value, "coefficient"), text=p_text(pair.p_value)),
+                p_cell(pair.p_value),
                 Cell(pair.better or (NOTHING if pair.p_value is None else _("no clear difference"))),
             ]
         )
@@ -161,10 +162,6 @@ def pairs_section(topic: Topic) -> list[Block]:
     ]
     title = _("Judges against each other")
     return [Section(title, [Table(title, head, rows, note)], folded=True)] if rows else []
-
-
-def p_text(p: float | None) -> str:
-    return f"<{show(0.001)}" if p is not None and p < 0.001 else show(p)
 
 
 def habits_section(topic: Topic) -> Section:
@@ -190,9 +187,8 @@ def habits_section(topic: Topic) -> Section:
 
 
 def position_table(topic: Topic) -> list[Block]:
-    positions = [
-        (Cell(label), j.position, topic.link(judge=label)) for label, j in topic.figures.judges.items()
-    ]
+    judges = topic.figures.judges
+    positions = [(Cell(label), j.position, topic.link(judge=label)) for label, j in judges.items()]
     positions.append((Cell(_("Raters")), topic.figures.raters.position, topic.link()))
     rows = [
         [name, figure(position.bias, "share_gap", link), figure(position.swap_consistency, "share", link)]

@@ -96,3 +96,8 @@ def number(value: float | None, unit: Unit = "count", link: Link | None = None, 
     return Cell(
         show(value, unit), note, Estimate(value=value), unit, link if value or unit != "count" else None
     )
+
+
+def p_cell(p: float | None) -> Cell:
+    cell = number(p, "coefficient")
+    return Cell(f"<{show(0.001)}", estimate=cell.estimate) if p is not None and p < 0.001 else cell

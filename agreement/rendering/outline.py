@@ -3,6 +3,7 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from agreement.leaderboard.section import leaderboard_section
 from agreement.rendering.decisions import cards, headline
 from agreement.rendering.document import Block, Cell, Document, Section, Table, Text
 from agreement.rendering.favoritism import favoritism_section
@@ -16,13 +17,20 @@ from agreement.report.schema import Report
 from annotation.rubric.spec import StudySpec, Thresholds
 
 
-def outline(report: Report, spec: StudySpec, *, standing: str = "") -> Document:
-    """`standing` says that the decision is on record. Without it, the decisions are provisional."""
+def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard: bool = False) -> Document:
+    """`standing` says that the decision is on record; without it, the decisions are provisional.
+
+    In the app the `leaderboard` is a page of its own.
+    """
     topics = topics_of(report, spec)
     provisional = _(
         "Provisional: looking again and again makes errors likelier. A validation puts a decision on record."
     )
-    sections = [criterion_section(topic) for topic in topics] if report.counts.rated else []
+    boards = report.leaderboard.boards if leaderboard else {}
+    sections = [
+        criterion_section(t, scores=t.criterion.key not in boards) for t in topics if report.counts.rated
+    ]
+    sections += leaderboard_section(report, spec) if leaderboard else []
     sections += calls_section(report)
     sections += [methods_section(report, topics)] if report.counts.rated else []
     return Document(
@@ -92,7 +100,7 @@ def caveats(report: Report) -> list[Text]:
     return found
 
 
-def criterion_section(topic: Topic) -> Section:
+def criterion_section(topic: Topic, *, scores: bool) -> Section:
     blocks: list[Block] = []
     if topic.criterion.question:
         blocks.append(Text(_("The question: %(question)s") % {"question": topic.criterion.question}))
@@ -101,7 +109,7 @@ def criterion_section(topic: Topic) -> Section:
         blocks += [judges_section(topic), favoritism_section(topic)]
     else:
         blocks += position_table(topic)
-    blocks += [*raters_section(topic), *models_section(topic)]
+    blocks += [*raters_section(topic), *(models_section(topic) if scores else [])]
     return Section(topic.name, blocks, f"criterion-{topic.criterion.key}")
 
 

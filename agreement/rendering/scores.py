@@ -22,24 +22,27 @@ def meaning(topic: Topic) -> str:
     return _("Share of checks passed") if topic.by_check else _("Share of wins; a tie counts half")
 
 
+def shown_models(topic: Topic) -> dict[str, ModelReport]:
+    return {name: model for name, model in topic.figures.models.items() if model.role != "withdrawn"}
+
+
 def model_name(name: str, model: ModelReport) -> Cell:
-    role = {"self_check": _("self-check"), "withdrawn": _("withdrawn")}.get(model.role)
-    return Cell(name, ", ".join(filter(None, (family_name(model.family), role))))
+    return Cell(name, _("self-check") if model.role == "self_check" else family_name(model.family))
 
 
 def progress_cells(topic: Topic, name: str, model: ModelReport) -> list[Cell]:
     of = _("%(rated)s of %(items)s") % {"rated": count(model.rated), "items": count(model.items)}
     cells = [number(model.coverage, "share", topic.link(model=name), of), number(model.not_final)]
-    return cells + [number(model.failed)] * any(m.failed for m in topic.figures.models.values())
+    return cells + [number(model.failed)] * any(m.failed for m in shown_models(topic).values())
 
 
 def progress_head(topic: Topic) -> list[str]:
-    failed = any(model.failed for model in topic.figures.models.values())
+    failed = any(model.failed for model in shown_models(topic).values())
     return [_("Rated"), _("Not final")] + [_("No response")] * failed
 
 
 def score_table(topic: Topic) -> Table:
-    models, unit, scorer = topic.figures.models, topic.score_unit, topic.figures.scoring_judge
+    models, unit, scorer = shown_models(topic), topic.score_unit, topic.figures.scoring_judge
     head, note = (
         [_("Model"), _("Raters")],
         _(
@@ -62,12 +65,12 @@ def score_table(topic: Topic) -> Table:
         rows.append([model_name(name, model), *scores, *progress_cells(topic, name, model)])
     points = [Point(m.human.value, m.human.low, m.human.high) for m in models.values()]
     chart = Chart(points, unit, (_("raters’ score"),), topic.criterion.points or (0, 1))
-    return Table(meaning(topic), head + progress_head(topic), rows, note, chart, summary=True)
+    return Table(meaning(topic), head + progress_head(topic), rows, note, chart)
 
 
 def shares_table(topic: Topic) -> Table:
     rows = []
-    for name, model in topic.figures.models.items():
+    for name, model in shown_models(topic).items():
         shares = model.label_shares or [None] * len(topic.labels)
         cells = [number(share, "share", topic.link(model=name)) for share in shares]
         rows.append([model_name(name, model), *cells, *progress_cells(topic, name, model)])
@@ -76,6 +79,6 @@ def shares_table(topic: Topic) -> Table:
 
 
 def models_section(topic: Topic) -> list[Block]:
-    if not any(model.rated for model in topic.figures.models.values()):
+    if not any(model.rated for model in shown_models(topic).values()):
         return []
     return [Section(_("Models"), [score_table(topic) if topic.criterion.points else shares_table(topic)])]

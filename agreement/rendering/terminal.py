@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from agreement.rendering.document import Cell, Document, Section, Table, Text
+from agreement.rendering.document import Document, Section, Table, Text
 
 WIDTH = 100
+# A longer heading of a column is wrapped.
+HEADING = 10
 
 
 def printable(text: object) -> str:
@@ -22,30 +24,23 @@ def wrapped(text: object, indent: str = "") -> str:
 
 
 def table_lines(table: Table) -> Iterator[str]:
-    """With intervals and notes if they fit the width, else with the figures alone."""
-
-    def columns(*, notes: bool) -> list[list[str]]:
-        def text(cell: Cell, place: int) -> str:
-            return printable(cell if place and notes else cell.text)
-
-        return [[text(row[place], place) for row in table.rows] for place in range(len(table.head))]
-
-    def widths(columns: list[list[str]]) -> list[int]:
-        return [max(map(len, [*cells, *name.split(), " "])) for name, cells in zip(head, columns, strict=True)]
-
+    """A figure's interval, or a cell's note, stands on the line under it."""
+    lines = []
+    for name, *cells in table.rows:
+        lines.append([printable(cell.text) for cell in (name, *cells)])
+        if any(cell.note for cell in cells):
+            lines.append(["", *(printable(cell.note) for cell in cells)])
     head = [printable(name) for name in table.head]
-    body = columns(notes=True)
-    if sum(widths(body)) + 2 * len(head) > WIDTH + 20:
-        body = columns(notes=False)
-    sizes = [max(size, min(len(name), 12)) for size, name in zip(widths(body), head, strict=True)]
-    names = [textwrap.wrap(name, size) for name, size in zip(head, sizes, strict=True)]
-    depth = max(map(len, names))
-    full = [
-        [""] * (depth - len(n)) + n + ["-" * size] * bool(depth) + c
-        for n, size, c in zip(names, sizes, body, strict=True)
+    sizes = [
+        max(1, min(len(name), HEADING), *map(len, name.split()), *(len(line[place]) for line in lines))
+        for place, name in enumerate(head)
     ]
-    for row in zip(*full, strict=True):
-        yield "  " + "  ".join(text.ljust(size) for text, size in zip(row, sizes, strict=True)).rstrip()
+    names = [textwrap.wrap(name, size) for name, size in zip(head, sizes, strict=True)]
+    if depth := max(map(len, names)):
+        top = zip(*([""] * (depth - len(name)) + name for name in names), strict=True)
+        lines = [*map(list, top), ["-" * size for size in sizes], *lines]
+    for line in lines:
+        yield "  " + "  ".join(text.ljust(size) for text, size in zip(line, sizes, strict=True)).rstrip()
 
 
 def section_lines(section: Section) -> Iterator[str]:
@@ -63,11 +58,12 @@ def heading(title: str, rule: str) -> str:
 def summary(document: Document) -> str:
     lines = [heading(document.title, "="), wrapped(document.scope), "", wrapped(document.headline)]
     lines += [wrapped(text) for text in (document.standing, *document.caveats) if text]
+    alike: dict[tuple[str, ...], list[str]] = {}
     for card in document.cards:
-        lines += ["", printable(f"{card.decision.text.upper()}  {card.judge} ({card.about})")]
-        lines += [
-            wrapped(text, "  ") for text in (card.reason, *card.warnings, f"{_('Next step')}: {card.step}")
-        ]
+        words = (card.decision.text.upper(), card.reason, *card.warnings, f"{_('Next step')}: {card.step}")
+        alike.setdefault(words, []).append(card.judge)
+    for (decision, *said), judges in alike.items():
+        lines += ["", wrapped(f"{decision}: {', '.join(judges)}"), *(wrapped(text, "  ") for text in said)]
     for section in document.sections:
         if shown := list(section_lines(section)):
             lines += ["", "", heading(section.title, "-"), *shown[1:]]

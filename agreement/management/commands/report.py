@@ -49,9 +49,9 @@ class Command(commands.Command):
             appendix = appendix_of(report, tables, texts) if full else None
             for path, form in forms.items():
                 path.write_bytes(write_report(report, tables.spec, form, appendix))
-            self.stdout.write(summary(outline(report, tables.spec)))
-            for path in forms:
-                self.stdout.write("\n" + _("Written: %(path)s") % {"path": path})
+            self.stdout.write(summary(outline(report, tables.spec, leaderboard=True)))
+            if forms:
+                self.stdout.write("\n" + _("Written: %(files)s") % {"files": ", ".join(map(str, forms))})
 
     def read(self, source: str, options: dict[str, Any]) -> tuple[Tables, Texts]:
         if Path(source).exists():
