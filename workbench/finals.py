@@ -48,13 +48,13 @@ class FinalLabels:
                 key, group = next(groups, (None, iter(())))
                 yield from own
             if row[2] not in EXERCISES:
-                self._add(*row, own)
+                self._add(own, *row)
         if key is not None:
             raise RuntimeError("The ratings are not in the order of the items.")
         self._flush()
 
     def _add(
-        self, id: str, model: str, purpose: str, seats: int, checklist: str, own: list[RatingRecord]
+        self, own: list[RatingRecord], id: str, model: str, purpose: str, seats: int, checklist: str
     ) -> None:
         spec, checks = self.study.spec, checks_of(checklist)
         name = "pairs" if spec.has_pairs else model

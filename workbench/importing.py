@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from annotation.files.options import ReadOptions
+from annotation.files.preview import Preview, preview_files
 from annotation.files.reading import NO_OPTIONS, Reading
 from annotation.files.sources import Notify, Source, open_sources
 from annotation.models import Study, User
@@ -14,6 +16,7 @@ from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
 from judging.loading import judges_of, load_study
 from judging.storing import Stored, store_study
+from judging.storing.store import check_slug
 
 
 @dataclass
@@ -55,17 +58,34 @@ def import_files(
     return Imported(stored, summary_of(stored, dry_run=dry_run), notices)
 
 
+def preview_import(slug: str, source: Source | Sequence[Source], options: ReadOptions = NO_OPTIONS) -> Preview:
+    """How `import_files` would read these files, for a person to confirm."""
+    study = _study(slug)
+    return preview_files(source, options, empty=not (study and study.item_count), **_stored(study, texts=True))
+
+
 def _read(
     slug: str, source: Source | Sequence[Source], options: ReadOptions, spec: StudySpec | None, notify: Notify
 ) -> StudyData:
     contents = open_sources(source, options.encoding, notify)
-    study = Study.objects.filter(slug=slug, ready=True).first()
     # Only new responses are compared with the stored prompts.
     texts = any(table.kind not in ("ratings", "verdicts", "samples") for table in contents.tables)
-    known = load_study(study, texts=texts) if study else None
-    named = (study.members, judges_of(study)) if study else ()
-    people = [name for rows in named for name in rows.values_list("name", flat=True)]
-    return Reading(contents, options, spec=spec, known=known, people=people, notify=notify).study()
+    return Reading(contents, options, spec=spec, notify=notify, **_stored(_study(slug), texts=texts)).study()
+
+
+def _study(slug: str) -> Study | None:
+    check_slug(slug)
+    return Study.objects.filter(slug=slug, ready=True).first()
+
+
+def _stored(study: Study | None, *, texts: bool) -> dict[str, Any]:
+    """What the reader is told of a study that exists."""
+    if study is None:
+        return {}
+    people = [
+        name for rows in (study.members, judges_of(study)) for name in rows.values_list("name", flat=True)
+    ]
+    return {"known": load_study(study, texts=texts), "people": people}
 
 
 def summary_of(stored: Stored, *, dry_run: bool) -> str:

@@ -102,7 +102,7 @@ def _grids(name: str, content: bytes) -> dict[str, list[list[Any]]]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         return {
-            sheet.name: _grid(book.get_sheet_by_name(sheet.name))
+            sheet.name: _grid(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         }

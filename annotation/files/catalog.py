@@ -46,6 +46,9 @@ class Catalog:
                 self.task_by_wording.setdefault(_wording(item.task), item.task.key)
         self.models = Names(sorted(models))
 
+    def __contains__(self, key: ItemKey) -> bool:
+        return key[1] in self.by_id.get(key[0], ())
+
     def _enter(self, item: ItemRecord, kept: ItemRecord | None) -> None:
         self.by_id.setdefault(item.id, {})[item.model] = Entry(
             item.key, item.task.key, item.task.checks, item.purpose, (item.length, item.length_b), kept

@@ -11,6 +11,7 @@ from annotation.files import cells
 Turn = dict[str, str]
 
 _ROLES = {
+    **dict.fromkeys(("assistant", "gpt"), "assistant"),
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function"), "tool"),
@@ -24,14 +25,14 @@ def turns_of(value: Any) -> list[Turn] | None:
     """
     if not isinstance(value, list) or not value:
         return None
-    if not all(isinstance(turn, dict) and ("role" in turn or "from" in turn) for turn in value):
+    if not all(isinstance(turn, dict) and turn.keys() & {"content", "value", "tool_calls"} for turn in value):
+        return None
+    roles = [str(turn.get("role", turn.get("from"))).lower() for turn in value]
+    if _ROLES.keys().isdisjoint(roles):
         return None
     return [
-        {
-            "role": _ROLES.get(str(turn.get("role", turn.get("from"))).lower(), "assistant"),
-            "content": _said(turn),
-        }
-        for turn in value
+        {"role": _ROLES.get(role, "assistant"), "content": _said(turn)}
+        for role, turn in zip(roles, value, strict=True)
     ]
 
 
@@ -64,6 +65,20 @@ def prompt_text(value: Any) -> str:
     if [turn["role"] for turn in turns] == ["user"]:
         return turns[0]["content"]
     return cells.storable(json.dumps(turns, ensure_ascii=False))
+
+
+def response_text(value: Any) -> str:
+    """A provider's whole reply names the model, so only its text is kept."""
+    match value:
+        case str():
+            return value
+        case {"choices": [{"message": {"role": "assistant"} as turn}, *_]} | (
+            {"role": "assistant", "content": _} as turn
+        ):
+            return _said(turn)
+        case [{"role": "assistant", "content": _} as turn]:
+            return _said(turn)
+    return prompt_text(value)
 
 
 def split_messages(value: Any) -> tuple[str, str | None]:

@@ -102,7 +102,8 @@ class Layout:
             return "responses"
         if self.sources or self.names_source:
             return "verdicts" if "judge" in self.column_of and "rater" not in self.column_of else "ratings"
-        return "tasks" if "prompt" in self.column_of and "model" not in self.column_of else "responses"
+        # Only a table that is named so may list responses without their texts.
+        return "tasks" if "prompt" in self.column_of else "ratings"
 
 
 def lay_out(table: Table, spec: StudySpec, options: ReadOptions, *, alone: bool) -> Layout:
@@ -164,7 +165,7 @@ def stated_targets(table: Table, spec: StudySpec, options: ReadOptions) -> dict[
 
 def criterion_names(spec: StudySpec) -> dict[str, str]:
     """Every normal name that a column of answers may have -> its field."""
-    names = {}
+    names: dict[str, str] = {}
     for c in spec.criteria:
         others = (c.title, c.question, *headers.CRITERIA.get(c.key, "").split())
         names |= {normal(name): c.key for name in others}
@@ -188,7 +189,7 @@ def answers_fit(criterion: Criterion, values: Iterable[object]) -> bool:
 
 class _Guess:
     def __init__(self, table: Table, spec: StudySpec, stated: dict[str, str]) -> None:
-        self.table, self.spec, self.targets = table, spec, dict(stated)
+        self.table, self.spec, self.stated, self.targets = table, spec, stated, dict(stated)
         self.criteria = criterion_names(spec)
         self.doubts: dict[str, str] = {}
 
@@ -218,7 +219,7 @@ class _Guess:
         for column in self.free:
             free.setdefault(normal(column), []).append(column)
         for field, others in fields.items():
-            rivals = [c for name in others.split() for c in free.get(name, ())]
+            rivals = [c for name in others.split() for c in free.get(normal(name), ())]
             if not self.has(field):
                 for column in free.get(field) or rivals[: None if field in ("prompt", "response") else 1]:
                     if column not in self.targets:
@@ -248,6 +249,7 @@ class _Guess:
 
     def release(self, *targets: str) -> None:
         self.targets = {column: target for column, target in self.targets.items() if target not in targets}
+        self.targets |= self.stated
 
     def answer_field(self, column: str) -> str | None:
         key, _dot, check = column.partition(".")
@@ -290,7 +292,7 @@ class _Guess:
         sources = {normal(name): self.source(name) for _column, _field, name in found}
         for column in self.free:
             field, name = _split(column, notes)
-            if field and (source := sources.get(normal(name))):
+            if field and (source := sources.get(normal(name), "")):
                 self.give(column, f"{field}@{source}")
 
     def a_column_per_source(self) -> None:
@@ -334,7 +336,7 @@ class _Guess:
     def id_from_task(self) -> None:
         """`question_id` with `model` identifies a row, unless a model answers a task twice."""
         column_of = {target: column for column, target in self.targets.items()}
-        if "id" not in column_of and (task := column_of.get("task_id")):
+        if "id" not in column_of and (task := column_of.get("task_id")) and task not in self.stated:
             others = [column_of[field] for field in ("model", "rater", "judge") if field in column_of]
             keys = {tuple(cells.text(row.get(c)) for c in (task, *others)) for _n, row in self.table.rows}
             if len(keys) == len(self.table.rows) or not self.has(*RESPONSE_TEXTS):

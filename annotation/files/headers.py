@@ -80,7 +80,7 @@ def spellings(*tables: dict[str, str]) -> dict[str, str]:
 @lru_cache(maxsize=4096)
 def normal(header: str) -> str:
     """One spelling of a header: ` Response  Quality` is `response_quality`."""
-    folded = unicodedata.normalize("NFKC", header.replace("№", " no ")).casefold().replace("ё", "е")
+    folded = unicodedata.normalize("NFKC", header.replace("№", " numero ")).casefold().replace("ё", "е")
     return "_".join(re.findall(r"[^\W_]+", folded))
 
 

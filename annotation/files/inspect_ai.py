@@ -1,7 +1,7 @@
 """Inspect AI's logs: samples as responses, and scores as verdicts."""
 
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 from django.utils.translation import gettext as _
 
@@ -16,7 +16,7 @@ _GRADES = {"C": "yes", "I": "no", "N": "no", "P": "partly"}
 _TASK = "inspect_task"
 
 
-def is_log(document: Any) -> bool:
+def is_log(document: Any) -> TypeGuard[dict[str, Any]]:
     return isinstance(document, dict) and isinstance(document.get("eval"), dict) and "version" in document
 
 
@@ -29,7 +29,7 @@ def read_archive(name: str, file: IO[bytes]) -> list[Table]:
 
         members = dict.fromkeys(archive.namelist())
         # A run that was interrupted has no header.
-        header = next(
+        header: Any = next(
             (load(member) for member in ("header.json", "_journal/start.json") if member in members), {}
         )
         if not is_log(header):

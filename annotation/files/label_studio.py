@@ -1,6 +1,6 @@
 """Label Studio's JSON, JSON-MIN and CSV exports, as one table with a row for each annotation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -15,6 +15,7 @@ _FLAT_NAMES = {"annotator": "rater", "lead_time": "seconds", "created_at": "subm
 
 def convert(table: Table) -> Table:
     """Any other table is returned as it is."""
+    convert_row: Callable[[Row], Iterator[Row]]
     if {"data", "annotations"} <= set(table.columns):
         convert_row = _annotations
     elif {"annotation_id", "annotator", "lead_time"} <= set(table.columns):

@@ -1,5 +1,6 @@
 """What a user states about files that do not say it themselves."""
 
+from annotation.errors import InputError
 from annotation.rubric.kinds import Settings
 
 
@@ -26,3 +27,14 @@ class ReadOptions(Settings, frozen=True, kw_only=True):
             if self.judge
             else self.rater and f"rater:{self.rater}"
         )
+
+
+class Unstated(InputError):
+    """A problem that an option would mend. A page shows the problem, and a command the option too."""
+
+    def __init__(self, option: str, *problems: str) -> None:
+        super().__init__(*problems)
+        self.option = option
+
+    def __str__(self) -> str:
+        return "\n".join([f"{self.problems[0]} ({self.option})", *self.problems[1:]])

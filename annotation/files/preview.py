@@ -1,6 +1,6 @@
 """What an upload holds and how it would be read, for a person to confirm."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -40,7 +40,7 @@ class TablePreview(Struct, kw_only=True):
 
 class Preview(Struct, kw_only=True):
     tables: list[TablePreview]
-    # The upload's own `study.toml`.
+    # The upload's own `study.toml`, or the rubric that its scores imply.
     own_spec: StudySpec | None
     spec: StudySpec
     # What stops an import with these options, and what it would assume.
@@ -52,16 +52,18 @@ def preview_files(
     source: Source | Sequence[Source],
     options: ReadOptions = NO_OPTIONS,
     *,
-    spec: StudySpec | None = None,
     known: StudyData | None = None,
+    people: Iterable[str] = (),
+    empty: bool = True,
 ) -> Preview:
-    """Arguments are those of `read_study`, but an upload's own `study.toml` wins over `spec`.
+    """Read as an import would. An `empty` study may still take the rubric that the files imply.
 
     Raises `InputError` only for a file that is no table at all, or for options that make no sense.
     """
     notices: list[str] = []
     contents = open_sources(source, options.encoding, notices.append)
-    reading = Reading(contents, options, spec=contents.spec or spec, known=known, notify=notices.append)
+    own = contents.spec or (contents.implied_spec if empty else None)
+    reading = Reading(contents, options, spec=own, known=known, people=people, notify=notices.append)
     try:
         reading.study()
         problems = []
@@ -69,7 +71,7 @@ def preview_files(
         problems = error.problems
     return Preview(
         tables=[_table(reading, layout) for layout in reading.layouts],
-        own_spec=contents.spec,
+        own_spec=own,
         spec=reading.spec,
         problems=problems,
         notices=notices,

@@ -13,14 +13,15 @@ from annotation.files.columns import Layout
 from annotation.files.headers import normal
 from annotation.files.labels import LabelReader
 from annotation.files.names import Names
-from annotation.files.options import ReadOptions
-from annotation.files.responses import ResponseReader
+from annotation.files.options import ReadOptions, Unstated
+from annotation.files.responses import ResponseReader, has_text
 from annotation.files.sources import Contents, Notify, Source, open_sources
 from annotation.presets import default_spec
 from annotation.records import ItemRecord, StudyData
 from annotation.rubric.spec import StudySpec
 
 NO_OPTIONS = ReadOptions()
+COLUMN_OPTION = "--column HEADER=FIELD"
 TEXT_FIELDS = ("prompt", "response")
 
 
@@ -78,15 +79,16 @@ class Reading:
         """`people` names the stored study's members and judges."""
         if sum(map(bool, (options.rater, options.judge, options.final))) > 1:
             raise InputError(_("State one source of the answers: a rater, a judge or final labels."))
-        self.options, self.known, self.notify = options, known, notify
+        self.options, self.notify = options, notify
         stated = spec or contents.spec or (known and known.spec)
         self.default_rubric = not stated
-        self.spec = stated or _default_spec(contents)
+        self.spec = stated or contents.implied_spec or default_spec()
         alone = not any(table.kind in ("ratings", "verdicts") for table in contents.tables)
         self.layouts = [columns.lay_out(table, self.spec, options, alone=alone) for table in contents.tables]
         self.problems = Problems()
         self.answers = AnswerReader(self.spec)
         self.catalog, self.people = Catalog(known.items if known else ()), Names(people)
+        self.has_stored = bool(self.catalog.by_id)
         self.responses = ResponseReader(self.catalog.models, self.answers, self.problems)
 
     def of_kind(self, *kinds: str) -> list[Layout]:
@@ -94,7 +96,7 @@ class Reading:
 
     def item_layouts(self) -> list[Layout]:
         """Where nothing else gives the items, tables of answers that repeat the texts do."""
-        if self.of_kind("responses") or self.known:
+        if self.of_kind("responses") or self.has_stored:
             return self.of_kind("responses")
         return [layout for layout in self.of_kind("ratings", "verdicts") if layout.has_responses]
 
@@ -116,7 +118,10 @@ class Reading:
         }
         # Labels of rows that were refused would only repeat the same problems.
         self.problems.check()
-        items = list(self.responses.items.values())
+        # A row with no texts only names its item, and must not blank the stored one.
+        items = [
+            item for item in self.responses.items.values() if has_text(item) or item.key not in self.catalog
+        ]
         self.catalog.add(items)
         if not self.catalog.by_id:
             raise InputError(_("There are no responses. Import them first, or together with these files."))
@@ -151,20 +156,26 @@ class Reading:
             raise InputError(_("No table has a column “%(column)s”.") % {"column": cells.storable(key[:200])})
         filled = [layout for layout in self.layouts if layout.table.rows]
         for layout in self.layouts:
-            if not layout.table.rows and (not filled or (layout.table.kind == "responses" and not self.known)):
+            if not layout.table.rows and (
+                not filled or (layout.table.kind == "responses" and not self.has_stored)
+            ):
                 raise InputError(_("%(file)s has no rows.") % {"file": layout.table.name})
         givers = self.item_layouts()
+        # Tasks that no table of responses uses must be responses whose column was not recognized.
         for layout in givers or self.of_kind("tasks"):
             self._check_responses(layout)
+        for layout in self.of_kind("tasks"):
+            if layout.table.kind is None and "model" in layout.column_of:
+                raise self.no_column(layout, "response")
         for layout in filled:
             gives = any(layout is giver for giver in givers)
             texts = gives or layout.kind == "tasks"
             if doubts := [doubt for field, doubt in layout.doubts.items() if texts or field not in TEXT_FIELDS]:
-                raise InputError(*doubts)
-            if not texts and "id" not in layout.column_of:
-                raise self.no_column(layout, "id")
+                raise Unstated(COLUMN_OPTION, *doubts)
             if layout.kind in ("ratings", "verdicts") or layout.sources or layout.names_source:
                 self._check_labels(layout)
+            if not texts and "id" not in layout.column_of:
+                raise self.no_column(layout, "id")
         if self.options.source and not any(layout.needs_source for layout in self.layouts):
             raise InputError(
                 _("A source was stated, but no table has answers without a rater or judge column of its own.")
@@ -183,9 +194,10 @@ class Reading:
                 _("%(file)s has no prompt column, so raters will see only the responses.") % {"file": name}
             )
         if self.needs_model(layout) and not self.default_model(layout):
-            raise InputError(
-                _("%(file)s does not say which model answered. Add a model column, or state it (--model).")
-                % {"file": name}
+            raise Unstated(
+                "--model NAME",
+                _("%(file)s does not say which model answered. Add a model column, or state the model.")
+                % {"file": name},
             )
         if ("model_b" in has or "response_b" in has) and not self.spec.has_pairs:
             raise InputError(
@@ -201,31 +213,43 @@ class Reading:
         answered = {field.partition(".")[0] for fields in layout.sources.values() for field in fields}
         absent = [criterion.key for criterion in self.spec.criteria if criterion.key not in answered]
         strays = self.default_rubric and absent and layout.kind != "responses"
+        if not (
+            layout.sources
+            or layout.table.kind
+            or layout.names_source
+            or self.has_stored
+            or self.of_kind("responses")
+        ):
+            raise self.no_column(layout, "response")
         if not layout.sources or (strays and draft.answer_columns(layout).keys() & set(layout.unused)):
-            raise InputError(
+            raise Unstated(
+                COLUMN_OPTION,
                 _("%(file)s has no column for %(keys)s. Its columns are: %(columns)s.")
                 % {"file": name, "keys": ", ".join(absent), "columns": _listed(layout.table.columns)},
                 *self._draft(),
             )
         for column in layout.unused:
             for key in difflib.get_close_matches(normal(column), absent, 1, 0.85):
-                raise InputError(
-                    _("%(file)s has no column %(key)s, but has “%(column)s”. Rename it, or map it (--column).")
-                    % {"file": name, "key": key, "column": column}
+                raise Unstated(
+                    COLUMN_OPTION,
+                    _("%(file)s has no column %(key)s, but has “%(column)s”. Rename it, or map it.")
+                    % {"file": name, "key": key, "column": column},
                 )
         if layout.needs_source and not self.options.source:
-            raise InputError(
+            raise Unstated(
+                "--rater NAME, --judge NAME, --final",
                 _(
                     "%(file)s does not say whose answers it holds. Add a rater or judge column, or state the "
-                    "source: a person (--rater), a judge (--judge) or final labels (--final)."
+                    "source: a person, a judge or final labels."
                 )
-                % {"file": name}
+                % {"file": name},
             )
 
     def no_column(self, layout: Layout, field: str) -> InputError:
-        return InputError(
-            _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Rename or map one (--column).")
-            % {"file": layout.table.name, "field": field, "columns": _listed(layout.table.columns)}
+        return Unstated(
+            COLUMN_OPTION,
+            _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Rename or map one.")
+            % {"file": layout.table.name, "field": field, "columns": _listed(layout.table.columns)},
         )
 
     def _draft(self) -> list[str]:
@@ -258,14 +282,6 @@ class Reading:
             self.notify(_("Tasks have checklists, but nobody will answer them: the rubric has no checklist."))
         if merged := self.catalog.models.merged + self.people.merged:
             self.notify(_("Taken for one name: %(names)s.") % {"names": _listed(merged)})
-
-
-def _default_spec(contents: Contents) -> StudySpec:
-    """The default preset's rubric, unless another tool's scores imply one."""
-    implied = [criterion for table in contents.tables for criterion in table.criteria]
-    if implied:
-        return StudySpec(criteria=(max(implied, key=lambda criterion: len(criterion.options)),))
-    return default_spec()
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -15,7 +15,8 @@ from annotation.files.columns import Layout
 from annotation.files.names import Names
 from annotation.files.tables import Row
 from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
-from annotation.rubric.kinds import Check
+from annotation.rubric.gold import gold_checks
+from annotation.rubric.kinds import Check, Checklist
 
 _PURPOSES = get_args(ItemPurpose)
 _TASK_FIELDS = ("prompt", "context", "reference", "checklist", "scenario_group_id", "split", "tags")
@@ -28,6 +29,10 @@ def fields_of(layout: Layout, row: Row) -> Row:
         for target, column in layout.column_of.items()
         if (value := row.get(column)) is not None and value != ""
     }
+
+
+def has_text(item: ItemRecord) -> bool:
+    return bool(item.response or item.response_b or item.task.prompt or item.task.context)
 
 
 def _made_id(*texts: str) -> str:
@@ -50,6 +55,9 @@ class ResponseReader:
         # The cells of a table of tasks, by id. They fill in what a row of responses leaves out.
         self.tasks: dict[str, Row] = {}
         self.checks: dict[str, tuple[Check, ...]] = {}
+        checklists = [criterion for criterion in answers.spec.criteria if isinstance(criterion, Checklist)]
+        self.gold_checks = bool(checklists) and checklists[0].from_reference
+        self.pairs = answers.spec.has_pairs
         self.made_ids: Counter[ItemKey] = Counter()
 
     def read_tasks(self, layout: Layout) -> list[ItemRecord]:
@@ -68,9 +76,8 @@ class ResponseReader:
                 task.key = task.key or id
                 self.tasks[id] = {name: fields[name] for name in _TASK_FIELDS if name in fields}
                 self.tasks[id] |= {"prompt": task.prompt, "task_id": task.key}
-                items.append(
-                    ItemRecord(id=id, task=task, model="", metadata=_metadata(layout, row), origin=origin)
-                )
+                self.tasks[id]["inherited"] = metadata = _metadata(layout, row)
+                items.append(ItemRecord(id=id, task=task, model="", metadata=metadata, origin=origin))
             except InputError as error:
                 self.problems.add(origin, " ".join(error.problems))
         for item in items:
@@ -88,7 +95,7 @@ class ResponseReader:
                 for fields in self._spread(layout, row):
                     item = self._item(fields, model)
                     item.origin = origin
-                    item.metadata = _metadata(layout, row) | item.metadata
+                    item.metadata = fields.get("inherited", {}) | _metadata(layout, row) | item.metadata
                     self._identify(layout, fields, item, repeats)
                     by_row[place] = self._keep(item, repeats)
             except InputError as error:
@@ -97,6 +104,9 @@ class ResponseReader:
 
     def _spread(self, layout: Layout, row: Row) -> Iterator[Row]:
         fields = fields_of(layout, row)
+        if layout.sources and not any(field.startswith("expected") for field in fields):
+            # In a row with answers, the purpose is the rating's.
+            fields.pop("purpose", None)
         if self.tasks:
             key = cells.name(fields.get("task_id"), "task_id") or cells.name(fields.get("id"), "id")
             if key not in self.tasks and "prompt" not in fields:
@@ -121,7 +131,7 @@ class ResponseReader:
                 task.key = cells.name(value, field)
             elif field == "context":
                 passages = isinstance(value, list) and all(isinstance(part, str) for part in value)
-                task.context = cells.storable("\n\n".join(value)) if passages else cells.text(value)
+                task.context = cells.storable("\n\n".join(value)) if passages else chats.prompt_text(value)
             elif field == "reference":
                 task.reference = cells.text(value)
             elif field == "scenario_group_id":
@@ -134,6 +144,8 @@ class ResponseReader:
                 if (spelled := cells.text(value)) not in self.checks:
                     self.checks[spelled] = parse_checks(value)
                 task.checks = self.checks[spelled]
+        if self.gold_checks and not task.checks:
+            task.checks = gold_checks(task.reference)
         return task
 
     def _item(self, fields: Row, model: str) -> ItemRecord:
@@ -143,13 +155,13 @@ class ResponseReader:
             id="",
             task=task,
             model=self.models(cells.name(get("model_a", get("model", model)), "model", required=True)),
-            response=cells.text(get("response_a", get("response"))),
+            response=chats.response_text(get("response_a", get("response"))),
         )
         item.length = len(item.response)
-        if self.answers.spec.has_pairs or "model_b" in fields or "response_b" in fields:
+        if self.pairs or "model_b" in fields or "response_b" in fields:
             item.model_b = self.models(cells.name(get("model_b"), "model_b", required=True))
             item.family_b = cells.name(get("family_b"), "family_b")
-            item.response_b = cells.text(get("response_b"))
+            item.response_b = chats.response_text(get("response_b"))
             item.length_b = len(item.response_b)
         for field, value in fields.items():
             if field in ("family", "family_a"):

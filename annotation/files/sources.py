@@ -54,6 +54,12 @@ class Contents:
     tables: list[Table] = field(default_factory=list)
     spec: StudySpec | None = None
 
+    @property
+    def implied_spec(self) -> StudySpec | None:
+        """The rubric that another tool's scores imply."""
+        implied = [criterion for table in self.tables for criterion in table.criteria]
+        return StudySpec(criteria=(max(implied, key=lambda c: len(c.options)),)) if implied else None
+
 
 def open_sources(source: Source | Sequence[Source], encoding: str, notify: Notify) -> Contents:
     contents = Contents()

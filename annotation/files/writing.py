@@ -223,7 +223,11 @@ def _write_workbook(path: Path, columns: list[str], rows: Iterable[Row], written
                     _("%(file)s has more rows than XLSX holds. Export as CSV.") % {"file": path.name}
                 )
             for place, column in enumerate(columns):
-                if spreadsheet.write_cell(sheet, count, place, _flat(row.get(column))):
+                value = _flat(row.get(column))
+                # A number cell keeps 16 digits, and a float may need 17.
+                if isinstance(value, float) and float(f"{value:.16g}") != value:
+                    value = repr(value)
+                if spreadsheet.write_cell(sheet, count, place, value):
                     written.cut_count += 1
                     written.cuts += [(path.name, count + 1, column)][: 20 - len(written.cuts)]
     return count

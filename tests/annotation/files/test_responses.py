@@ -1,0 +1,241 @@
+import json
+
+import pytest
+
+from annotation.files.reading import read_tasks
+from annotation.files.tables import Table
+from annotation.rubric.kinds import Check
+from tests.factories import make_spec
+from tests.files import RESPONSES, folder_of, read, refusal, save
+
+CHECKLIST = make_spec(criteria=[{"key": "checklist", "kind": "checklist"}])
+PAIRS = make_spec(criteria=[{"key": "preference", "kind": "preference"}])
+
+
+def items(*rows, **options):
+    return read(Table.of("responses", rows), **options).items
+
+
+def item(spec=None, **cells):
+    return items({"id": "1", "prompt": "q", "response": "r", "model": "m"} | cells, spec=spec)[0]
+
+
+def tasks_of(*rows):
+    keys = [i.task.key for i in items(*({"response": "r", "model": "m"} | row for row in rows))]
+    return [keys.index(key) for key in keys]
+
+
+def test_a_task_is_its_id_else_a_shared_id_else_the_same_prompt_else_its_own():
+    assert tasks_of({"id": 1, "task_id": "t", "prompt": "a"}, {"id": 2, "task_id": "t", "prompt": "b"}) == [
+        0,
+        0,
+    ]
+    assert tasks_of({"id": 1, "task_id": "t", "prompt": "a"}, {"id": 2, "task_id": "u", "prompt": "a"}) == [
+        0,
+        1,
+    ]
+    shared = [{"id": id, "model": model, "prompt": "Summarize."} for id in (1, 2) for model in "ab"]
+    assert tasks_of(*shared) == [0, 0, 2, 2]
+    worded = [{"prompt": "й\n?"}, {"prompt": "и\u0306\r\n? "}, {"prompt": "й\n?", "context": "c"}, {}, {}]
+    assert tasks_of(*({"id": n} | row for n, row in enumerate(worded))) == [0, 0, 2, 3, 4]
+
+
+def test_optional_columns_are_read_and_others_are_hidden_metadata():
+    found = item(
+        context=["one", "two"],
+        reference={"срок": 30},
+        family="Acme",
+        scenario_group_id=7,
+        split="test",
+        tags="lease; tax, lease",
+        cost="$0,25",
+        latency="1 234,5",
+        purpose="contract review",
+        failure=False,
+        temperature=0.7,
+    )
+    task = found.task
+    assert (task.context, task.reference) == ("one\n\ntwo", '{"срок": 30}')
+    assert (task.scenario, task.split, task.tags) == ("7", "test", ("lease", "tax"))
+    assert (found.family, found.cost, found.latency) == ("Acme", 0.25, 1234.5)
+    assert found.metadata == {"purpose": "contract review", "failure": False, "temperature": 0.7}
+
+
+@pytest.mark.parametrize("header", [("Question", "Answer", "Model Name"), ("Вопрос", "ОТВЕТ", " модель")])
+def test_common_headers_need_no_mapping_and_no_ids(tmp_path, header):
+    rows = [header, ["q", "r", "a"], ["q", "r", "a"], ["q", "s", "b"], ["p", "r", "a"]]
+    found = read(save(tmp_path / "sheet.csv", rows)).items
+    assert [[i.task.prompt, i.response, i.model] for i in found] == rows[1:]
+    assert (len({i.id for i in found}), len({i.task.key for i in found})) == (4, 2)
+    reordered = read(save(tmp_path / "sheet.csv", [header, *rows[:0:-1]])).items
+    assert {(i.id, i.response) for i in reordered} == {(i.id, i.response) for i in found}
+
+
+def test_an_input_beside_an_instruction_is_its_context():
+    (found,) = items({"id": 1, "instruction": "Shorten", "input": "text", "output": "t", "model": "m"})
+    assert (found.task.prompt, found.task.context, found.response) == ("Shorten", "text", "t")
+
+
+def test_two_columns_that_could_be_the_response_need_a_mapping():
+    table = Table.of("responses", [{"id": 1, "question": "q", "answer": "gold", "output": "r", "model": "m"}])
+    assert "both “answer” and “output” could be response" in refusal(table)
+    (found,) = read(table, columns={"Answer": "reference"}).items
+    assert (found.task.reference, found.response) == ("gold", "r")
+
+
+def test_a_response_in_a_column_of_an_unknown_name_is_never_dropped():
+    table = Table.of("responses", [{"id": 1, "prompt": "q", "reply": "r", "model": "m"}])
+    assert "has no column response. Its columns are: id, prompt, reply, model." in refusal(table)
+    assert read(table, columns={"responses:reply": "response"}).items[0].response == "r"
+    assert "No table has a column “replay”" in refusal(table, columns={"replay": "response"})
+    assert "cannot hold “respons”" in refusal(table, columns={"reply": "respons"})
+
+
+def test_a_report_needs_no_texts():
+    (found,) = items({"id": 1, "model": "m"}, notices=(notices := []))
+    assert (found.key, notices) == (
+        ("1", "m"),
+        ["responses has no response texts, so people cannot rate its items."],
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        (["response_gpt-4o", "Ответ (own)"], {}),
+        (["gpt-4o", "own"], {}),
+        (["x", "y"], {"columns": {"x": "response@gpt-4o", "y": "response@own"}}),
+    ],
+)
+def test_a_column_for_each_model_gives_an_item_for_each_filled_cell(tmp_path, header, options):
+    rows = [
+        ["id", "question", *header, "area"],
+        [1, "q", "The first", "The second", "t"],
+        [2, "p", "Third", "", "t"],
+    ]
+    assert [
+        (i.id, i.model, i.response, i.task.key) for i in read(save(tmp_path / "a.csv", rows), **options).items
+    ] == [
+        ("1", "gpt-4o", "The first", "1"),
+        ("1", "own", "The second", "1"),
+        ("2", "gpt-4o", "Third", "2"),
+    ]
+
+
+@pytest.mark.parametrize("pattern", ["{}.jsonl", "responses-{}.csv", "responses/{}.json"])
+def test_with_a_file_for_each_model_the_name_is_the_model(tmp_path, pattern):
+    for model in ("base", "tuned-1.5"):
+        path = save(tmp_path / pattern.format(model), [{"id": 1, "prompt": "q", "output": model}])
+    assert [(i.model, i.response, i.task.key) for i in read(tmp_path).items] == [
+        ("base", "base", "1"),
+        ("tuned-1.5", "tuned-1.5", "1"),
+    ]
+    assert "does not say which model answered" in refusal(path)
+    assert read(path, model="stated").items[0].model == "stated"
+
+
+def test_a_table_of_tasks_fills_in_the_responses(tmp_path):
+    tasks = [{"id": "t", "question": "q", "split": "test", "schema": {"type": "object"}}]
+    folder_of(tmp_path, tasks_jsonl=tasks, responses_csv=[{"id": "t", "response": "r", "model": "m"}])
+    (found,) = read(tmp_path).items
+    assert (found.task.prompt, found.task.split, found.metadata) == (
+        "q",
+        "test",
+        {"schema": {"type": "object"}},
+    )
+    (alone,) = read_tasks(tmp_path).items
+    assert (alone.id, alone.model, alone.task) == ("t", "", found.task)
+    assert "has no column response" in refusal(tmp_path / "tasks.jsonl")
+
+
+def test_messages_give_the_prompt_and_response_and_keep_no_speaker_names():
+    turns = [
+        {"role": "user", "content": [{"type": "text", "text": "Hi"}, {"type": "image_url"}]},
+        {"role": "secret-model", "content": "Hello", "name": "secret"},
+        {"role": "user", "content": "Term?"},
+        {"role": "assistant", "content": "A year.", "model": "secret"},
+    ]
+    long, short = items(
+        {"id": 1, "messages": turns, "model": "m"}, {"id": 2, "messages": json.dumps(turns[2:]), "model": "m"}
+    )
+    assert json.loads(long.task.prompt) == [
+        {"role": "user", "content": "Hi\n\n[image_url]"},
+        {"role": "assistant", "content": "Hello"},
+        {"role": "user", "content": "Term?"},
+    ]
+    assert (long.response, short.task.prompt, short.response) == ("A year.", "Term?", "A year.")
+
+
+def test_a_providers_whole_reply_is_cut_to_its_text_and_other_json_is_kept():
+    reply = {"model": "secret", "choices": [{"message": {"role": "assistant", "content": "A year."}}]}
+    assert item(response=reply).response == "A year."
+    assert json.loads(item(response=[{"role": "buyer", "value": 3}]).response) == [
+        {"role": "buyer", "value": 3}
+    ]
+
+
+def test_a_checklist_may_be_typed_one_check_a_line():
+    typed = "1. Указан срок\r\n\r\n- Указан риск [вес 2]\n• Gives advice [forbidden]\nSum > 5\nSum < 5"
+    checks = item(CHECKLIST, checklist=typed).task.checks
+    assert checks[:3] == (
+        Check(id="указан_срок", text="Указан срок"),
+        Check(id="указан_риск", text="Указан риск", weight=2),
+        Check(id="gives_advice", text="Gives advice", forbidden=True),
+    )
+    assert checks[3].id != checks[4].id
+
+
+def test_a_checklist_may_be_json_in_a_cell():
+    cell = json.dumps([{"id": 1, "text": "Declines", "any_of": ["a", "b"]}, "Is brief"])
+    assert item(CHECKLIST, checklist=cell).task.checks == (
+        Check(id="1", text="Declines", any_of=("a", "b")),
+        Check(id="is_brief", text="Is brief"),
+    )
+
+
+def test_a_checklist_may_come_from_the_fields_of_the_reference():
+    spec = make_spec(criteria=[{"key": "fields", "kind": "checklist", "from_reference": True}])
+    assert [check.id for check in item(spec, reference={"term": 1, "sum": 2}).task.checks] == ["term", "sum"]
+
+
+def test_practice_and_gold_items_carry_their_right_answers():
+    found = item(**{"purpose": "Gold", "expected.hallucination": "да", "explanation": "No such term."})
+    assert (found.purpose, found.expected, found.explanation) == (
+        "gold",
+        {"hallucination": "yes"},
+        "No such term.",
+    )
+
+
+def test_a_pair_needs_a_preference_and_a_preference_needs_pairs():
+    pair = Table.of(
+        "responses", [{"id": 1, "model_a": "a", "response_a": "x", "model_b": "b", "response_b": "yz"}]
+    )
+    (found,) = read(pair, spec=PAIRS).items
+    assert (found.key, found.model_b, found.response_b, found.length_b) == (("1", "a"), "b", "yz", 2)
+    assert "needs a criterion of the kind preference" in refusal(pair)
+    assert "has no column model_b" in refusal(Table.of("responses", RESPONSES), spec=PAIRS)
+
+
+def test_problems_are_listed_together_each_with_its_row_and_value(tmp_path):
+    good = RESPONSES[0]
+    rows = [
+        good,
+        good,
+        good | {"id": ""},
+        good | {"id": "4", "cost": "1,234"},
+        good | {"id": "5", "model": "m" * 201},
+        good | {"id": "6", "purpose": "gold"},
+        good | {"id": "7", "checklist": "Same\nsame"},
+    ]
+    expected = [
+        "row 3: The id “1” of alpha is already in responses.csv, row 2.",
+        "row 4: id is empty.",
+        "row 5: “1,234” does not fit the column cost. The comma could mark thousands or decimals.",
+        "The most characters allowed is 200.",
+        "row 7: A practice or gold item needs its right answers",
+        "row 8: “same” does not fit the column checklist.",
+    ]
+    for line, part in zip(refusal(save(tmp_path / "responses.csv", rows)).splitlines(), expected, strict=True):
+        assert line.startswith("responses.csv, row ")
+        assert part in line
