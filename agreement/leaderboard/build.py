@@ -17,10 +17,8 @@ from agreement.tables import Tables
 
 Bias = Literal["favors_own_family", "tilt"]
 BASES: tuple[Basis, ...] = ("human", "judge_only", "corrected")
-# Pairs grow as the square of the models. Past the first limit there are no ranks, and the second
-# bounds the tags, largest first, whose pairs a board tests.
+# Pairs grow as the square of the models. Past this many there are scores, and no ranks.
 MAX_RANKED = 100
-MAX_TAG_PAIRS = 5000
 MAX_TAGS = 30
 
 
@@ -208,9 +206,6 @@ def _board(
         )
         for name in places
     ]
-    affordable = sorted(tags, key=lambda tag: -int(tags[tag].sum()))[
-        : MAX_TAG_PAIRS // max(len(comparisons), 1)
-    ]
     size = len(ranked.common_tasks)
     cuts = {tag: ranked.within(tasks[:size]) for tag, tasks in tags.items()}
     return Board(
@@ -224,20 +219,18 @@ def _board(
         rows=rows,
         comparisons=in_order(comparisons, places),
         common_tasks=int(ranked.common_tasks.sum()),
-        tags={
-            tag: _tag_cut(cut, basis, test=bool(comparisons) and tag in affordable)
-            for tag, cut in cuts.items()
-            if cut.rows
-        },
+        tags={tag: _tag_cut(cut, basis) for tag, cut in cuts.items() if cut.rows},
     )
 
 
-def _tag_cut(field: Field, basis: Basis, *, test: bool) -> TagCut:
+def _tag_cut(field: Field, basis: Basis) -> TagCut:
     """A tag may have too few rated clusters for corrected scores, and then shows people's."""
     scores = {name: field.estimate(rows, basis) for name, rows in field.rows.items()}
-    if basis == "corrected" and any(score.value is None for score in scores.values()):
-        return _tag_cut(field, "human", test=test)
-    comparisons = compare(field, basis) if test else []
+    values = {name: score.value for name, score in scores.items() if score.value is not None}
+    if basis == "corrected" and len(values) < len(scores):
+        return _tag_cut(field, "human")
+    top = (max if field.measure.higher_is_better else min)(values, key=values.__getitem__, default="")
+    comparisons = compare(field, basis, only=top)
     tested = {name for pair in comparisons if pair.p_value is not None for name in pair.models}
     rank = ranks(comparisons)
     return TagCut(

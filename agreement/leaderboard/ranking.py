@@ -90,15 +90,18 @@ class Field:
         return answers == max(len(self.rows), 1)
 
 
-def compare(field: Field, basis: Basis) -> list[Comparison]:
-    """Every pair of models, with Holm's adjustment over the pairs."""
+def compare(field: Field, basis: Basis, *, only: str | None = None) -> list[Comparison]:
+    """Every pair of models, or `only` one model's. Holm's adjustment is always for every pair."""
+    every = list(combinations(field.rows, 2))
+    pairs = [pair for pair in every if only is None or only in pair]
     if field.measure.kind == "preference":
-        found = [_head_to_head(field, basis, a, b) for a, b in combinations(field.rows, 2)]
+        found = [_head_to_head(field, basis, a, b) for a, b in pairs]
     else:
         tasks = {name: _by_task(field, rows, basis) for name, rows in field.rows.items()}
-        found = [_paired(field, basis, (a, b), tasks[a], tasks[b]) for a, b in combinations(tasks, 2)]
+        found = [_paired(field, basis, (a, b), tasks[a], tasks[b]) for a, b in pairs]
+    adjusted = holm([pair.p_value for pair in found] + [1.0] * (len(every) - len(pairs)))
     comparisons = []
-    for pair, p in zip(found, holm([pair.p_value for pair in found]), strict=True):
+    for pair, p in zip(found, adjusted, strict=False):
         first_ahead = ((pair.difference.value or 0) > 0) == field.measure.higher_is_better
         better = pair.models[0 if first_ahead else 1] if p is not None and p < SIGNIFICANCE else None
         comparisons.append(replace(pair, p_value=p, better=better))

@@ -51,7 +51,7 @@ class Comparison(Result, frozen=True, kw_only=True):
 
 
 class TagCut(Result, frozen=True, kw_only=True):
-    """`leaders` are the models that no other beats on this tag. Empty if nothing can be tested."""
+    """`leaders` are the top scorer and the models that it does not beat. Empty if nothing can be tested."""
 
     tasks: int
     basis: Basis

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from agreement.leaderboard.explaining import basis_name, lead_sentence, meaning, notes, standing_of_judge
 from agreement.leaderboard.schema import Basis, Board, Figure, Leaderboard, Participant, Row
 from agreement.rendering.document import Block, Cell, Chart, Link, Point, Section, Table, Text, Unit
-from agreement.rendering.numbers import NOTHING, count, figure, interval, number, show
+from agreement.rendering.numbers import NOTHING, count, figure, interval, number, p_cell, show
 from agreement.rendering.topic import named
 from agreement.report.schema import Report
 from annotation.rubric.scores import Score, all_scores
@@ -113,11 +113,6 @@ def _with_bias(cell: Cell, row: Row) -> Cell:
     return Cell(f"{cell.text} {mark}", cell.note, cell.estimate, cell.unit, cell.link, "warn")
 
 
-def _p_cell(p: float | None) -> Cell:
-    cell = number(p, "coefficient")
-    return Cell(f"<{show(0.001)}", estimate=cell.estimate) if p is not None and p < 0.001 else cell
-
-
 def _comparison_table(board: Board) -> Table:
     wins = board.kind == "preference"
     gap: Unit = "share_gap" if board.share else "points_gap"
@@ -127,7 +122,7 @@ def _comparison_table(board: Board) -> Table:
             Cell(pair.models[1]),
             figure(pair.win_rate, "share") if wins else figure(pair.difference, gap),
             number(pair.tasks),
-            _p_cell(pair.p_value),
+            p_cell(pair.p_value),
             Cell(pair.better, tone="good") if pair.better else Cell(_("Cannot tell")),
         ]
         for pair in board.comparisons
@@ -164,7 +159,7 @@ def _tag_table(board: Board) -> Table:
         for tag, cut in board.tags.items()
     ]
     note = _(
-        "A task may have several tags, so the rows overlap. A leader is a model that no other beats on that tag."
+        "A task may have several tags, so the rows overlap. The leaders are the top scorer and the models that it does not clearly beat."
     )
     return Table(_("By tag"), [_("Tag"), _("Tasks"), _("Leaders"), *models], rows, note)
 
