@@ -41,6 +41,14 @@ class Overview:
     # Clusters with tasks in more than one split, through which a test result can leak.
     straddling: int
 
+    def mix(self) -> dict[str, list[tuple[int, int]]]:
+        """Each tag, largest first: its tasks in every split, and their percentage of that split."""
+        everywhere = sum((split.tags for split in self.splits), Counter[str]())
+        return {
+            tag: [(split.tags[tag], round(100 * split.tags[tag] / split.tasks)) for split in self.splits]
+            for tag in sorted(everywhere, key=lambda tag: (-everywhere[tag], tag))
+        }
+
 
 def assign_splits(tasks: Iterable[TaskRecord], shares: Mapping[str, float], seed: int = 0) -> dict[str, str]:
     """Cluster -> split. A cluster that has a split keeps it, and each other goes where it is most needed.
@@ -100,6 +108,15 @@ def overview(study: Study) -> Overview:
 
 def history(study: Study) -> QuerySet[Event]:
     return study.events.filter(action__in=ACTIONS).select_related("user").order_by("-pk")
+
+
+def describe(event: Event) -> str:
+    words = {
+        "splits_made": _("Splits made (%(shares)s). Tasks: %(tasks)s"),
+        "split_sealed": _("Sealed “%(split)s”"),
+        "split_opened": _("Opened “%(split)s”"),
+    }
+    return words[event.action] % event.details
 
 
 def parse_shares(pairs: Iterable[str]) -> dict[str, float]:

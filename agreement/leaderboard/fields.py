@@ -45,6 +45,7 @@ class FieldReport(Result, frozen=True, kw_only=True):
     format: int = 1
     synthetic: bool
     cut: Cut
+    splits: list[str]
     sealed: int
     # The study's scores, by this judge alone.
     leaderboard: Leaderboard
@@ -82,6 +83,7 @@ def field_report(data: StudyData, rules: Rules, cut: Cut = WHOLE_STUDY) -> Field
     return FieldReport(
         synthetic=data.spec.synthetic,
         cut=cut,
+        splits=list(rows.splits),
         sealed=tables.sealed,
         leaderboard=leaderboard,
         fields={

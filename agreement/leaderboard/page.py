@@ -1,0 +1,40 @@
+"""The leaderboard's page. It shows the kept report, so its figures are the report's."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from agreement.rendering.html import blocks_html
+from agreement.reports import study_report
+from agreement.views.report import cut_of, links, refused
+from annotation.errors import InputError
+from annotation.models import Study
+from annotation.policy import researcher_required
+
+
+@require_safe
+@researcher_required
+def leaderboard(request: HttpRequest, study: Study) -> HttpResponse:
+    from agreement.leaderboard.section import board_sections, participation_section
+    from agreement.rendering.outline import caveats, scope
+
+    cut = cut_of(request)
+    try:
+        result = study_report(study, **cut)
+    except InputError as error:
+        return refused(request, study, error)
+    context: dict[str, Any] = {"study": study, "kept": result}
+    if report := result.value:
+        href, boards = links(study, cut), board_sections(report, study.spec)
+        sections = [*boards, participation_section(report.leaderboard)] if report.counts.items else []
+        context |= {
+            "report": report,
+            "scope": scope(report),
+            "caveats": blocks_html(caveats(report), href),
+            "boards": boards,
+            "body": blocks_html(sections, href),
+            "matches_fields": any(getattr(c, "from_reference", False) for c in study.spec.criteria),
+        }
+    return render(request, "leaderboard/leaderboard.html", context)
