@@ -1,0 +1,70 @@
+import re
+from collections import Counter
+
+import pytest
+
+from agreement.report.build import build_report
+from agreement.tables import tabulate
+from annotation.models import Item, Study
+from judging.loading import load_study
+from judging.storing import store_study
+from workbench.demo.study import LANGUAGES, TERM, demo_study, read
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_real_statistics_reach_the_three_findings(language):
+    report = build_report(tabulate(demo_study(language)))
+    judges = report.criteria["hallucination"].judges
+    assert report.synthetic and report.selection == "census"
+    assert report.judges["cedar-judge"].decision == "adopt"
+    assert report.judges["birch-judge"].decision == "reject"
+    assert judges["birch-judge"].critical_recall.value == 0
+    for section in report.criteria.values():
+        found = {name: judge.favoritism.finding for name, judge in section.judges.items()}
+        assert found.pop("alder-judge") == "favors_own_family"
+        assert set(found.values()) == {"not_detected"}
+
+
+def test_the_same_seed_gives_the_same_study():
+    assert demo_study() == demo_study() != demo_study(seed=2)
+
+
+@pytest.mark.django_db
+def test_the_visitor_has_third_ratings_to_give_and_disputes_to_settle():
+    store_study("demo", demo_study())
+    study = Study.objects.get()
+    items = Item.objects.of(study)
+    assert Counter(items.filter(state="open").values_list("rated", flat=True)) == {2: 40, 1: 8}
+    assert items.filter(state="disputed").count() == 12
+    assert build_report(tabulate(load_study(study))) == build_report(tabulate(demo_study()))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_most_of_the_work_left_is_in_the_visitors_language(language):
+    data = demo_study(language)
+    ratings = Counter(rating.item for rating in data.ratings)
+    left = [item for item in data.items if ratings[item.key] < 3]
+    assert sum(LANGUAGES[language] in item.task.tags for item in left) > 0.7 * len(left)
+
+
+def test_every_flag_marks_a_passage_of_its_response():
+    data = demo_study()
+    responses = {item.key: item.response for item in data.items}
+    flags = [r for r in data.ratings if r.purpose == "independent" and r.answers["hallucination"] == "yes"]
+    assert len(flags) > 200
+    for rating in flags:
+        (mark,) = rating.marks
+        assert rating.note and mark.text and responses[rating.item][mark.start : mark.end] == mark.text
+    assert not any(re.search(r"[\[\]{}|]", response) for response in responses.values())
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_true_numbers_are_in_the_clause_and_invented_terms_are_not(language):
+    def numbers(text):
+        return set(re.findall(r"\d+(?:[.,]\d+)?", text))
+
+    for clause in read(f"clauses.{language}").values():
+        for _question, answer, _bare, detail, addition in clause["questions"]:
+            assert numbers(TERM.sub(r"\1", answer) + " " + detail) <= numbers(clause["text"])
+            ((true, false),), ((_none, invented),) = TERM.findall(answer), TERM.findall(addition)
+            assert true and true != false and invented not in clause["text"]
