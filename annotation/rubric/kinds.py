@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.utils.translation import gettext as _
@@ -194,7 +195,7 @@ class Binary(Criterion, frozen=True, kw_only=True, tag="binary"):
         return self.critical
 
 
-class Scale(Criterion, frozen=True, kw_only=True, tag="scale"):
+class Scale(Criterion, frozen=True, kw_only=True, tag="scale", dict=True):
     """Ordered answers, worst first. Numbers score as themselves, and words as 1, 2, 3…"""
 
     values: Annotated[tuple[Value, ...], Meta(max_length=101)]
@@ -214,7 +215,7 @@ class Scale(Criterion, frozen=True, kw_only=True, tag="scale"):
     def options(self) -> tuple[Value, ...]:
         return self.values
 
-    @property
+    @cached_property
     def points(self) -> tuple[float, ...]:
         return tuple(map(float, self.values if self.numeric else range(1, len(self.values) + 1)))
 

@@ -65,8 +65,8 @@ def task_digest(task: TaskRecord) -> str:
     return digest(task.prompt, context_digest(task.context), task.reference, as_json(checks))
 
 
-def item_digest(item: ItemRecord) -> str:
-    return digest(task_digest(item.task), item.response, item.model_b, item.response_b)
+def item_digest(item: ItemRecord, of_task: str) -> str:
+    return digest(of_task, item.response, item.model_b, item.response_b)
 
 
 @dataclass
@@ -113,7 +113,7 @@ def plan_items(plan: Plan, study: Study, items: Iterable[ItemRecord]) -> None:
         plan.item_ids[row[:2]] = row[2]
         if (item := fresh.pop(row[:2], None)) is None:
             continue
-        if item_digest(item) != row[3]:
+        if item_digest(item, task_digest(item.task)) != row[3]:
             changed[row[2]] = item
             continue
         plan.stored.repeated += 1

@@ -61,7 +61,8 @@ class Writer:
                 settings={"panel": True} if judge.panel else {},
             ).pk
 
-    def add_tasks(self, tasks: Sequence[TaskRecord]) -> list[int]:
+    def add_tasks(self, tasks: Sequence[TaskRecord]) -> list[tuple[int, str]]:
+        """The id and the digest of each."""
         contexts = {context_digest(task.context): task.context for task in tasks if task.context}
         fresh = [(key, text) for key, text in contexts.items() if key not in self.documents]
         ids = insert(Document, "digest text", fresh, study=self.study.pk)
@@ -82,15 +83,12 @@ class Writer:
         self.tasks.update(
             zip(new, insert(Task, fields, rows, study=self.study.pk, batch=self.batch.pk), strict=True)
         )
-        return [self.tasks[key] for key in keys]
+        return [(self.tasks[key], key[1]) for key in keys]
 
     def add_items(self, items: Sequence[ItemRecord]) -> None:
         """New items, with their ratings."""
-        task_ids = self.add_tasks([item.task for item in items])
-        rows = [
-            item_row(item, task_id) + self.seats_row(item)
-            for item, task_id in zip(items, task_ids, strict=True)
-        ]
+        tasks = self.add_tasks([item.task for item in items])
+        rows = [item_row(item, *task) + self.seats_row(item) for item, task in zip(items, tasks, strict=True)]
         fields = ITEM_FIELDS + " purpose queued position seats open_seats rated state severity"
         ids = insert(Item, fields, rows, study=self.study.pk, batch=self.batch.pk)
         self.plan.item_ids.update(zip((item.key for item in items), ids, strict=True))
@@ -165,11 +163,11 @@ class Writer:
         list(Item.objects.select_for_update().filter(pk__in=changed).order_by("pk").values_list("pk"))
         refuse_labeled(self.plan, changed)
         self.plan.problems.check()
-        for (pk, item), task_id in zip(
+        for (pk, item), task in zip(
             changed.items(), self.add_tasks([item.task for item in items]), strict=True
         ):
             Item.objects.filter(pk=pk).update(
-                **dict(zip(ITEM_FIELDS.split(), item_row(item, task_id), strict=True))
+                **dict(zip(ITEM_FIELDS.split(), item_row(item, *task), strict=True))
             )
         Item.objects.filter(pk__in=changed).exclude(failure="").update(queued=False)
         Response.objects.filter(item__in=changed).delete()
@@ -201,7 +199,7 @@ class Writer:
         )
 
 
-def item_row(item: ItemRecord, task_id: int) -> tuple[Any, ...]:
+def item_row(item: ItemRecord, task_id: int, of_task: str) -> tuple[Any, ...]:
     names = (item.id, item.model, item.family, item.model_b, item.family_b)
     return (
         task_id,
@@ -211,7 +209,7 @@ def item_row(item: ItemRecord, task_id: int) -> tuple[Any, ...]:
         item.cost,
         item.latency,
         item.failure,
-        item_digest(item),
+        item_digest(item, of_task),
     )
 
 
