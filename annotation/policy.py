@@ -10,6 +10,7 @@ from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from annotation import sql
 from annotation.models import Member, Study, User
 
 Role = Literal["rater", "arbiter", "researcher"]
@@ -35,8 +36,15 @@ def managed_study(user: User, slug: str) -> Study:
 
 
 def membership(user: User, code: str, role: Role) -> Member:
-    members = Member.objects.select_related("study").filter(user=user, active=True, **{f"is_{role}": True})
-    return get_object_or_404(members, study__code=code)
+    query = (
+        "FROM annotation_member m JOIN annotation_study s ON s.id = m.study_id"
+        " WHERE m.user_id = %s AND s.code = %s AND m.active"
+    )
+    for member, study in sql.instances(query, user.pk, code, m=Member, s=Study):
+        if getattr(member, f"is_{role}"):
+            member.study, member.user = study, user
+            return member
+    raise Http404
 
 
 def can_create_study(user: User) -> bool:

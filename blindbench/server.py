@@ -9,11 +9,28 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from django.utils.translation import gettext as _
+from waitress.channel import HTTPChannel
 from waitress.server import create_server
 
 from annotation.errors import InputError
 
 THREADS = 16
+
+
+class Channel(HTTPChannel):
+    """Waitress's main loop spins while a thread sends a reply, and so keeps the GIL from that thread."""
+
+    sending = False
+
+    def send(self, data: bytes, do_close: bool = True) -> int:
+        self.sending = True
+        try:
+            return super().send(data, do_close)
+        finally:
+            self.sending = False
+
+    def writable(self) -> bool:
+        return not self.sending and super().writable()
 
 
 class Server:
@@ -51,6 +68,9 @@ class Server:
             clear_untrusted_proxy_headers=not settings.BEHIND_PROXY,
             ident="Blindbench",
         )
+        server.channel_class = Channel
+        # Each query gives the GIL up. By default a writer then waits 5 ms for it, with the write lock held.
+        sys.setswitchinterval(0.0005)
         get_resolver().check()
         start_embedded()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -26,7 +26,7 @@ class SignIn(LoginView):
 
 def sign_in(request: HttpRequest, user: User) -> None:
     """For someone who is let in by other means than a password."""
-    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    login(request, user, backend=settings.AUTHENTICATION_BACKENDS[-1])
 
 
 @require_POST

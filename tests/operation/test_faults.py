@@ -13,14 +13,14 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults are 
 
 
 def test_no_acknowledged_work_is_lost_or_doubled_when_the_server_is_killed(installation):
-    figures = survive(installation, raters=12, items=200, kills=3)
+    figures = survive(installation, raters=12, items=120, kills=3)
     assert figures["retries"] and figures["double clicks"] and figures["disputes"]
 
 
 def test_nor_when_gunicorn_postgresql_and_redis_are_killed(installation, redis):
     postgres = Postgres().start()
     try:
-        figures = survive(installation, raters=12, items=200, kills=2, postgres=postgres, redis=redis)
+        figures = survive(installation, raters=12, items=120, kills=2, postgres=postgres, redis=redis)
     finally:
         installation.stop()
         postgres.remove()

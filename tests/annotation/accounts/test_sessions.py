@@ -1,6 +1,8 @@
 import pytest
+from django.contrib.sessions.models import Session
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from annotation import invitations
 from annotation.models import User
@@ -20,6 +22,13 @@ def test_a_username_is_matched_in_any_case_and_signing_out_ends_the_session(clie
     assert client.get(reverse("account")).status_code == 200
     client.post(reverse("logout"))
     assert client.get(reverse("account")).status_code == 302
+
+
+def test_an_expired_or_made_up_session_is_no_session(client):
+    client.force_login(make_user("boris"))
+    Session.objects.update(expire_date=timezone.now())
+    assert client.get(reverse("account")).status_code == 302
+    assert Client().get(reverse("account"), HTTP_COOKIE='sessionid="made-up\\000key"').status_code == 302
 
 
 def test_ten_wrong_passwords_lock_one_name_until_a_password_link_is_used():
