@@ -15,6 +15,7 @@ class Axis:
 
     def __init__(self, chart: Chart) -> None:
         self.percent = chart.unit.startswith("share")
+        self.bounded = chart.unit == "share"
         values = [*chart.span, *(v for p in chart.points for v in (p.value, p.level, p.bar) if v is not None)]
         least = (max(values) - min(values) or 1) / 6
         power = 10 ** math.floor(math.log10(least))
@@ -23,6 +24,7 @@ class Axis:
         self.ticks = [round(place * step, 9) for place in range(first, max(last, first + 1) + 1)]
 
     def x(self, value: float) -> str:
+        value = min(max(value, 0), 1) if self.bounded else value
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
         return f"{min(max(5 + 90 * share, 0), 100):.2f}%"
 

@@ -2,14 +2,15 @@
 
 from typing import get_args
 
+from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext, pgettext_lazy
 
 from agreement.rendering.document import Card, Cell, Text, Tone
-from agreement.rendering.favoritism import favoritism_warning
-from agreement.rendering.numbers import count, show
+from agreement.rendering.favoritism import favoritism_warnings
+from agreement.rendering.numbers import count, show, stated
 from agreement.rendering.topic import Topic, family_name
-from agreement.report.schema import JudgeReport, Report
+from agreement.report.schema import Report
 from agreement.stats.results import DecisionReason
 
 DECISIONS = {
@@ -25,7 +26,7 @@ BRIEFLY = {
     "raters_disagree": gettext_lazy("raters disagree"),
     "too_few_critical": gettext_lazy("too few defects"),
     "low_coverage": gettext_lazy("verdicts are missing"),
-    "matches_human": gettext_lazy("clears the bar"),
+    "matches_human": gettext_lazy("good enough"),
     "needs_more_items": gettext_lazy("needs more items"),
 }
 # A criterion's reason speaks for the judge if it is the first of these. A pass comes last.
@@ -36,10 +37,6 @@ NEW_SAMPLE = {"page": "samples"}
 
 def decision_cell(decision: str, reason: str = "") -> Cell:
     return Cell(str(DECISIONS[decision]), str(BRIEFLY.get(reason, "")), tone=TONES[decision])
-
-
-def bar_of(judge: JudgeReport) -> float | None:
-    return None if judge.human_kappa.value is None else judge.kappa_ratio * judge.human_kappa.value
 
 
 def headline(report: Report) -> str:
@@ -53,26 +50,37 @@ def headline(report: Report) -> str:
         return _("None of these judges can stand in for the raters.")
     if len(report.judges) > 1 and len(undecided) == len(report.judges):
         return _("It is not yet clear whether any of these judges can stand in for the raters.")
-    sentences = []
-    if adopted:
-        sentences.append(_("Can stand in for the raters: %(judges)s.") % {"judges": listed(adopted)})
-    if biased := [label for label in adopted if favors_its_family(report, label)]:
-        sentences.append(_("But not for scoring its own family: %(judges)s.") % {"judges": listed(biased)})
-    if rejected:
-        sentence = _("Cannot: %(judges)s.") if adopted else _("Cannot stand in for the raters: %(judges)s.")
-        sentences.append(sentence % {"judges": listed(rejected)})
-    if undecided:
-        alone = _("It is not yet clear whether %(judges)s can stand in for the raters.")
-        sentences.append(
-            (_("Not yet clear: %(judges)s.") if sentences else alone) % {"judges": listed(undecided)}
+    biased = [label for label in adopted if favors_its_family(report, label)]
+    cannot = (
+        ngettext("%(judges)s cannot.", "%(judges)s cannot.", len(rejected))
+        if adopted
+        else ngettext(
+            "%(judges)s cannot stand in for the raters.",
+            "%(judges)s cannot stand in for the raters.",
+            len(rejected),
         )
-    return " ".join(sentences)
+    )
+    unclear = _("It is not yet clear whether %(judges)s can stand in for the raters.")
+    sentences = (
+        (
+            adopted,
+            ngettext(
+                "%(judges)s can stand in for the raters.",
+                "%(judges)s can stand in for the raters.",
+                len(adopted),
+            ),
+        ),
+        (biased, _("But do not rely on %(judges)s for models of the same family.")),
+        (rejected, cannot),
+        (undecided, _("For %(judges)s it is not yet clear.") if adopted or rejected else unclear),
+    )
+    return " ".join(sentence % {"judges": listed(labels)} for labels, sentence in sentences if labels)
 
 
 def listed(labels: list[str]) -> str:
-    if len(labels) <= NAMED_JUDGES:
-        return ", ".join(labels)
-    return ngettext("%(n)s judge", "%(n)s judges", len(labels)) % {"n": len(labels)}
+    if len(labels) > NAMED_JUDGES:
+        return ngettext("%(n)s judge", "%(n)s judges", len(labels)) % {"n": len(labels)}
+    return str(get_text_list(list(labels), _("and")))
 
 
 def favors_its_family(report: Report, label: str) -> bool:
@@ -93,7 +101,7 @@ def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> 
         reason, step = adoption(report, topics, label, recorded=recorded)
     else:
         reason, step = objection(deciding, label)
-    warnings = [favoritism_warning(topic, label) for topic in topics]
+    warnings = favoritism_warnings(topics, label)
     if summary.decision == "reject" and deciding.figures.judges[label].kappa_margin.rough:
         warnings.append(_("There are few independent clusters, so the intervals behind this are rough."))
     on_each = [(topic.name, topic.figures.judges[label]) for topic in topics]
@@ -104,7 +112,7 @@ def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> 
         reason=reason,
         step=step,
         criteria=[(name, decision_cell(judge.decision, judge.reason)) for name, judge in on_each],
-        warnings=[warning for warning in warnings if warning],
+        warnings=warnings,
     )
 
 
@@ -113,10 +121,10 @@ def adoption(report: Report, topics: list[Topic], label: str, *, recorded: bool)
     reason = _(
         "Its agreement with the raters is at least %(ratio)s of their agreement with each other, "
         "even after allowing for the luck of the sample."
-    ) % {"ratio": show(ratio, "share")}
+    ) % {"ratio": stated(ratio)}
     if any(topic.critical for topic in topics):
         reason += " " + _("It also catches defects at least %(ratio)s as often as a rater does.") % {
-            "ratio": show(report.thresholds.recall_ratio, "share")
+            "ratio": stated(report.thresholds.recall_ratio)
         }
     if recorded:
         return reason, Text(_("Use this version on items like these. Validate it again if anything changes."))
@@ -135,17 +143,19 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
         "critical": topic.critical,
         "judge": show(judge.kappa.value),
         "human": show(judge.human_kappa.value),
-        "bar": show(bar_of(judge)),
     }
     match judge.reason:
+        case "below_human" | "misses_critical" if judge.critical_recall and judge.critical_recall.value == 0:
+            reason = _(
+                "It catches no defects: where a rater answers “%(critical)s” on “%(criterion)s”, it never does."
+            )
+            return reason % words, mend_the_judge(topic, label, "missed")
         case "below_human":
             reason = _(
                 "On “%(criterion)s” it agrees with the raters clearly less than they agree with each other: "
                 "%(judge)s against %(human)s, where 0 is chance and 1 is perfect."
             )
-            step = _("Do not use it in their place. Mend its prompt or try another model.")
-            link = topic.link(judge=label, only="differs")
-            return reason % words, Text(step, link=link, action=_("See where it differs"))
+            return reason % words, mend_the_judge(topic, label, "differs")
         case "misses_critical":
             assert judge.critical_recall and judge.human_critical_recall
             reason = _(
@@ -154,9 +164,7 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
             )
             words["judge"] = show(judge.critical_recall.value, "share")
             words["human"] = show(judge.human_critical_recall.value, "share")
-            step = _("Do not use it in their place. Mend its prompt or try another model.")
-            link = topic.link(judge=label, only="missed")
-            return reason % words, Text(step, link=link, action=_("See what it missed"))
+            return reason % words, mend_the_judge(topic, label, "missed")
         case "raters_disagree":
             reason = _(
                 "The raters agree too little on “%(criterion)s” to measure a judge against them: "
@@ -178,6 +186,12 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
         case "too_few_items":
             return too_little(topic, label)
     return too_close(topic, label)
+
+
+def mend_the_judge(topic: Topic, label: str, only: str) -> Text:
+    step = _("Do not use it in the raters’ place. Improve its prompt or try another model.")
+    action = _("See what it missed") if only == "missed" else _("See where it differs")
+    return Text(step, link=topic.link(judge=label, only=only), action=action)
 
 
 def mend_the_rubric(topic: Topic) -> Text:
@@ -207,7 +221,7 @@ def low_coverage(topic: Topic, label: str) -> tuple[str, Text]:
             "%(least)s is needed."
         )
         share = judge.critical_coverage
-    words = {"criterion": topic.name, "share": show(share, "share"), "least": show(least, "share")}
+    words = {"criterion": topic.name, "share": show(share, "share"), "least": stated(least)}
     step = _("Run it on the rest, and retry its failed calls.")
     return reason % words, Text(step, link=topic.link(judge=label, only="unanswered"), action=_("See the gaps"))
 
@@ -250,9 +264,9 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
 
 def too_close(topic: Topic, label: str) -> tuple[str, Text]:
     more, counts = topic.figures.judges[label].more_items, topic.report.counts
-    reason = _("On “%(criterion)s” it is too close to the bar to tell which side it is on.")
+    reason = _("On “%(criterion)s” it is too close to the threshold to tell which side it is on.")
     if more is None:
-        step = _("More ratings are unlikely to adopt it. Mend its prompt or try another model.")
+        step = _("It would take very many more ratings to tell. Improve its prompt or try another model.")
         link = topic.link(judge=label, only="differs")
         return reason % {"criterion": topic.name}, Text(step, link=link, action=_("See where it differs"))
     step = ngettext(

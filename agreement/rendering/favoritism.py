@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from django.utils.text import get_text_list
 from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Block, Cell, Section, Table, Text
@@ -10,21 +11,21 @@ from agreement.rendering.topic import Topic, family_name, named
 from agreement.stats.results import Favoritism
 
 
-def favoritism_warning(topic: Topic, label: str) -> str:
-    """Empty unless something was found."""
-    judge = topic.figures.judges[label]
-    sentence = {
+def favoritism_warnings(topics: list[Topic], label: str) -> list[str]:
+    sentences = {
         "favors_own_family": _(
-            "Favors its own family on “%(criterion)s” (%(gap)s beyond the raters). "
-            "Do not use it alone to compare %(family)s models with others."
+            "It favors its own family on %(criteria)s. Do not use it alone to compare %(family)s models with others."
         ),
         "tilt": _(
-            "Is kinder than the raters to %(family)s models on “%(criterion)s” (%(gap)s), "
-            "though kinship may not be the cause."
+            "It is kinder than the raters to %(family)s models on %(criteria)s, though kinship may not be the cause."
         ),
-    }.get(judge.favoritism.finding, "")
-    gap = show(judge.favoritism.vs_humans.value, topic.gap_unit)
-    return sentence % {"criterion": topic.name, "family": judge.family, "gap": gap}
+    }
+    warnings = []
+    for finding, sentence in sentences.items():
+        if found := [t for t in topics if t.figures.judges[label].favoritism.finding == finding]:
+            names = get_text_list([_("“%(name)s”") % {"name": topic.name} for topic in found], _("and"))
+            warnings.append(sentence % {"criteria": names, "family": found[0].figures.judges[label].family})
+    return warnings
 
 
 def finding_cell(topic: Topic, found: Favoritism) -> Cell:
@@ -42,8 +43,9 @@ def finding_cell(topic: Topic, found: Favoritism) -> Cell:
 def finding_row(topic: Topic, name: Cell, found: Favoritism, **filters: str) -> list[Cell]:
     if found.wide_gap:
         name = replace(name, text=f"{name.text} *")
-    estimates = (figure(e, topic.gap_unit, topic.link(**filters)) for e in (found.vs_humans, found.vs_peers))
-    return [name, finding_cell(topic, found), *estimates]
+    finding = finding_cell(topic, found)
+    cells = (figure(e, topic.gap_unit, topic.link(**filters)) for e in (found.vs_humans, found.vs_peers))
+    return [name, finding, *(replace(cell, note="") if cell.note == finding.note else cell for cell in cells)]
 
 
 def favoritism_section(topic: Topic) -> Section:
@@ -66,7 +68,8 @@ def favoritism_section(topic: Topic) -> Section:
     note = _(
         "How much kinder a judge is to its own family than to other models, beyond what the raters, or the "
         "judges of other families, see in the same responses. General leniency is taken out. "
-        "A bias counts once it is clearly above %(margin)s."
+        "A tilt is a first figure clearly above %(margin)s. Favoritism needs the second clearly above that, "
+        "and the first clearly above zero: other judges have biases of their own."
     ) % {"margin": show(max(found.margin for found in findings), topic.gap_unit)}
     if any(found.wide_gap for found in (*findings, *(family.favoritism for family in shared.values()))):
         note += " " + _("* The raters scored this family very differently from the rest, so this is less sure.")
@@ -91,7 +94,7 @@ def family_matrix(topic: Topic) -> list[Block]:
         return replace(shown, shade=((estimate and estimate.value) or 0) / darkest, marked=judges == models)
 
     note = _(
-        "The judges’ score less the raters’; positive is kinder. A family’s own models are set off. "
+        "The judges’ score less the raters’; positive is kinder. A family’s own models are in bold. "
         "Judges have tastes about unrelated models too, so a high own cell is not in itself favoritism."
     )
     head = [_("Judges ↓ Models →"), *map(family_name, columns)]

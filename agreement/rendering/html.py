@@ -32,12 +32,9 @@ def linked(text: str, link: Link | None, href: Href) -> str:
 
 def cell_content(cell: Cell, href: Href = None) -> SafeString:
     text = linked(cell.text, cell.link, href)
-    return joined(
-        (
-            element("span", text, "badge", cell.tone) if cell.tone else text,
-            cell.note and element("small", cell.note),
-        )
-    )
+    bounded = cell.estimate is not None and cell.estimate.low is not None and not cell.estimate.rough
+    note = cell.note and element("small", cell.note, "interval" * bounded)
+    return joined((element("span", text, "badge", cell.tone) if cell.tone else text, note))
 
 
 def cell_html(cell: Cell, href: Href) -> SafeString:

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 from django.utils.translation import gettext as _
 
-from agreement.rendering.decisions import TONES, bar_of, decision_cell
+from agreement.rendering.decisions import TONES, decision_cell
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table, Text
-from agreement.rendering.numbers import NOTHING, figure, number, p_cell, show, why
+from agreement.rendering.numbers import NOTHING, figure, number, p_cell, show, stated, why
 from agreement.rendering.topic import Topic, named
 from agreement.stats.majority import label_scores
 from agreement.stats.results import Confusion, Estimate
 
 
-def against_bar(judge: Estimate, human: Estimate, margin: Estimate, bar: float | None) -> Point:
+def against_bar(judge: Estimate, human: Estimate, margin: Estimate, ratio: float) -> Point:
     """The line is the margin's interval, laid off from the bar: so the picture shows what the rule tests."""
+    bar = None if human.value is None else ratio * human.value
     if bar is None or margin.low is None or margin.high is None:
-        return Point(judge.value, level=human.value, bar=bar, tone="quiet")
+        return Point(judge.value, level=human.value, bar=bar)
     return Point(judge.value, bar + margin.low, bar + margin.high, human.value, bar)
 
 
@@ -32,15 +33,15 @@ def kappa_table(topic: Topic) -> Table:
                 decision_cell(j.decision, j.reason),
             ]
         )
-        point = against_bar(j.kappa, j.human_kappa, j.kappa_margin, bar_of(j))
+        point = against_bar(j.kappa, j.human_kappa, j.kappa_margin, j.kappa_ratio)
         points.append(replace(point, tone=TONES[j.decision]))
     note = _(
-        "Agreement is kappa: 0 is chance and 1 is perfect. The bar is %(ratio)s of the raters’ agreement with "
-        "each other. The line is the 95%% interval of the judge’s distance from the bar; to be adopted, all of "
-        "it must lie to the right."
-    ) % {"ratio": show(j.kappa_ratio, "share")}
-    head = [_("Judge"), _("Judge with a rater"), _("Rater with a rater"), _("Above the bar"), _("Decision")]
-    chart = Chart(points, "coefficient", (_("judge"), _("raters"), _("bar")))
+        "Agreement is kappa: 0 is chance and 1 is perfect. The threshold is %(ratio)s of the raters’ agreement "
+        "with each other, and the margin is how far the judge is above it. The line through a dot is the "
+        "margin’s 95%% interval: for adoption, all of it must lie to the right of the threshold."
+    ) % {"ratio": stated(j.kappa_ratio)}
+    head = [_("Judge"), _("Judge with a rater"), _("Rater with a rater"), _("Margin"), _("Decision")]
+    chart = Chart(points, "coefficient", (_("judge"), _("raters"), _("threshold")))
     return Table(_("Does the judge agree with the raters?"), head, rows, note, chart, summary=True)
 
 
@@ -58,17 +59,16 @@ def recall_table(topic: Topic) -> list[Block]:
                     number(j.critical_cases),
                 ]
             )
-            bar = None if human.value is None else ratio * human.value
-            points.append(against_bar(j.critical_recall, human, j.recall_margin, bar))
+            points.append(against_bar(j.critical_recall, human, j.recall_margin, ratio))
     if all(point.value is None for point in points):
         return []
     note = _(
         "When one rater answers “%(critical)s”: how often the judge does too, and how often another rater "
-        "does. The bar is %(ratio)s of the raters’ figure. A case counts by the share of its raters who saw "
-        "the defect."
-    ) % {"critical": topic.critical, "ratio": show(ratio, "share")}
-    head = [_("Judge"), _("The judge catches"), _("A rater catches"), _("Above the bar"), _("Cases")]
-    chart = Chart(points, "share", (_("judge"), _("raters"), _("bar")))
+        "does. The threshold is %(ratio)s of the raters’ figure. A case counts by the share of its raters who "
+        "saw the defect."
+    ) % {"critical": topic.critical, "ratio": stated(ratio)}
+    head = [_("Judge"), _("The judge catches"), _("A rater catches"), _("Margin"), _("Cases")]
+    chart = Chart(points, "share", (_("judge"), _("raters"), _("threshold")))
     return [Table(_("Does the judge catch the defects?"), head, rows, note, chart)]
 
 

@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from agreement.rendering.document import Cell, Section, Table, Text
-from agreement.rendering.numbers import count, inline, number, show
+from agreement.rendering.numbers import count, inline, number, show, stated
 from agreement.rendering.topic import Topic
 from agreement.report.schema import Report
 from annotation.rubric.spec import Thresholds
@@ -38,9 +38,7 @@ def data_sentences(report: Report) -> list[str]:
     counts = report.counts
     sentences = [_("The data are synthetic.")] * report.synthetic
     sentences.append(
-        _(
-            "Raters (n = %(raters)s) gave independent ratings (n = %(ratings)s) of %(rated)s of the %(items)s items."
-        )
+        _("Raters (n = %(raters)s) gave ratings (n = %(ratings)s) of %(rated)s of the %(items)s items.")
         % {
             "raters": count(len(report.raters)),
             "ratings": count(counts.ratings),
@@ -92,7 +90,7 @@ def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
         "Adoption also needed %(clusters)s clusters, a kappa of %(kappa)s between raters, and usable verdicts "
         "on %(coverage)s of the rated items."
     )
-    words = {"kappa": show(limits.min_human_kappa, "points"), "coverage": show(limits.min_coverage, "share")}
+    words = {"kappa": show(limits.min_human_kappa, "points"), "coverage": stated(limits.min_coverage)}
     sentences.append(sentence % (words | {"clusters": limits.min_clusters}))
     if any(j.favoritism.vs_humans.n for topic in topics for j in topic.figures.judges.values()):
         sentences.append(
@@ -133,7 +131,8 @@ def methods_paragraph(report: Report, topics: list[Topic]) -> str:
 def methods_section(report: Report, topics: list[Topic]) -> Section:
     reading = _(
         "Under a figure is its 95% interval, or the reason why the figure or its interval is missing. "
-        "A tilde (~) marks a rough interval, from fewer than 20 clusters. “pp” is percentage points."
+        "A cluster is a task, or a group of tasks from one scenario; an interval from under 20 is rough. "
+        "“pp” is percentage points."
     )
     thresholds = Section(_("Thresholds"), [thresholds_table(report.thresholds)], folded=True)
     return Section(

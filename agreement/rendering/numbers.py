@@ -25,7 +25,7 @@ REASONS = {
     "too_few_clusters": gettext_lazy("too few clusters"),
     "too_few_items": gettext_lazy("too few items"),
     "unknown_family": gettext_lazy("the family is unknown"),
-    "no_own_responses": gettext_lazy("no responses of its family to compare"),
+    "no_own_responses": gettext_lazy("no own-family responses"),
     "no_peers": gettext_lazy("no judge of another family"),
     "weak_reference": gettext_lazy("the reference is too noisy"),
     "no_spread": gettext_lazy("no spread between clusters"),
@@ -61,16 +61,21 @@ def show(value: float | None, unit: Unit = "coefficient", *, suffix: bool = True
     return f"{text}\u00a0{_('pp')}" if gap else f"{text}%"
 
 
+def stated(share: float) -> str:
+    """A threshold, with the digits that it was given: 80%, 97.25%."""
+    return f"{share * 100:g}%".replace(".", get_format("DECIMAL_SEPARATOR"))
+
+
 def count(value: float) -> str:
     return show(value, "count")
 
 
 def interval(estimate: Estimate, unit: Unit = "coefficient") -> str:
-    """The bounds, or why there are none. A rough interval is marked with a tilde."""
+    """The bounds, or why there are none."""
     if estimate.low is None:
         return why(estimate.reason)
     ends = {"low": show(estimate.low, unit, suffix=False), "high": show(estimate.high, unit, suffix=False)}
-    return "~" * estimate.rough + _("%(low)s to %(high)s") % ends
+    return (_("%(low)s to %(high)s, rough") if estimate.rough else _("%(low)s to %(high)s")) % ends
 
 
 def inline(estimate: Estimate, unit: Unit = "coefficient") -> str:

@@ -1,5 +1,7 @@
 """A Report, worded: the decision first, then a picture, then the tables, then the method."""
 
+from collections.abc import Iterator
+
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -23,9 +25,7 @@ def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard:
     In the app the `leaderboard` is a page of its own.
     """
     topics = topics_of(report, spec)
-    provisional = _(
-        "Provisional: looking again and again makes errors likelier. A validation puts a decision on record."
-    )
+    provisional = _("Provisional: a decision here can change as data arrives. Only a validation is final.")
     boards = report.leaderboard.boards if leaderboard else {}
     sections = [
         criterion_section(t, scores=t.criterion.key not in boards) for t in topics if report.counts.rated
@@ -85,19 +85,35 @@ def caveats(report: Report) -> list[Text]:
     if counts.unblinded:
         sentence = _("Ratings and rulings by people who could see model names: %(n)s.")
         found.append(Text(sentence % {"n": count(counts.unblinded)}, "warn"))
-    sampled = report.selection == "sample"
-    remarks = (
-        (sampled * (counts.chosen - counts.rated), _("Sampled items not yet rated: %(n)s.")),
-        (counts.rated - counts.fully_rated, _("Rated items that lack some of their ratings: %(n)s.")),
-        (counts.open_disputes, _("Disputes that wait for the arbiter: %(n)s.")),
-        (counts.left_out, _("Rated items left out because they were picked, not sampled: %(n)s.")),
-        (counts.failed, _("Items without a response: %(n)s.")),
-        (counts.sealed, _("Items left out because their split is sealed: %(n)s.")),
-        (report.weighted, _("Figures are weighted by each item’s chance of selection.")),
-    )
-    if said := [sentence % {"n": count(n)} for n, sentence in remarks if n > 0]:
-        found.append(Text(" ".join(said), "quiet"))
+    if said := " ".join(remarks(report)):
+        found.append(Text(said, "quiet"))
     return found
+
+
+def remarks(report: Report) -> Iterator[str]:
+    counts = report.counts
+    if report.selection == "sample" and (n := counts.chosen - counts.rated):
+        yield ngettext("%s sampled item is not rated yet.", "%s sampled items are not rated yet.", n) % count(n)
+    if n := counts.rated - counts.fully_rated:
+        yield ngettext("%s item lacks some of its ratings.", "%s items lack some of their ratings.", n) % count(
+            n
+        )
+    if n := counts.open_disputes:
+        yield ngettext("%s dispute has no ruling.", "%s disputes have no ruling.", n) % count(n)
+    if n := counts.left_out:
+        yield ngettext(
+            "%s rated item is left out, as it was not sampled.",
+            "%s rated items are left out, as they were not sampled.",
+            n,
+        ) % count(n)
+    if n := counts.failed:
+        yield ngettext("%s item has no response.", "%s items have no response.", n) % count(n)
+    if n := counts.sealed:
+        yield ngettext(
+            "%s item in a sealed split is left out.", "%s items in a sealed split are left out.", n
+        ) % count(n)
+    if report.weighted:
+        yield _("Figures are weighted by each item’s chance of selection.")
 
 
 def criterion_section(topic: Topic, *, scores: bool) -> Section:

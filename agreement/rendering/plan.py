@@ -18,7 +18,7 @@ def basis(need: Need) -> str:
         "ratings": _("A rule of thumb. The raters so far see the defect in about %(share)s."),
         "margin": _("From this judge’s own figures so far."),
         "decided": _("Decided already."),
-        "too_close": _("The judge is too close to the bar for a forecast."),
+        "too_close": _("The judge is too close to the threshold for a forecast."),
         "raters_disagree": _("The raters agree too little. More items will not help until the guidelines do."),
         "low_coverage": _("Verdicts are missing. Run the judge on the rest first."),
     }[need.basis] % {"share": show(need.prevalence, "share")}
