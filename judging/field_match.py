@@ -144,7 +144,8 @@ def checklist_of(spec: StudySpec) -> Checklist:
     if checklist is None or not checklist.from_reference or spec.has_pairs:
         raise InputError(
             _(
-                "Field matching needs a checklist with from_reference = true, as in the preset structured-output."
+                "Field matching needs the rubric of the preset structured-output: "
+                "a checklist with from_reference = true."
             )
         )
     return checklist
@@ -162,8 +163,9 @@ def verdict_on(item: ItemRecord, found: Match, spec: StudySpec, judge: JudgeReco
     for criterion in spec.criteria:
         if isinstance(criterion, Binary) and criterion.key in holds:
             answers[criterion.key] = "yes" if holds[criterion.key] else "no"
+    given = {field: as_text(value) for field, value in found.given.items() if field in found.gold}
     wrong = [
-        f"{field}: gold {as_text(gold)}, given {as_text(found.given[field]) if field in found.given else 'nothing'}"
+        f"{field}: gold {as_text(gold)}, given {given.get(field, 'nothing')}"
         for field, gold in found.gold.items()
         if found.parsed and not found.equal[field]
     ]

@@ -106,7 +106,8 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
         (
             any(row.on_common_tasks for row in rows),
             _(
-                "The models answered different tasks, so each pair is compared on those it shares. Tasks common to all: %(n)s."
+                "The models answered different tasks, so each pair is compared on those it shares. "
+                "Tasks common to all: %(n)s."
             )
             % {"n": count(board.common_tasks)},
         ),

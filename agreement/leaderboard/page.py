@@ -6,9 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from agreement.rendering.document import Link
 from agreement.rendering.html import blocks_html
 from agreement.reports import study_report
-from agreement.views.report import cut_of, links, refused
+from agreement.views.report import cut_controls, cut_of, links, refused
 from annotation.errors import InputError
 from annotation.models import Study
 from annotation.policy import researcher_required
@@ -25,12 +26,18 @@ def leaderboard(request: HttpRequest, study: Study) -> HttpResponse:
         result = study_report(study, **cut)
     except InputError as error:
         return refused(request, study, error)
-    context: dict[str, Any] = {"study": study, "kept": result}
+    context: dict[str, Any] = {"study": study, "kept": result, "cut": cut}
     if report := result.value:
-        href, boards = links(study, cut), board_sections(report, study.spec)
+        link, boards = links(study, cut), board_sections(report, study.spec)
+
+        def href(target: Link) -> str:
+            """A tag's leaderboard stays within this cut."""
+            return link(cut | target if target.get("page") == "leaderboard" else target)
+
         sections = [*boards, participation_section(report.leaderboard)] if report.counts.items else []
         context |= {
             "report": report,
+            "controls": [control for control in cut_controls(report) if control[0] != "model"],
             "scope": scope(report),
             "caveats": blocks_html(caveats(report), href),
             "boards": boards,

@@ -159,7 +159,8 @@ def _tag_table(board: Board) -> Table:
         for tag, cut in board.tags.items()
     ]
     note = _(
-        "A task may have several tags, so the rows overlap. The leaders are the top scorer and the models that it does not clearly beat."
+        "A task may have several tags, so the rows overlap. "
+        "The leaders are the top scorer and the models that it does not clearly beat."
     )
     return Table(_("By tag"), [_("Tag"), _("Tasks"), _("Leaders"), *models], rows, note)
 
