@@ -1,21 +1,21 @@
 """The frame of the REST API: who is calling, how a body is read, and how errors and long lists look."""
 
-from collections.abc import Mapping
-from typing import IO, Any
+import re
+from collections.abc import Callable, Mapping
+from typing import IO, Any, Generic, TypeVar
 
 import msgspec
 from django.conf import settings
 from django.db.models import QuerySet
 from django.http import Http404
+from django.utils.functional import Promise
 from django.utils.translation import gettext as _
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.openapi import AutoSchema
 from rest_framework import authentication, exceptions, serializers
 from rest_framework.generics import GenericAPIView
 from rest_framework.pagination import BasePagination
 from rest_framework.parsers import BaseParser
 from rest_framework.permissions import IsAuthenticated
-from rest_framework.renderers import JSONRenderer
+from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
@@ -23,9 +23,13 @@ from rest_framework.utils.urls import replace_query_param
 from annotation import policy
 from annotation.errors import Conflict, InputError
 from annotation.models import Study, User
+from annotation.openapi import Refusal, Schema
 from annotation.tokens import owner_of
 
+T = TypeVar("T")
 MAX_ID = 2**63 - 1
+# In JSON text, after any escaped backslashes.
+NUL = re.compile(rb"(?<!\\)((?:\\\\)*)\\u0000")
 
 
 class TokenAuthentication(authentication.TokenAuthentication):
@@ -35,14 +39,6 @@ class TokenAuthentication(authentication.TokenAuthentication):
         if user := owner_of(key):
             return user, None
         raise exceptions.AuthenticationFailed(_("This token is unknown or was revoked."))
-
-
-class TokenScheme(OpenApiAuthenticationExtension):
-    target_class = TokenAuthentication
-    name = "token"
-
-    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
 
 
 class JsonParser(BaseParser):
@@ -55,15 +51,29 @@ class JsonParser(BaseParser):
         if len(body := stream.read(limit + 1)) > limit:
             message = _("A JSON body may be up to %(size)s MB. Send it in parts, or upload a file.")
             raise InputError(message % {"size": limit // 2**20})
+        # PostgreSQL stores no NUL, so it is replaced as in files.
+        body = NUL.sub(rb"\1\\ufffd", body) if rb"\u0000" in body else body
         try:
             return msgspec.json.decode(body, type=dict[str, Any])
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(_("The body is not a JSON object: %(error)s") % {"error": error}) from None
 
 
-class ErrorSerializer(serializers.Serializer):
-    code = serializers.CharField(help_text="For programs, such as `invalid`, `not_found` or `conflict`.")
-    problems = serializers.ListField(child=serializers.CharField(), help_text="One sentence each.")
+class JsonRenderer(BaseRenderer):
+    """Takes Structs and dataclasses as well as plain values."""
+
+    media_type = "application/json"
+    format = "json"
+    charset = None
+
+    def render(self, data: Any, accepted_media_type: str | None = None, renderer_context: Any = None) -> bytes:
+        return b"" if data is None else msgspec.json.encode(data, enc_hook=as_text)
+
+
+def as_text(value: object) -> str:
+    if not isinstance(value, str | Promise):
+        raise NotImplementedError(type(value))
+    return "".join(str(value))
 
 
 def sentences(detail: object, place: str = "") -> list[str]:
@@ -81,22 +91,25 @@ class PageQuery(serializers.Serializer):
     limit = serializers.IntegerField(min_value=1, max_value=1000, default=100)
 
 
+class Page(msgspec.Struct, Generic[T]):
+    results: list[T]
+    next: str | None
+
+
 class Keyset(BasePagination):
     """Rows in the order they were added. The last page costs as little as the first."""
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
         query = checked(PageQuery, request.query_params)
         rows = list(queryset.filter(pk__gt=query["after"]).order_by("pk")[: query["limit"] + 1])
-        self.next = None
-        if len(rows) > query["limit"]:
-            self.next = replace_query_param(request.build_absolute_uri(), "after", rows[-2].pk)
+        self.next = next_url(request, rows[-2].pk if len(rows) > query["limit"] else None)
         return rows[: query["limit"]]
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.next})
 
     def get_paginated_response_schema(self, schema: Any) -> dict[str, Any]:
-        following = {"type": "string", "nullable": True, "description": "The URL of the next page."}
+        following = {"type": ["string", "null"], "description": "The URL of the next page."}
         fields = {"results": schema, "next": following}
         return {"type": "object", "required": list(fields), "properties": fields}
 
@@ -105,19 +118,14 @@ class Keyset(BasePagination):
         return [{"name": name, "in": "query", "schema": {"type": "integer"} | ranges[name]} for name in ranges]
 
 
+def next_url(request: Request, after: int | None) -> str | None:
+    return replace_query_param(request.build_absolute_uri(), "after", after) if after else None
+
+
 def checked(serializer: type[serializers.Serializer], data: Any) -> dict[str, Any]:
     bound = serializer(data=data)
     bound.is_valid(raise_exception=True)
     return bound.validated_data
-
-
-class Schema(AutoSchema):
-    """Adds the one shape of errors to every operation."""
-
-    def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
-        error = self._get_response_for_code(ErrorSerializer, "4XX", ["application/json"])
-        error["description"] = "The request was refused, and nothing changed."
-        return super()._get_response_bodies(direction) | {"4XX": error}
 
 
 class Endpoint(GenericAPIView):
@@ -126,7 +134,7 @@ class Endpoint(GenericAPIView):
     authentication_classes = (TokenAuthentication, authentication.SessionAuthentication)
     permission_classes = (IsAuthenticated,)
     parser_classes: Any = (JsonParser,)
-    renderer_classes = (JSONRenderer,)
+    renderer_classes = (JsonRenderer,)
     pagination_class = Keyset
     metadata_class = None
     schema = Schema()
@@ -135,19 +143,27 @@ class Endpoint(GenericAPIView):
     def user(self) -> User:
         return policy.user_of(self.request)
 
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """Each endpoint has one form of reply, so no `Accept` header is refused."""
+        return JsonRenderer(), JsonRenderer.media_type
+
     def page(self, rows: QuerySet[Any], serializer: type[serializers.BaseSerializer]) -> Response:
         return self.get_paginated_response(serializer(self.paginate_queryset(rows), many=True).data)
 
+    def page_of(self, rows: QuerySet[Any], shape: Callable[[Any], object]) -> Response:
+        """Describe it with a subclass of `Page`, and `parameters=[PageQuery]`."""
+        return self.get_paginated_response(list(map(shape, self.paginate_queryset(rows) or ())))
+
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, Conflict):
-            return Response({"code": exc.code, "problems": exc.problems}, status=409)
+            return Response(Refusal(exc.code, exc.problems), status=409)
         if isinstance(exc, InputError):
-            return Response({"code": "invalid", "problems": exc.problems}, status=400)
+            return Response(Refusal("invalid", exc.problems), status=400)
         # Django's own message would name the model that was looked for.
         exc = exceptions.NotFound() if isinstance(exc, Http404) else exc
         response = super().handle_exception(exc)
         code = getattr(exc, "default_code", "permission_denied")
-        response.data = {"code": code, "problems": sentences(getattr(exc, "detail", str(exc)))}
+        response.data = Refusal(code, sentences(getattr(exc, "detail", str(exc))))
         return response
 
 

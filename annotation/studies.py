@@ -97,6 +97,8 @@ def reseat_job(job: Job) -> None:
 @transaction.atomic
 def set_state(study: Study, state: str, *, user: User | None) -> None:
     """Only an open study deals items. An archived one also leaves the home page."""
+    if state not in Study.State.values:
+        raise InputError(_("A study is open, closed or archived."))
     if Study.objects.filter(pk=study.pk).exclude(state=state).update(state=state):
         audit.record("state_changed", study=study, user=user, state=state)
     study.state = state

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from django.utils import timezone
 
-from annotation import audit
+from annotation import audit, sql
 from annotation.models import ApiToken, User
 
 
@@ -27,10 +27,13 @@ def revoke_token(token: ApiToken) -> None:
 
 
 def owner_of(secret: str) -> User | None:
-    tokens = ApiToken.objects.filter(token_hash=hashed(secret), user__is_active=True)
-    if (token := tokens.select_related("user").first()) is None:
-        return None
-    # The day, not the time: a write on every call would queue readers behind SQLite's one writer.
-    if token.used_on != (today := timezone.localdate()):
-        ApiToken.objects.filter(pk=token.pk).update(used_on=today)
-    return token.user
+    query = (
+        "FROM annotation_apitoken t JOIN annotation_user u ON u.id = t.user_id"
+        " WHERE t.token_hash = %s AND u.is_active"
+    )
+    for token, user in sql.instances(query, hashed(secret), t=ApiToken, u=User):
+        # The day, not the time: a write on every call would queue readers behind SQLite's one writer.
+        if token.used_on != (today := timezone.localdate()):
+            ApiToken.objects.filter(pk=token.pk).update(used_on=today)
+        return user
+    return None

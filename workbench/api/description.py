@@ -15,7 +15,11 @@ SETTINGS = {
     "TITLE": "Blindbench API",
     "VERSION": "1",
     "DESCRIPTION": "Send a personal token as `Authorization: Bearer TOKEN`. It may do what its owner may do.",
+    "OAS_VERSION": "3.1.0",
+    "POSTPROCESSING_HOOKS": [],
     "COMPONENT_SPLIT_REQUEST": True,
+    "SCHEMA_PATH_PREFIX": "/api/",
+    "COMPONENT_SPLIT_PATCH": False,
     "AUTHENTICATION_WHITELIST": ["annotation.rest.TokenAuthentication"],
 }
 

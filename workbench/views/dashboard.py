@@ -1,12 +1,59 @@
-"""How a study is going."""
+"""How a study is going, and what to do next."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from annotation.models import Study
+from agreement.reports import study_report
+from annotation.models import Ruling, Seat, Study
 from annotation.policy import researcher_required
+from workbench.progress import Effort, StudyProgress, declines, study_progress
+from workbench.steps import next_steps
+
+if TYPE_CHECKING:
+    from agreement.report.schema import Report
 
 
 @researcher_required
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
-    return render(request, "studio/dashboard.html", {"study": study})
+    if not study.item_count:
+        return render(request, "studio/dashboard.html", {"study": study, "steps": next_steps(study)})
+    counted, reported = study_progress(study), study_report(study)
+    context = {
+        **{"study": study, "progress": counted.value, "steps": next_steps(study, counted.value)},
+        "kept": counted if counted.stale or counted.building or counted.problems else reported,
+        **(work_of(study, counted.value) if counted.value else {}),
+        **(agreement_of(study, reported.value) if reported.value else {}),
+    }
+    return render(request, "studio/dashboard.html", context)
+
+
+def work_of(study: Study, progress: StudyProgress) -> dict[str, Any]:
+    by_person, by_reason = Counter[int](), Counter[str]()
+    for (member, reason), count in declines(study).items():
+        by_person[member] += count
+        by_reason[Seat.Reason(reason).label] += count
+    people = [
+        (member, progress.people.get(member.pk, Effort()), by_person[member.pk])
+        for member in study.members.order_by("-active", "name")
+        if member.pk in progress.people or (member.active and (member.is_rater or member.is_arbiter))
+    ]
+    return {
+        "people": people,
+        "most": max((work.ratings for _member, work, _declined in people), default=0),
+        "has_gold": any(work.gold_answers for work in progress.people.values()),
+        "causes": [(cause, Ruling.Cause(cause).label, count) for cause, count in progress.causes.items()],
+        "declines": by_reason.most_common(),
+    }
+
+
+def agreement_of(study: Study, report: "Report") -> dict[str, Any]:
+    from agreement.rendering.numbers import figure
+
+    rows = [
+        (study.spec.criterion(key).name, figure(part.raters.alpha), figure(part.raters.percent, "share"))
+        for key, part in report.criteria.items()
+    ]
+    return {"agreement": rows if report.counts.ratings else [], "judges": report.judges}

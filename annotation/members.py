@@ -1,0 +1,53 @@
+"""Changing who is in a study. A person's ratings and rulings stay, whatever happens to their roles."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from annotation import audit, invitations, seats
+from annotation.errors import InputError
+from annotation.invitations import ROLES
+from annotation.models import Member, User
+
+
+def roles_of(member: Member) -> list[str]:
+    return [role for role in ROLES if getattr(member, f"is_{role}")]
+
+
+def set_roles(member: Member, roles: Collection[str], *, by: User) -> None:
+    """This also brings back a person who was removed."""
+    if not roles or not set(roles) <= set(ROLES):
+        raise InputError(_("Choose at least one role: rater, arbiter or researcher."))
+    if "researcher" not in roles:
+        refuse_lockout(member, by)
+    lost = [role for role in roles_of(member) if role not in roles]
+    for role in ROLES:
+        setattr(member, f"is_{role}", role in roles)
+    member.active, member.saw_models = True, member.saw_models or member.is_researcher or "researcher" in lost
+    with transaction.atomic():
+        member.save(update_fields=["active", "saw_models", *(f"is_{role}" for role in ROLES)])
+        audit.record("roles_changed", study=member.study, user=by, name=member.name, roles=roles_of(member))
+    for role in lost:
+        seats.free_seats(member, role)
+
+
+def remove(member: Member, *, by: User) -> None:
+    """End the person's access, and give the items that they hold to others."""
+    refuse_lockout(member, by)
+    member.active = False
+    with transaction.atomic():
+        member.save(update_fields=["active"])
+        audit.record("member_removed", study=member.study, user=by, name=member.name)
+    seats.free_seats(member)
+
+
+def replace(member: Member, *, by: User) -> str:
+    """Remove the person, and return the token of an invitation for a successor with the same roles."""
+    remove(member, by=by)
+    return invitations.invite(member.study, roles_of(member), by=by)
+
+
+def refuse_lockout(member: Member, by: User) -> None:
+    if member.user_id == by.pk and not by.is_admin:
+        raise InputError(_("You cannot end your own role as researcher. Ask another researcher to do it."))

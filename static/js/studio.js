@@ -1,0 +1,48 @@
+// <form data-busy="Uploading…"> says so on the pressed button, and takes no second click.
+for (const form of document.querySelectorAll("form[data-busy]")) {
+  form.addEventListener("submit", (event) => {
+    if (form.ariaBusy) return event.preventDefault();
+    const button = event.submitter;
+    const label = button.textContent;
+    form.ariaBusy = "true";
+    button.textContent = form.dataset.busy;
+    // The browser's Back button shows the page as it was left.
+    addEventListener("pageshow", () => ([form.ariaBusy, button.textContent] = [null, label]), { once: true });
+  });
+}
+
+// <form data-guard> asks before the page is left with changes that were not saved.
+for (const form of document.querySelectorAll("form[data-guard]")) {
+  let unsaved = "unsaved" in form.dataset;
+  form.addEventListener("input", () => (unsaved = true));
+  form.addEventListener("submit", () => (unsaved = false));
+  addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+}
+
+// The server searches a stretch of the study at a time. This asks for further stretches until a page is full.
+const found = document.getElementById("found");
+
+async function fill(wanted) {
+  let more;
+  while ((more = document.getElementById("more")).dataset.page && wanted > found.rows.length) {
+    const link = more.querySelector("a");
+    if (link.ariaBusy) return;
+    const label = link.textContent;
+    [link.ariaBusy, link.textContent] = ["true", more.dataset.busy];
+    const reply = await fetch(link.href).catch(() => null);
+    const page = reply?.ok && new DOMParser().parseFromString(await reply.text(), "text/html");
+    if (!page || !page.getElementById("more")) return ([link.ariaBusy, link.textContent] = [null, label]);
+    found.append(...page.getElementById("found").rows);
+    more.replaceWith(page.getElementById("more"));
+  }
+}
+
+if (found) {
+  const size = Number(document.getElementById("more").dataset.page);
+  fill(size);
+  document.addEventListener("click", (event) => {
+    if (!event.target.closest("#more a")) return;
+    event.preventDefault();
+    fill(found.rows.length + size);
+  });
+}

@@ -1,0 +1,141 @@
+import pytest
+from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from annotation.jobs import run_waiting
+from annotation.models import Item, Rating, Response, Study
+from judging.loading import load_study
+from tests.factories import CRITERIA, make_item, make_rating, make_study
+from workbench import errands
+
+GOOD = "id,prompt,response,model\n1,Q1,A1,alpha\n2,Q2,A2,alpha\n"
+
+
+def file(text, name="data.csv", encoding="utf-8"):
+    return SimpleUploadedFile(name, text if isinstance(text, bytes) else text.encode(encoding))
+
+
+def create(client, *files, preset="hallucination", title="Pilot"):
+    return client.post("/new-study/", {"title": title, "preset": preset, "files": files}, follow=True)
+
+
+def press(client, page, action="import", *, read_as=None, **fields):
+    """Submit the mapping as the page shows it, with `read_as` changing some columns."""
+    rows = [row for table in page.context["tables"] for row in table["rows"]]
+    shown = {row["input"]: (read_as or {}).get(row["column"].name, row["chosen"]) for row in rows}
+    shown["encoding"] = page.context["options"].encoding
+    return client.post(page.request["PATH_INFO"], shown | fields | {"action": action}, follow=True)
+
+
+def kept_files(study):
+    return list((settings.HOME / "studies" / study.code).glob("uploads/*/*"))
+
+
+def test_nothing_is_imported_until_the_mapping_is_confirmed_and_then_the_upload_is_gone(admin):
+    page = create(admin, file(GOOD))
+    study = Study.objects.get()
+    assert (study.slug, study.item_count, len(kept_files(study))) == ("pilot", 0, 1)
+    assert "2 items" in press(admin, page).text
+    assert (Item.objects.count(), kept_files(study)) == (2, [])
+
+
+def test_a_second_click_on_import_leads_to_the_same_result(admin):
+    page = create(admin, file(GOOD))
+    assert press(admin, page).redirect_chain == press(admin, page).redirect_chain
+
+
+def test_a_study_can_start_with_no_file_and_says_what_to_do_next(admin):
+    assert "Generate responses" in create(admin).text
+    assert create(admin).request["PATH_INFO"] == "/studies/pilot-2/"
+
+
+def test_unknown_columns_and_a_missing_model_are_mended_on_the_page(admin):
+    page = create(admin, file("Case,Asked,Said\n007,Q1,A1\n"))
+    assert page.context["problems"]
+    done = press(admin, page, read_as={"Case": "id", "Asked": "prompt", "Said": "response"}, model="alpha")
+    assert "1 item" in done.text
+    assert Item.objects.values_list("source_id", "task__prompt", "response__text", "model").get() == (
+        *("007", "Q1", "A1", "alpha"),
+    )
+
+
+def test_a_refused_mapping_keeps_the_choices_that_were_made(admin):
+    page = press(admin, create(admin, file(GOOD)), read_as={"prompt": "response"})
+    assert "both given as response" in page.text
+    assert [row["chosen"] for row in page.context["tables"][0]["rows"]] == [
+        "id",
+        "response",
+        "response",
+        "model",
+    ]
+    assert "2 items" in press(admin, page, read_as={"prompt": "prompt"}).text
+
+
+def test_errors_are_listed_together_by_row_and_nothing_is_imported(admin):
+    page = press(admin, create(admin, file(GOOD + "1,Q3,A3,alpha\n2,Q4,A4,alpha\n")))
+    assert [problem.split(":")[0] for problem in page.context["problems"]] == [
+        "data.csv, row 4",
+        "data.csv, row 5",
+    ]
+    assert not Item.objects.exists()
+
+
+def test_another_encoding_is_shown_before_anything_is_imported(admin):
+    page = create(admin, file("id;prompt;response;model\n1;Вопрос;Ответ;alpha\n", encoding="cp1251"))
+    page = press(admin, page, encoding="cp1252")
+    assert "Îòâåò" in page.text
+    assert not Item.objects.exists()
+
+
+def test_a_file_that_is_no_table_can_be_discarded(admin):
+    page = create(admin, file(b"%PDF-1.7", "contract.pdf"))
+    assert "contract.pdf is in a format that cannot be read" in page.text
+    assert press(admin, page, "discard").request["PATH_INFO"] == "/studies/pilot/import/"
+    assert kept_files(Study.objects.get()) == []
+
+
+def test_one_file_per_model_takes_the_models_from_the_names(admin):
+    files = [file(f"id,prompt,response\n1,Q1,{name} says\n", f"{name}.csv") for name in ("alpha", "бета")]
+    press(admin, create(admin, *files))
+    assert sorted(Study.objects.get().model_names) == ["alpha", "бета"]
+
+
+def test_a_lone_review_file_is_imported_with_its_source_stated(admin):
+    make_study(1)
+    review = file('{"id": "item-0", "hallucination": false, "response_quality": 4}\n', "review.jsonl")
+    page = admin.post("/studies/study/import/", {"files": [review]}, follow=True)
+    assert page.context["needs_source"]
+    press(admin, page, source="rater", source_name="first")
+    assert Rating.objects.get().rater.name == "first"
+
+
+def test_an_export_imports_again_with_its_own_rubric(admin):
+    item, rubric = make_item(1), [CRITERIA[1] | {"key": "depth", "values": [0, 1, 2]}]
+    old = make_study([item], ratings=[make_rating(item, "Secret Name", {"depth": 2})], criteria=rubric)
+    reply = admin.post("/studies/study/export/", {"format": "xlsx", "pseudonymize": "on"})
+    page = create(admin, file(b"".join(reply.streaming_content), "study.zip"))
+    assert "bring their own rubric" in page.text
+    press(admin, page)
+    new = Study.objects.get(slug="pilot")
+    [rating] = load_study(new).ratings
+    assert (new.title, new.spec.criteria, rating.answers) == ("Pilot", old.spec.criteria, {"depth": 2})
+    assert "Secret" not in rating.rater
+
+
+def test_a_bad_folder_leaves_even_the_rubric_as_it_was(admin):
+    toml = file('[[criteria]]\nkey = "ok"\nkind = "binary"\ncritical = "no"\n', "study.toml")
+    press(admin, create(admin, toml, file(GOOD + "1,Q3,A3,alpha\n", "responses.csv")))
+    assert Study.objects.get().spec.criteria[0].key == "hallucination"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_large_upload_is_read_and_imported_in_the_background(admin, monkeypatch):
+    monkeypatch.setattr(errands, "INLINE_ITEMS", -1)
+    page = create(admin, file(GOOD))
+    assert "data-refresh" in page.text
+    run_waiting()
+    page = press(admin, admin.get(page.request["PATH_INFO"]))
+    assert "data-refresh" in page.text
+    assert not Response.objects.exists()
+    run_waiting()
+    assert "2 items" in admin.get(page.request["PATH_INFO"]).text

@@ -1,0 +1,117 @@
+"""The column mapping as a person sees it: each column, its first cells, and what it may hold."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from annotation.errors import InputError
+from annotation.files.options import ReadOptions
+from annotation.files.preview import ColumnPreview, Preview, targets_for
+from annotation.rubric.spec import StudySpec
+
+# Further columns go by their names.
+SHOWN_COLUMNS = 300
+ENCODINGS = {"utf-8": "UTF-8", "cp1251": "Windows-1251", "cp1252": "Windows-1252", "utf-16": "UTF-16"}
+GROUPS = {
+    "item": gettext_lazy("The item"),
+    "answer": gettext_lazy("Answers to the rubric"),
+    "wide": gettext_lazy("The column is named for a model, a rater or a judge"),
+    "rating": gettext_lazy("A rating"),
+    "verdict": gettext_lazy("A verdict"),
+    "sample": gettext_lazy("A sample"),
+}
+# The fields that people map by hand. The others are offered only where a column already has them.
+FIELDS = {
+    "id": gettext_lazy("Item id"),
+    "prompt": gettext_lazy("Prompt"),
+    "response": gettext_lazy("Response"),
+    "model": gettext_lazy("Model"),
+    "context": gettext_lazy("Context"),
+    "reference": gettext_lazy("Reference answer"),
+    "checklist": gettext_lazy("The task’s checklist"),
+    "messages": gettext_lazy("Chat messages"),
+    "task_id": gettext_lazy("Task id"),
+    "scenario_group_id": gettext_lazy("Scenario"),
+    "family": gettext_lazy("Family"),
+    "split": gettext_lazy("Split"),
+    "tags": gettext_lazy("Tags"),
+    "cost": gettext_lazy("Cost"),
+    "latency": gettext_lazy("Latency"),
+    "model_a": gettext_lazy("Model A of a pair"),
+    "response_a": gettext_lazy("Response A of a pair"),
+    "model_b": gettext_lazy("Model B of a pair"),
+    "response_b": gettext_lazy("Response B of a pair"),
+    "purpose": gettext_lazy("Purpose: practice, gold or ruling"),
+    "rater": gettext_lazy("Rater"),
+    "note": gettext_lazy("Note"),
+    "judge": gettext_lazy("Judge"),
+    "judge_family": gettext_lazy("The judge’s family"),
+    "version": gettext_lazy("The judge’s version"),
+    "explanation": gettext_lazy("Explanation"),
+    "sample": gettext_lazy("Sample"),
+    "probability": gettext_lazy("Probability of selection"),
+}
+
+
+def target_name(spec: StudySpec, target: str) -> str:
+    field, _at, whose = target.partition("@")
+    names = {q.field: q.text[:60] for q in spec.questions()} | {c.key: c.name for c in spec.criteria}
+    what = {"what": names.get(field) or FIELDS.get(field, field), "name": whose.removeprefix("judge:")}
+    if not whose:
+        return str(what["what"])
+    if field == "response":
+        return _("Responses of the model “%(name)s”") % what
+    if whose == "final":
+        return _("%(what)s: the final label") % what
+    if whose.startswith("judge:"):
+        return _("%(what)s: by the judge “%(name)s”") % what
+    return _("%(what)s: by the rater “%(name)s”") % what
+
+
+def choices(spec: StudySpec, column: ColumnPreview, chosen: str) -> Iterator[tuple[Any, list[tuple[str, str]]]]:
+    offered, seen = targets_for(spec, column.name), {""}
+    for group, label in GROUPS.items():
+        targets = [t for t in offered[group] if t not in seen and (t in FIELDS or group in ("answer", "wide"))]
+        seen.update(targets)
+        yield label, [(target, target_name(spec, target)) for target in targets]
+    if chosen not in seen:
+        yield _("Suggested"), [(chosen, target_name(spec, chosen))]
+
+
+def shown_columns(preview: Preview) -> list[ColumnPreview]:
+    return [column for table in preview.tables for column in table.columns][:SHOWN_COLUMNS]
+
+
+def tables_of(preview: Preview, options: ReadOptions) -> list[dict[str, Any]]:
+    """Each table with its rows of the form. A choice that the reader refused is still shown as made."""
+    numbers = {column.key: number for number, column in enumerate(shown_columns(preview))}
+    tables = []
+    for table in preview.tables:
+        rows = []
+        for column in (column for column in table.columns if column.key in numbers):
+            chosen = options.columns.get(column.key, column.target)
+            groups = list(choices(preview.spec, column, chosen))
+            rows.append(
+                {"column": column, "input": f"column{numbers[column.key]}", "chosen": chosen, "groups": groups}
+            )
+        tables.append({"table": table, "rows": rows})
+    return tables
+
+
+def posted_options(fields: Mapping[str, Any], preview: Preview | None, before: ReadOptions) -> ReadOptions:
+    """Every column is read as the form showed it. Another encoding renames the columns, so they start anew."""
+    given = {name: fields[name].replace("\0", "").strip() for name in fields}
+    encoding, source, name = (given.get(field, "") for field in ("encoding", "source", "source_name"))
+    if encoding and encoding not in ENCODINGS:
+        raise InputError(_("The form arrived damaged. Open the page again."))
+    columns = shown_columns(preview) if preview and encoding == before.encoding else []
+    return ReadOptions(
+        columns={c.key: given[f"column{n}"] for n, c in enumerate(columns) if f"column{n}" in given},
+        encoding=encoding,
+        model=given.get("model", ""),
+        rater=name if source == "rater" else "",
+        judge=name if source == "judge" else "",
+        final=source == "final",
+    )

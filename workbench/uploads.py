@@ -1,0 +1,148 @@
+"""Uploaded files wait on disk while their mapping is checked, and are removed once they are imported."""
+
+import re
+import shutil
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from django.core.files import File
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+from msgspec.structs import replace
+
+from annotation.errors import InputError
+from annotation.files.options import ReadOptions
+from annotation.models import Job, Study, User
+from annotation.models.studies import new_token
+from annotation.rubric.spec import StudySpec
+from annotation.studies import change_settings
+from workbench.errands import start
+from workbench.importing import import_files, preview_import
+
+KEPT_SECONDS = 24 * 3600
+BYTES_PER_ITEM = 500
+
+
+@dataclass(frozen=True)
+class Upload:
+    study: Study
+    token: str
+
+    @classmethod
+    def of(cls, job: Job) -> "Upload":
+        return cls(Study.objects.get(jobs=job), job.arguments["upload"])
+
+    @property
+    def folder(self) -> Path:
+        return uploads_of(self.study) / self.token
+
+    def paths(self) -> list[Path]:
+        if paths := sorted(self.folder.glob("*")):
+            return paths
+        raise InputError(_("These files were imported or discarded, or waited over a day. Upload them again."))
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def start(self, function: Any, user: User, options: ReadOptions, **arguments: Any) -> Job:
+        sizes = {path.name: path.stat().st_size for path in self.paths()}
+        weight = self.study.item_count + sum(sizes.values()) // BYTES_PER_ITEM
+        arguments |= {"upload": self.token, "files": list(sizes), "options": msgspec.to_builtins(options)}
+        return start(function, self.study, user, weight=weight, **arguments)
+
+
+def uploads_of(study: Study) -> Path:
+    return settings.HOME / "studies" / study.code / "uploads"
+
+
+def keep(study: Study, files: Iterable[File]) -> Upload:
+    """Files keep their names, which tell the reader their format and perhaps their model."""
+    for old in settings.HOME.glob("studies/*/uploads/*"):
+        if old.stat().st_mtime < time.time() - KEPT_SECONDS:
+            shutil.rmtree(old, ignore_errors=True)
+    upload = Upload(study, new_token())
+    upload.folder.mkdir(mode=0o700, parents=True)
+    try:
+        for file in files:
+            if (path := upload.folder / safe_name(file.name or "")).exists():
+                raise InputError(_("Two files are called %(file)s. Rename one.") % {"file": path.name})
+            with path.open("wb") as kept:
+                kept.writelines(file.chunks())
+    except BaseException:
+        upload.discard()
+        raise
+    return upload
+
+
+def safe_name(name: str) -> str:
+    stem, dot, suffix = re.sub(r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]', "_", name).strip(". ").rpartition(".")
+    # A file name has room for 255 bytes.
+    return (stem.encode()[:200].decode(errors="ignore") + dot + suffix[:12]) or "file"
+
+
+def options_of(job: Job) -> ReadOptions:
+    return msgspec.convert(job.arguments["options"], ReadOptions)
+
+
+def upload_jobs(study: Study) -> QuerySet[Job]:
+    return study.jobs.filter(function__startswith=f"{__name__}.")
+
+
+def is_import(job: Job) -> bool:
+    return job.function.endswith(import_upload.__name__)
+
+
+def waiting(study: Study) -> list[Job]:
+    """The last job of each upload that is still to be imported, or is being imported."""
+    tokens = [folder.name for folder in uploads_of(study).glob("*")]
+    jobs = upload_jobs(study).filter(arguments__upload__in=tokens).defer("result").order_by("pk")
+    return list({job.arguments["upload"]: job for job in jobs}.values())
+
+
+def preview_upload(job: Job) -> Any:
+    upload = Upload.of(job)
+    return msgspec.to_builtins(preview_import(upload.study.slug, upload.paths(), options_of(job)))
+
+
+def import_upload(job: Job) -> dict[str, Any]:
+    """With the argument `once`, nobody will mend the mapping, so the files go even if the import fails."""
+    upload, options, dry_run = Upload.of(job), options_of(job), job.arguments.get("dry_run", False)
+    study, paths = upload.study, upload.paths()
+    try:
+        spec = None if study.item_count else adopt_settings(upload, job, dry_run=dry_run)
+        imported = import_files(
+            study.slug,
+            paths,
+            options,
+            spec=spec,
+            user=job.user,
+            dry_run=dry_run,
+            progress=lambda share: setattr(job, "progress", share),
+        )
+    except InputError:
+        if job.arguments.get("once"):
+            upload.discard()
+        raise
+    upload.discard()
+    return asdict(imported)
+
+
+def adopt_settings(upload: Upload, job: Job, *, dry_run: bool) -> StudySpec | None:
+    """An empty study takes the settings that its first files bring, once the files are known to be sound."""
+    study, paths = upload.study, upload.paths()
+    if not any(path.suffix.lower() in (".zip", ".toml", ".eval", ".json") for path in paths):
+        return None
+    preview = preview_import(study.slug, paths, options_of(job))
+    if preview.problems:
+        raise InputError(*preview.problems)
+    if preview.own_spec is None:
+        return None
+    spec = replace(preview.own_spec, title=study.spec.title or preview.own_spec.title)
+    if not dry_run:
+        change_settings(study, user=job.user, **msgspec.structs.asdict(spec))
+    return spec

@@ -1,0 +1,78 @@
+"""The audit log, newest first."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
+
+from annotation.models import Event, Item, Study
+from annotation.policy import researcher_required
+from annotation.rest import MAX_ID
+
+PAGE = 100
+ACTIONS = {
+    "imported": _("Imported"),
+    "exported": _("Exported"),
+    "copied": _("Copied the study"),
+    "settings_changed": _("Changed the settings"),
+    "state_changed": _("Closed, archived or reopened the study"),
+    "invited": _("Made an invitation"),
+    "invitation_revoked": _("Revoked an invitation"),
+    "joined": _("Joined the study"),
+    "roles_changed": _("Changed someone’s roles"),
+    "member_removed": _("Removed someone"),
+    "password_link": _("Made a password link"),
+    "ruled": _("Ruled on an item"),
+    "sent_to_arbiter": _("Sent an item to the arbiter"),
+    "sent_to_rater": _("Sent an item to raters"),
+    "sent_to_people": _("Sent a judge’s doubtful items to raters"),
+    "splits_made": _("Made splits"),
+    "split_sealed": _("Sealed a split"),
+    "split_opened": _("Opened a sealed split"),
+    "froze_sample": _("Froze a sample"),
+    "judge_saved": _("Saved a judge"),
+    "judge_deleted": _("Deleted a judge"),
+    "fields_matched": _("Ran the field-match judge"),
+    "run_tried": _("Tried a run on one item"),
+    "froze_validation": _("Froze a validation"),
+    "decided_validation": _("Decided a validation"),
+    "approved_validation": _("Approved a validation"),
+    "exported_report": _("Exported the report"),
+}
+
+
+class LogForm(forms.Form):
+    action = forms.ChoiceField(label=_("Action"), choices={"": "—"} | ACTIONS, required=False)
+    before = forms.IntegerField(min_value=1, max_value=MAX_ID, required=False, widget=forms.HiddenInput)
+
+
+@researcher_required
+def audit_log(request: HttpRequest, study: Study) -> HttpResponse:
+    form = LogForm(request.GET)
+    wanted = form.cleaned_data if form.is_valid() else {}
+    events = study.events.filter(pk__lt=wanted.get("before") or MAX_ID).select_related("user").order_by("-pk")
+    page = list((events.filter(action=wanted["action"]) if wanted.get("action") else events)[: PAGE + 1])
+    # A ruling on a sealed item would show that it was disputed.
+    named = [event.details["item"] for event in page if "item" in event.details]
+    shown = dict(Item.objects.unsealed(study).filter(pk__in=[0, *named]).values_list("pk", "source_id"))
+    rows = [
+        (event, ACTIONS.get(event.action, event.action), shown.get(event.details.get("item")), details(event))
+        for event in page[:PAGE]
+        if "item" not in event.details or event.details["item"] in shown
+    ]
+    context = {"study": study, "tab": "study-settings", "form": form, "rows": rows}
+    return render(request, "studio/audit_log.html", context | {"before": page[-2].pk if page[PAGE:] else None})
+
+
+def details(event: Event) -> str:
+    return "; ".join(
+        f"{name}: {plain(value)}"
+        for name, value in event.details.items()
+        if name != "item" and (value or value == [])
+    )
+
+
+def plain(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {plain(inner)}" for name, inner in value.items())
+    return ", ".join(map(plain, value)) or "—" if isinstance(value, list) else str(value)

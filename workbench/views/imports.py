@@ -1,0 +1,94 @@
+"""Adding files to a study: upload, check the mapping, import."""
+
+import msgspec
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from msgspec.structs import replace
+
+from annotation.errors import InputError
+from annotation.files.columns import ITEM_FIELDS
+from annotation.files.options import ReadOptions
+from annotation.files.preview import Preview
+from annotation.files.sources import SUFFIXES
+from annotation.models import Job, Study
+from annotation.policy import researcher_required, user_of
+from workbench import mapping, uploads
+from workbench.steps import next_steps
+from workbench.uploads import Upload, import_upload, options_of, preview_upload, upload_jobs
+
+ACCEPTED = ",".join((*SUFFIXES, ".zip", ".toml"))
+
+
+@researcher_required
+def imports(request: HttpRequest, study: Study) -> HttpResponse:
+    problems = []
+    if request.method == "POST":
+        try:
+            return redirect("import", study.slug, receive(request, study).token)
+        except InputError as error:
+            problems = error.problems
+    context = {"study": study, "problems": problems, "accepted": ACCEPTED, "waiting": uploads.waiting(study)}
+    return render(request, "studio/imports.html", context, status=400 if problems else 200)
+
+
+def receive(request: HttpRequest, study: Study) -> Job:
+    if not (files := request.FILES.getlist("files")):
+        raise InputError(_("Choose a file."))
+    return uploads.keep(study, files).start(preview_upload, user_of(request), ReadOptions())
+
+
+def check_again(request: HttpRequest, job: Job) -> Job:
+    """After a change of the rubric, columns that were not the item's own are matched anew."""
+    options = options_of(job)
+    kept = {key: target for key, target in options.columns.items() if target.split("@")[0] in ITEM_FIELDS}
+    return Upload.of(job).start(preview_upload, user_of(request), replace(options, columns=kept))
+
+
+@researcher_required
+def step(request: HttpRequest, study: Study, token: str) -> HttpResponse:
+    job = get_object_or_404(upload_jobs(study), token=token)
+    done, options = job.state == Job.State.DONE, options_of(job)
+    # A refused mapping has no preview of its own, and is shown on the last one that there was.
+    shown = job if done and not uploads.is_import(job) else last_preview(study, job)
+    preview = msgspec.convert(shown.result, Preview) if shown else None
+    if request.method == "POST":
+        return act(request, job, preview)
+    context = {"study": study, "tab": "imports", "job": job, "importing": uploads.is_import(job)}
+    if job.state in (Job.State.WAITING, Job.State.RUNNING):
+        return render(request, "studio/import_running.html", context)
+    if done and uploads.is_import(job):
+        return render(request, "studio/import_done.html", context | {"steps": next_steps(study)})
+    context |= {
+        **{"preview": preview, "options": options, "encodings": mapping.ENCODINGS},
+        "problems": job.problems or (preview.problems if preview else []),
+        "tables": mapping.tables_of(preview, options) if preview else [],
+        "needs_model": options.model or (preview and any(table.needs_model for table in preview.tables)),
+        "needs_source": options.source or (preview and any(table.needs_source for table in preview.tables)),
+    }
+    return render(request, "studio/import_mapping.html", context)
+
+
+def last_preview(study: Study, job: Job) -> Job | None:
+    previews = upload_jobs(study).filter(function__endswith=preview_upload.__name__, state=Job.State.DONE)
+    return previews.filter(arguments__upload=job.arguments["upload"], pk__lt=job.pk).order_by("pk").last()
+
+
+def act(request: HttpRequest, job: Job, preview: Preview | None) -> HttpResponse:
+    upload, action = Upload.of(job), request.POST.get("action")
+    slug, jobs = upload.study.slug, upload_jobs(upload.study).filter(arguments__upload=upload.token)
+    # A second click, or an old tab, leads to the import that is already there.
+    if begun := next(filter(uploads.is_import, jobs.exclude(state=Job.State.FAILED).defer("result")), None):
+        return redirect("import", slug, begun.token)
+    if action == "discard":
+        upload.discard()
+        messages.info(request, _("The files were discarded."))
+        return redirect("imports", slug)
+    options = mapping.posted_options(request.POST, preview, options_of(job))
+    confirmed = action == "import" and options.encoding == options_of(job).encoding
+    started = upload.start(import_upload if confirmed else preview_upload, user_of(request), options)
+    if action == "rubric":
+        return redirect(reverse("rubric", args=[slug], query={"then": started.token}))
+    return redirect("import", slug, started.token)

@@ -1,0 +1,49 @@
+"""The one form that starts a study."""
+
+from django import forms
+from django.contrib.auth.decorators import login_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from msgspec.structs import replace
+
+from annotation.policy import can_create_study, user_of
+from annotation.presets import DEFAULT, PRESETS, Preset, default_spec, preset_spec
+from workbench.creating import create_study
+from workbench.views.imports import ACCEPTED, receive
+
+OWN = Preset(
+    "own",
+    _("My own rubric"),
+    _("Write your own questions: yes or no, scales, choices, checklists, or which of a pair is better."),
+)
+
+
+class NewStudyForm(forms.Form):
+    title = forms.CharField(
+        label=_("Title"),
+        max_length=200,
+        widget=forms.TextInput({"autofocus": True}),
+        help_text=_("Raters see it, with any model’s name masked."),
+    )
+    preset = forms.ChoiceField(
+        choices={preset.name: preset.title for preset in (*PRESETS, OWN)}, initial=DEFAULT
+    )
+
+
+@login_required
+def new_study(request: HttpRequest) -> HttpResponse:
+    if not can_create_study(user := user_of(request)):
+        raise Http404
+    form = NewStudyForm(request.POST or None)
+    if not form.is_valid():
+        context = {"form": form, "presets": (*PRESETS, OWN), "accepted": ACCEPTED}
+        return render(request, "studio/new_study.html", context, status=400 if form.is_bound else 200)
+    own = form.cleaned_data["preset"] == OWN.name
+    spec = default_spec() if own else preset_spec(form.cleaned_data["preset"])
+    study = create_study(replace(spec, title=form.cleaned_data["title"]), user=user)
+    job = receive(request, study) if "files" in request.FILES else None
+    if own:
+        return redirect(reverse("rubric", args=[study.slug], query={"then": job.token} if job else None))
+    return redirect("import", study.slug, job.token) if job else redirect("dashboard", study.slug)
