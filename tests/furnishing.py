@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from django.apps import apps
 
 from agreement.models import KeptResult
+from agreement.validations import approve, decide, freeze_validation
 from annotation import invitations
 from annotation.arbitration import deal_dispute
 from annotation.backups.schema import APPS
@@ -60,6 +61,9 @@ def furnish(slug, marker):
     run = Run.objects.create(study=study, connection=connection, judge=judge, name=judge.name, state="done")
     call = Call.objects.create(run=run, item=item, status="ok")
     Exchange.objects.create(call=call, request={"messages": []}, http_status=200, reply=text, latency=1)
+    validation = freeze_validation(study, user=researcher.user, judge=judge.name)
+    decide(validation, researcher.user)
+    approve(validation, researcher.user)
     job = Job.objects.create(study=study, user=researcher.user, state="failed", problems=[text])
     return SimpleNamespace(
         study=study,
