@@ -32,7 +32,7 @@ class Split:
     sealed: bool
     tasks: int = 0
     clusters: int = 0
-    tags: Counter[str] = field(default_factory=Counter)
+    tags: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class Overview:
 
     def mix(self) -> dict[str, list[tuple[int, int]]]:
         """Each tag, largest first: its tasks in every split, and their percentage of that split."""
-        everywhere = sum((split.tags for split in self.splits), Counter[str]())
+        everywhere = sum((Counter(split.tags) for split in self.splits), Counter[str]())
         return {
-            tag: [(split.tags[tag], round(100 * split.tags[tag] / split.tasks)) for split in self.splits]
+            tag: [(n := split.tags.get(tag, 0), round(100 * n / split.tasks)) for split in self.splits]
             for tag in sorted(everywhere, key=lambda tag: (-everywhere[tag], tag))
         }
 
@@ -99,7 +99,8 @@ def overview(study: Study) -> Overview:
         if (split := splits.get(task.split)) is None:
             split = splits[task.split] = Split(task.split, task.split in sealed)
         split.tasks += 1
-        split.tags.update(task.tags)
+        for tag in task.tags:
+            split.tags[tag] = split.tags.get(tag, 0) + 1
         split.clusters += task.split not in homes[task.cluster]
         homes[task.cluster].add(task.split)
     ordered = sorted(splits.values(), key=lambda split: (not split.name, split.name))

@@ -46,6 +46,7 @@ def build_leaderboard(
     return Leaderboard(
         tasks=distinct(items.task[inside]),
         tasks_by_tag={name: int(tasks.sum()) for name, tasks in tags.items()},
+        adopted=[label for label, judge in judges.items() if judge.decision == "adopt"],
         participants=participants,
         boards={key: board for key, board in boards.items() if board.rows},
     )
@@ -188,7 +189,12 @@ def _board(
         score = figures[name][basis].score.value or 0
         # Win rates share no tasks to pair on: each is against the model's own opponents.
         ahead = score if measure.kind == "preference" else lead.get(name, score)
-        return name not in scored, name not in rank, -ahead if measure.higher_is_better else ahead
+        return (
+            name not in scored,
+            name not in rank,
+            -ahead if measure.higher_is_better else ahead,
+            rank.get(name),
+        )
 
     places = {name: place for place, name in enumerate(sorted(own_rows, key=order))}
     rows = [

@@ -74,16 +74,6 @@ def lead_sentence(board: Board) -> str:
     return text % {"model": first[0]}
 
 
-def standing_of_judge(board: Board) -> str:
-    if not board.judge or board.judge_adopted:
-        return ""
-    if board.basis == "judge_only":
-        text = _("These scores and ranks come from %(judge)s alone, a judge that has not been adopted.")
-    else:
-        text = _("The judge-only scores come from %(judge)s, which has not been adopted.")
-    return text % {"judge": board.judge}
-
-
 def notes(report: Report, board: Board, score: Score | None) -> list[str]:
     rows, people = board.rows, report.leaderboard.participants
     rated = any(row.human.score.n for row in rows)
@@ -120,11 +110,19 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
             _("Every item is rated, so the judge has nothing to correct."),
         ),
         (
-            rated and by_check,
+            board.judge and not board.judge_adopted and board.basis != "judge_only",
+            _("The judge-only scores come from %(judge)s, which has not been adopted.")
+            % {"judge": board.judge},
+        ),
+        (
+            by_check and any(row.not_final for row in rows),
+            _("A check with no final label yet counts by the raters’ majority."),
+        ),
+        (
+            rated and isinstance(score, WeightedShare),
             _(
-                "Each check counts by its final label, or by the raters’ majority while it is disputed. "
-                "The share of checks passed in the agreement report takes the raters’ mean there, "
-                "and no weights, so it can differ."
+                "The agreement report’s share of checks passed can differ: it has no weights, "
+                "and takes the raters’ mean where a label is not final."
             ),
         ),
         (

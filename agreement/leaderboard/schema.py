@@ -98,5 +98,7 @@ class Participant(Result, frozen=True, kw_only=True):
 class Leaderboard(Result, frozen=True, kw_only=True):
     tasks: int
     tasks_by_tag: dict[str, int]
+    # The judges that the whole study adopts. A part of it, such as the test split, may have no ratings.
+    adopted: list[str]
     participants: dict[str, Participant]
     boards: dict[str, Board]

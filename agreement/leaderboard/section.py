@@ -1,10 +1,12 @@
 """The leaderboard in words and tables, for its page and for every format of the report."""
 
+from dataclasses import replace as changed
+
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
-from agreement.leaderboard.explaining import basis_name, lead_sentence, meaning, notes, standing_of_judge
+from agreement.leaderboard.explaining import basis_name, lead_sentence, meaning, notes
 from agreement.leaderboard.schema import Basis, Board, Figure, Leaderboard, Participant, Row
 from agreement.rendering.document import Block, Cell, Chart, Link, Point, Section, Table, Text, Unit
 from agreement.rendering.numbers import NOTHING, count, figure, interval, number, p_cell, show
@@ -38,8 +40,9 @@ def _board_section(
 ) -> Section:
     title = score.name if score else spec.criterion(key).name
     blocks: list[Block] = [Text(" ".join(filter(None, (meaning(spec, key, score), lead_sentence(board)))))]
-    if warning := standing_of_judge(board):
-        blocks.append(Text(warning, "warn" if board.basis == "judge_only" else "quiet"))
+    if board.basis == "judge_only" and not board.judge_adopted:
+        warning = _("These scores and ranks come from %(judge)s alone, a judge that has not been adopted.")
+        blocks.append(Text(warning % {"judge": board.judge}, "warn"))
     blocks.append(_score_table(report, spec, title, board, score, summary=not folded))
     details = (_comparison_table(board), _tag_table(board), _judge_table(report, board))
     blocks += [Section(table.title, [table], folded=True) for table in details if table and table.rows]
@@ -110,7 +113,7 @@ def _with_bias(cell: Cell, row: Row) -> Cell:
     if not row.judge_bias:
         return cell
     mark = "††" if row.judge_bias == "favors_own_family" else "†"
-    return Cell(f"{cell.text} {mark}", cell.note, cell.estimate, cell.unit, cell.link, "warn")
+    return changed(cell, text=f"{cell.text} {mark}", tone="warn")
 
 
 def _comparison_table(board: Board) -> Table:
@@ -143,10 +146,11 @@ def _tag_table(board: Board) -> Table:
     def cell(tag: str, model: str) -> Cell:
         cut = board.tags[tag]
         found = figure(cut.scores.get(model), _unit(board))
-        return Cell(found.text, found.note, found.estimate, found.unit, marked=model in cut.leaders)
+        return changed(found, shade=0.4 * (model in cut.leaders and len(cut.leaders) < len(cut.scores)))
 
     def leaders(tag: str) -> Cell:
-        names, cut = board.tags[tag].leaders, board.tags[tag]
+        cut = board.tags[tag]
+        names = [model for model in models if model in cut.leaders]
         return Cell(", ".join(names) if 0 < len(names) < len(cut.scores) else _("Cannot tell"))
 
     rows = [
@@ -169,8 +173,7 @@ def _judge_table(report: Report, board: Board) -> Table | None:
     if not (labels := list(board.rows[0].by_judge)):
         return None
     head = [
-        label if report.judges[label].decision == "adopt" else f"{label} {_('(not adopted)')}"
-        for label in labels
+        label if label in report.leaderboard.adopted else f"{label} {_('(not adopted)')}" for label in labels
     ]
     rows = [[Cell(row.model), *(figure(e, _unit(board)) for e in row.by_judge.values())] for row in board.rows]
     return Table(_("By each judge"), [_("Model"), *head], rows)

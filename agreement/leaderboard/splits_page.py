@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_http_methods
 
+from agreement.keeping import kept
 from annotation import splits as splitting
 from annotation.errors import InputError
 from annotation.models import Study
@@ -57,16 +58,15 @@ def splits(request: HttpRequest, study: Study) -> HttpResponse:
                 return redirect("splits", study.slug)
         except InputError as error:
             problems = error.problems
-    found = splitting.overview(study)
-    context = {
-        "study": study,
-        "form": form,
-        "problems": problems,
-        "overview": found,
-        "named": [split for split in found.splits if split.name],
-        "unassigned": sum(split.tasks for split in found.splits if not split.name),
-        "mix": list(found.mix().items())[:SHOWN_TAGS],
-        "history": [(event, splitting.describe(event)) for event in splitting.history(study)[:100]],
-    }
+    result = kept(study, splitting.overview, splitting.Overview)
+    history = [(event, splitting.describe(event)) for event in splitting.history(study)[:100]]
+    context = {"study": study, "form": form, "problems": problems, "kept": result, "history": history}
+    if found := result.value:
+        context |= {
+            "overview": found,
+            "named": [split for split in found.splits if split.name],
+            "unassigned": sum(split.tasks for split in found.splits if not split.name),
+            "mix": list(found.mix().items())[:SHOWN_TAGS],
+        }
     status = 400 if request.method == "POST" else 200
     return render(request, "leaderboard/splits.html", context, status=status)

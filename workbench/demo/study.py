@@ -110,7 +110,6 @@ def read(name: str) -> dict[str, Any]:
 
 
 def write_cases(language: str, phrases: dict[str, Any], random: Random) -> Iterator[Case]:
-    tag_of = {topic: tag for tag, topics in phrases["tags"].items() for topic in topics}
     for topic, clause in read(f"clauses.{language}").items():
         for place, (question, *sentences) in enumerate(clause["questions"], start=1):
             task = TaskRecord(
@@ -118,7 +117,10 @@ def write_cases(language: str, phrases: dict[str, Any], random: Random) -> Itera
                 prompt=question,
                 context=clause["text"],
                 scenario=topic,
-                tags=(tag_of[topic], LANGUAGES[language]),
+                tags=(
+                    *(tag for tag, topics in phrases["tags"].items() if topic in topics),
+                    LANGUAGES[language],
+                ),
             )
             for model in MODELS:
                 yield respond(task, model, sentences, language, phrases[language], random)

@@ -7,6 +7,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from agreement.leaderboard import fields_page
+from agreement.validations import freeze_validation, request_decision
 from annotation.files.reading import read_study
 from annotation.jobs import run_waiting
 from annotation.models import Study
@@ -39,7 +40,7 @@ def test_a_researcher_makes_splits_and_opens_the_test_split(live_server, new_pag
     expect(page.locator(".card", has_text="Sealed")).to_contain_text("Tasks: 24. Clusters: 6.")
 
     page.goto(url("leaderboard"))
-    expect(page.locator("main")).to_contain_text("split is sealed: 96")
+    expect(page.locator("main")).to_contain_text("288 of 288 items rated")
     assert page.goto(url("leaderboard") + "?split=test").status == 400
 
     page.goto(url("splits"))
@@ -108,3 +109,14 @@ def test_names_stay_text_and_queries_do_not_grow_with_the_study(client):
         counts.append(len(queries))
         assert all("&lt;i&gt;tag" in page and "<i>" not in page for page in pages)
     assert counts[0] == counts[1]
+
+
+def test_a_recorded_decision_stands_beside_the_provisional_one(client):
+    user = owned(demo_study())
+    strict = {"kappa_ratio": 1, "min_clusters": 100}
+    request_decision(
+        freeze_validation(Study.objects.get(), user=user, judge="cedar-judge", thresholds=strict), user
+    )
+    client.force_login(user)
+    page = client.get(url("leaderboard")).text
+    assert "adopted on the ratings so far" in page and "on record for cedar-judge: Inconclusive" in page
