@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -17,19 +18,22 @@ from annotation.files.tables import Table
 
 Opener = Callable[[], IO[bytes]]
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1251", "cp1252")
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1251", "cp1252")
+_NOT_ASCII = re.compile(rb"[\x80-\xff][A-Za-z\x80-\xff]*")
+_WORD_START = re.compile(rb"[A-Za-z]*\Z")
 
 csv.field_size_limit(limits.FIELD_CHARACTERS)
 
 
 def detect_encoding(content: bytes) -> str:
-    # Plain ASCII needs no detector, which would take a second on a large file.
-    if content.isascii() and b"\0" not in content:
-        return "utf-8"
+    """chardet is shown the first words that are not ASCII. Among English ids, it takes Да for Äà."""
     import chardet
 
-    found = chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content), compat_names=False)
-    return found["encoding"] or "utf-8"
+    words = islice(_NOT_ASCII.finditer(b"" if content.isascii() else content), 500)
+    sample = b" ".join(
+        _WORD_START.findall(content[max(0, w.start() - 12) : w.start()])[0] + w[0] for w in words
+    )
+    return chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def test_a_clean_folder_gives_its_records(clean):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "json", "jsonl", "xlsx"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1251"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
 def test_every_format_and_encoding_reads_alike(tmp_path, clean, suffix, encoding):
     save(tmp_path / "s" / f"responses.{suffix}", RESPONSES, encoding=encoding)
     save(tmp_path / "s" / f"ratings.{suffix}", RATINGS, encoding=encoding)
@@ -77,6 +77,16 @@ def test_a_stated_encoding_is_used_and_a_wrong_one_is_named(tmp_path):
 def test_a_guessed_legacy_encoding_is_announced(tmp_path):
     read(save(tmp_path / "responses.csv", RESPONSES, encoding="cp1251"), notices=(notices := []))
     assert notices == ["responses.csv was read as cp1251. If its letters look wrong, state the encoding."]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "note"), [("cp1251", "Да"), ("cp1251", "НЕТ"), ("cp1252", "café, it’s £5")]
+)
+def test_a_few_letters_among_english_ones_are_not_garbled(tmp_path, encoding, note):
+    rows = [
+        {"id": f"football-test-{n}", "model": "m", "response": "Fine" if n % 9 else note} for n in range(300)
+    ]
+    assert read(save(tmp_path / "a.csv", rows, encoding=encoding)).items[0].response == note
 
 
 def test_utf8_that_comes_late_in_a_file_is_not_garbled(tmp_path):
