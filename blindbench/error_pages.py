@@ -65,15 +65,13 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
     )
 
 
+def size_advice(limit: int) -> str:
+    stated = _("The limit is %(size)s MB. Nothing was changed.") % {"size": limit // 2**20}
+    return stated + " " + _("Split the file, or load it on the server with “blindbench import”.")
+
+
 def too_large(request: HttpRequest, *, limit: int) -> HttpResponse:
-    return error(
-        request,
-        413,
-        "too_large",
-        _("That is too much to send at once"),
-        _("The limit is %(size)s MB. Nothing was changed.") % {"size": limit // 2**20},
-        _("Split the file, or load it on the server with “blindbench import”."),
-    )
+    return error(request, 413, "too_large", _("That is too much to send at once"), size_advice(limit))
 
 
 def too_frequent(request: HttpRequest, *, seconds: int) -> HttpResponse:

@@ -63,7 +63,8 @@ class Limits:
         if now >= self.minute_ends:
             self.counts, self.minute_ends = Counter(), now + 60
         stranger = ("address", client_address(request))
-        account = request.user.pk or request.META.get("HTTP_AUTHORIZATION")
+        token = request.META.get("HTTP_AUTHORIZATION") if request.path.startswith("/api/") else None
+        account = request.user.pk or token
         if self.counts[account] >= settings.REQUESTS_PER_ACCOUNT or (
             not request.user.is_authenticated and self.counts[stranger] >= settings.REQUESTS_PER_STRANGER
         ):

@@ -8,18 +8,34 @@ from ipaddress import ip_address
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
+from django.utils import translation
 from django.utils.translation import gettext as _
 from waitress.channel import HTTPChannel
 from waitress.server import create_server
+from waitress.task import ErrorTask
 
 from annotation.errors import InputError
+from blindbench.error_pages import size_advice
 
 THREADS = 16
+
+
+class Refusal(ErrorTask):
+    """Waitress refuses a large body by its stated length, before Django can know who reads the answer."""
+
+    def execute(self) -> None:
+        if self.request.error.code == 413:
+            self.request.error.body = "\n\n".join(
+                translation.override(language)(size_advice)(settings.MAX_UPLOAD_BYTES)
+                for language, _name in settings.LANGUAGES
+            )
+        super().execute()
 
 
 class Channel(HTTPChannel):
     """Waitress's main loop spins while a thread sends a reply, and so keeps the GIL from that thread."""
 
+    error_task_class = Refusal
     sending = False
 
     def send(self, data: bytes, do_close: bool = True) -> int:
@@ -63,8 +79,7 @@ class Server:
             sockets=[self.socket],
             threads=THREADS,
             connection_limit=500,
-            # Up to here the application refuses, with a page that says why.
-            max_request_body_size=2 * settings.MAX_UPLOAD_BYTES,
+            max_request_body_size=settings.MAX_UPLOAD_BYTES,
             clear_untrusted_proxy_headers=not settings.BEHIND_PROXY,
             ident="Blindbench",
         )

@@ -144,12 +144,15 @@ AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = AXES_ENABLE_ADMIN = False
+# People type their password as the name by mistake, so the log has only the address.
+AXES_SENSITIVE_PARAMETERS = ["username"]
 AXES_USERNAME_FORM_FIELD = "username"
 AXES_CLIENT_IP_CALLABLE = "blindbench.middleware.client_address"
 AXES_LOCKOUT_CALLABLE = "blindbench.error_pages.locked_out"
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("ru", "Русский")]
+LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
 LOCALE_PATHS = [path.parent for path in sorted((RESOURCES / "locale").glob("**/ru"))]
 TIME_ZONE = "UTC"
 

@@ -1,5 +1,7 @@
 import re
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 from playwright.sync_api import expect
@@ -29,6 +31,28 @@ def test_the_first_run_prints_the_one_way_in_and_the_console_helps_a_locked_out_
     server.stop()
     assert server.process.returncode == 0
     assert "Traceback" not in server.output()
+
+
+def test_an_upload_past_the_limit_is_refused_before_it_is_sent(installation):
+    with closing(HTTPConnection("127.0.0.1", installation.serve().port, timeout=60)) as client:
+        client.request("POST", "/login/", headers={"Content-Length": str(513 * 2**20)})
+        response = client.getresponse()
+        assert response.status == 413
+        assert re.findall("512 (MB|МБ)", response.read().decode()) == ["MB", "МБ"]
+
+
+def test_a_double_click_on_joining_lets_the_person_in(installation, new_page):
+    server = started(installation.serve())
+    page = new_page(server.url)
+    page.goto(re.search(r"/join/\S+", server.output())[0])
+    page.get_by_label("Username").fill("admin")
+    for label in ("Password", "The same password again"):
+        page.get_by_label(label, exact=True).fill(PASSWORD)
+    page.evaluate(
+        "const b = document.querySelector('#join button'); b.click(); setTimeout(() => b.click(), 80)"
+    )
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible(timeout=30_000)
+    assert page.url == f"{server.url}/"
 
 
 def test_a_busy_port_is_reported_before_anything_is_made(installation):

@@ -69,7 +69,7 @@ def test_the_language_starts_as_the_browsers_and_then_follows_the_person(client)
         browser.force_login(user)
     client.post(reverse("language"), {"language": "ru"})
     client.post(reverse("language"), {"language": "not a language"})
-    assert "Ваша учетная запись" in elsewhere.get(reverse("account")).text
+    assert "Ваша учётная запись" in elsewhere.get(reverse("account")).text
 
 
 def test_changing_the_password_needs_the_old_one_and_signs_other_browsers_out(client):

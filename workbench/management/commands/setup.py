@@ -5,6 +5,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from annotation import invitations
+from annotation.accounts.lookups import SessionStore
 from annotation.commands import Command as BaseCommand
 from annotation.deleting import resume_deletions
 from annotation.installation import open_database
@@ -22,6 +23,7 @@ class Command(BaseCommand):
     def handle(self, *, url: str, **options: Any) -> None:
         open_database()
         resume_deletions()
+        SessionStore.clear_expired()
         self.stdout.write(_("Data directory: %(path)s") % {"path": settings.HOME})
         if not User.objects.filter(is_admin=True, is_active=True).exists():
             self.stdout.write(_("Open this link to create the administrator. It works once:"))
