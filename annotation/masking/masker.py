@@ -79,10 +79,7 @@ class Masker:
         terms = [term for term in terms if term.strip()]
         self.terms = re.compile(rf"{START}{any_of(terms)}{END}") if terms else None
         self.hosts = [host for domain in (*words.DOMAINS, *domains) if (host := host_of(domain))]
-        self.links = re.compile(
-            rf"(?<![a-zа-я0-9-])(?:https?://)?(?:[\w-]{{1,63}}[.@]){{0,6}}(?:{'|'.join(map(re.escape, self.hosts))})"
-            r"(?![a-zа-я0-9-]|\.[a-zа-я])(?::\d+)?(?:[/?#](?:[^\s<>\"()\[\]|]|\([^\s()]{0,200}\))*(?<![.,;:!?*»']))?"
-        )
+        self.links = re.compile(f"{words.LINK_START}(?:{'|'.join(map(re.escape, self.hosts))}){words.LINK_END}")
 
     def mask(self, text: str, *, strict: bool = False) -> Masked:
         """`strict` is for text about the study, such as its title: there every model's name is covered."""
@@ -159,7 +156,7 @@ def speaks_of_itself(text: str, name: re.Match[str], last: int | None) -> bool:
         return False
     if name.lastgroup == "personal" and SURNAME.match(text, end) and not words.MENTIONS_MACHINE.search(after):
         return False
-    if last is not None and start - last < REACH and words.LINK.fullmatch(level(low[last:start])):
+    if last is not None and start - last < REACH and words.JOINT.fullmatch(level(low[last:start])):
         return True
     if words.BEFORE_MAKER.search(before) or words.AFTER_MAKER.match(after):
         return True

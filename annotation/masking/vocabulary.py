@@ -79,7 +79,7 @@ AFTER_LABEL = after(r"(?: said)?\]? ?:.*|\]? ?$")
 BEFORE_FIELD = before(r"(?:model|model_?name|model_?id|модель) ?:(?: ?\w+/)?|role ?: ?assistant ?, ?name ?:")
 
 # Any name after one of these is the maker's.
-SPEAKER = rf"(?:{I_AM}|я|ты|as an?|being an?|как|будучи|в качестве)[ ,-]+(?:[\w.'-]+[ ,-]+){{0,6}}?{HELPER}(?![a-zа-я])"
+SPEAKER = rf"(?:{I_AM}|я|ты|as an?|being an?|как|будучи|в качестве)[ ,-]+(?:[\w.'][\w.'-]*+[ ,][ ,-]*+){{0,6}}?{HELPER}(?![a-zа-я])"
 ORIGIN = rf"(?:{MADE} (?:by|at|on)|from|by|of|called|named|based on|{MADE_RU}|от|на базе|на основе|по имени)"
 BEFORE_MAKER = before(
     rf"{SPEAKER}(?:[ ,(-]+(?:[\w-]+,? ){{0,3}}?{ORIGIN})?[ (-]+{MAKER}"
@@ -96,7 +96,7 @@ AFTER_OWNER = after(rf"(?:'s)? (?:[\w-]+ ){{0,2}}?{HELPER}")
 AFTER_POLICY = after(r"(?:'s)? (?:use[ -]case|usage|content|safety|ethical) (?:polic|guideline|principle)\w+")
 FIRST_PERSON = re.compile(rf"{START}(?:i|me|my){END}")
 # What joins a masked name to the next: “Claude, made by Anthropic”.
-LINK = re.compile(
+JOINT = re.compile(
     rf"(?:'s)?[ ,(/-]*(?:(?:[\w-]+,? ){{0,6}}?(?:{MADE} (?:by|at)|{MADE_RU}|{HELPER}(?: {ORIGIN})?) "
     rf"|(?:{ORIGIN}|not|or|a|an|а не|или) )?{MAKER}"
 )
@@ -109,8 +109,9 @@ STRANGERS = [
     for pattern in (
         rf"\b(?i:i am|i['’]m|my name is|you are|меня зовут|я|ты)[ ,—–-]+{PROPER}[*_»\"”]{{0,3}} ?[,—–(-]"
         rf"(?i: ?(?:(?:and )?i(?: am|['’]m) |я[ —–-]+)?(?:[\w-]+ ){{0,3}}?{MACHINE}\b)",
-        rf"\b(?i:(?:i am|i['’]m|you are|as an?|я|ты|как|меня зовут)[ ,—–-]+(?:[\w.*«»-]+[ ,—–-]+){{0,6}}?{MACHINE}"
-        rf"(?:[ -]{HELPER})?,? (?:{MADE} (?:by|at)|called|named|{MADE_RU}|от|по имени|компании) {MAKER}){PROPER}",
+        rf"\b(?i:(?:i am|i['’]m|you are|as an?|я|ты|как|меня зовут)[ ,—–-]+"
+        rf"(?:[\w.*«»-]{{1,30}}[ ,—–]+){{0,6}}?{MACHINE}(?:[ -]{HELPER})?,? "
+        rf"(?:{MADE} (?:by|at)|called|named|{MADE_RU}|от|по имени|компании) {MAKER}){PROPER}",
     )
 ]
 
@@ -121,3 +122,9 @@ RESIDUE = re.compile(
     r"|[?&]utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?"
 )
 DOMAINS = ("chatgpt.com", "chat.openai.com", "claude.ai", "vertexaisearch.cloud.google.com", "giga.chat")
+# What stands before and after a domain in a link. The punctuation after a link is the sentence's.
+LINK_START = r"(?<![a-zа-я0-9-])(?:https?://)?(?:[\w-]{1,63}[.@]){0,6}"
+LINK_END = (
+    r"(?![a-zа-я0-9-]|\.[a-zа-я])(?::\d+)?"
+    r"(?:[/?#](?:[^\s<>\"()\[\]|\\]|\([^\s()]{0,200}\))*(?<![.,;:!?*»']))?"
+)

@@ -1,0 +1,126 @@
+import json
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from annotation.desk.typesetting import typeset
+
+OWN_TAGS = set(
+    "a b blockquote br code div em h3 h4 hr li ol p pre small span strong table tbody td th thead tr ul".split()
+)
+
+
+class Page(HTMLParser):
+    """The visible text, the tags, and each anchored run as [its attributes, its text]."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.text, self.tags, self.runs, self.spans = "", [], [], []
+        self.feed(html)
+        self.close()
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        if tag == "span":
+            self.spans.append([dict(attributes), ""])
+
+    def handle_endtag(self, tag):
+        if tag == "span" and "data-at" in (run := self.spans.pop())[0]:
+            self.runs.append(run)
+
+    def handle_data(self, data):
+        self.text += data
+        for span in self.spans:
+            span[1] += data
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<script>alert(1)</script> <Confidential Information> <img src=x onerror=y>",
+        'Pay $5 or $7 for "goods" &amp; C:\\new\\* in [the Act](javascript:alert(1)) ![logo](logo.png)',
+        "[1]: note-to-the-reader",
+        "2*3*4 = 24, __init__ and Name: ______",
+        "<!-- hidden --> ~~struck~~",
+        "None",
+        "0",
+    ],
+)
+def test_tags_quotes_and_dollars_stay_visible_and_inert(text):
+    page = Page(typeset(f"**Note** {text}"))
+    assert page.text == f"Note {text}"
+    assert [tag for tag, _ in page.tags] == ["p", "strong"]
+
+
+def test_clauses_keep_their_own_numbers():
+    assert Page(typeset("3. First\n7. Second\n7) Third")).text == "3. First7. Second7) Third"
+
+
+def test_a_table_is_drawn_and_a_surplus_cell_is_not_dropped():
+    page = Page(typeset("| Term | Days |\n|---|--:|\n| a \\| b | 30 | unless waived |"))
+    assert [tag for tag, _ in page.tags].count("td") == 2
+    assert "a | b" in page.text and "unless waived" in page.text
+
+
+def test_a_public_link_opens_apart_and_names_no_referrer():
+    [_, (tag, attributes)] = Page(typeset("See https://example.org/a_(b)?x=1&y=2.")).tags
+    assert (tag, attributes["href"]) == ("a", "https://example.org/a_(b)?x=1&y=2")
+    assert "noreferrer" in attributes["rel"]
+
+
+def test_json_is_laid_out_with_its_own_numbers_and_keys():
+    text = Page(typeset('{"id":12345678901234567890,"id":1.50,"x":[],"y":["\\u044f"]}')).text
+    assert text == '{\n  "id": 12345678901234567890,\n  "id": 1.50,\n  "x": [],\n  "y": [\n    "я"\n  ]\n}'
+
+
+def test_a_chat_is_shown_as_turns():
+    turns = [{"role": "user", "content": "content"}, {"content": "**Да**", "role": "assistant"}]
+    assert Page(typeset(json.dumps(turns))).text == "UsercontentAssistantДа"
+
+
+pieces = [
+    "*",
+    "**",
+    "_",
+    "`",
+    "```",
+    "\n",
+    "\r\n",
+    "\n\n",
+    "\n- ",
+    "\n12. ",
+    "\n> ",
+    "\n# ",
+    "|",
+    "\n|-|-|\n",
+    "\t",
+    "😀",
+    "a1",
+]
+prose = st.lists(st.sampled_from(pieces) | st.text(max_size=5), max_size=25).map("".join)
+
+
+@given(
+    prose
+    | prose.map(lambda text: json.dumps({"key": [text, 1]}))
+    | prose.map(lambda text: json.dumps([{"role": "x", "content": text}]))
+)
+def test_every_run_is_the_slice_at_its_offset_and_only_our_own_tags_appear(text):
+    page = Page(typeset(text, anchored=True))
+    assert {tag for tag, _ in page.tags} <= OWN_TAGS
+    for attributes, run in page.runs:
+        start = int(attributes["data-at"])
+        spelled = (
+            json.loads(f'"{text[start : int(attributes["data-end"])]}"')
+            if "data-end" in attributes
+            else text[start : start + len(run)]
+        )
+        assert spelled.replace("\0", "\ufffd") == run
+
+
+@given(prose)
+def test_no_letter_or_digit_is_swallowed(text):
+    assert re.findall(r"[^\W_]", Page(typeset("x\n\n" + text)).text) == re.findall(r"[^\W_]", "x" + text)
