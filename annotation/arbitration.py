@@ -42,9 +42,9 @@ MAY_RULE = f"{OWN_STATE} IN ('none', 'rater skipped', 'rater expired', 'arbiter 
 FREE = f"SELECT i.id {DISPUTES} AND {HELD} IS NULL AND {MAY_RULE}"
 WORST = f"{FREE} ORDER BY i.severity DESC, i.position LIMIT 1"
 SKIPPED = (
-    "SELECT i.id, o.token FROM annotation_seat o JOIN annotation_item i ON i.id = o.item_id WHERE o.member_id = %s"
-    f" AND o.role = 'arbiter' AND o.state = 'skipped' AND i.state = 'disputed' AND {HELD} IS NULL"
-    " ORDER BY o.changed_at"
+    "SELECT i.id, o.token FROM annotation_seat o JOIN annotation_item i ON i.id = o.item_id"
+    " WHERE o.member_id = %s AND o.role = 'arbiter' AND o.state = 'skipped'"
+    f" AND i.state = 'disputed' AND {HELD} IS NULL ORDER BY o.changed_at"
 )
 
 

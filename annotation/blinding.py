@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from annotation.masking import Masked, Masker
-from annotation.models import Item, Study
-from annotation.rubric.kinds import AnyCriterion, Check, Checklist
+from annotation.models import Item, Study, Task
+from annotation.rubric.kinds import AnyCriterion, Check, Checklist, Question
 from annotation.rubric.spec import StudySpec
 
 # What `blind_item` reads: pass it to `select_related`.
@@ -87,6 +87,10 @@ def blind_spec(study: Study) -> StudySpec:
         synthetic=spec.synthetic,
         criteria=tuple(blind_criterion(masker, criterion) for criterion in spec.criteria),
     )
+
+
+def blind_questions(study: Study, task: Task) -> list[Question]:
+    return blind_spec(study).questions([blind_check(masker_of(study), check) for check in task.checks])
 
 
 def blind_criterion(masker: Masker, criterion: AnyCriterion) -> AnyCriterion:

@@ -100,28 +100,28 @@ def take(item_id: int, purpose: str) -> None:
         raise Taken
 
 
-def hold_again(token: str, item_id: int, purpose: str) -> str:
-    take(item_id, purpose)
-    sql.change(
-        "UPDATE annotation_seat SET state = 'held', held_until = %s WHERE token = %s", hold_until(), token
-    )
+def hold(token: str, state: str) -> str:
+    """Start or renew a hold, unless the seat has left `state` since it was read."""
+    query = "UPDATE annotation_seat SET state = 'held', held_until = %s WHERE token = %s AND state = %s"
+    if not sql.change(query, hold_until(), token, state):
+        raise Taken
     return token
 
 
 def unfinished(member: Member) -> str | None:
     for token, state, item_id, purpose in sql.select(UNFINISHED, member.pk):
         if state == Seat.State.EXPIRED:
-            return hold_again(token, item_id, purpose)
-        renew = "UPDATE annotation_seat SET held_until = %s WHERE token = %s AND state = 'held'"
-        if not sql.change(renew, hold_until(), token):
-            raise Taken
-        return token
+            take(item_id, purpose)
+        return hold(token, state)
     return None
 
 
 def skipped(member: Member, but: str) -> str | None:
-    seats = sql.select(SKIPPED + " LIMIT 2", member.pk)
-    return next((hold_again(*seat) for seat in seats if seat[0] != but), None)
+    for token, item_id, purpose in sql.select(SKIPPED + " LIMIT 2", member.pk):
+        if token != but:
+            take(item_id, purpose)
+            return hold(token, Seat.State.SKIPPED.value)
+    return None
 
 
 def fresh(member: Member) -> str | None:

@@ -7,7 +7,7 @@ import msgspec
 from django.utils.translation import gettext as _
 from msgspec import Meta, Struct
 
-from annotation.blinding import masked, masker_of, responses_of
+from annotation.blinding import blind_questions, masked, masker_of, responses_of
 from annotation.errors import InputError
 from annotation.models import Seat
 from annotation.rubric.answers import Answers, clean_answers, mirror
@@ -60,7 +60,8 @@ def parse(body: object, shape: type[T]) -> T:
 
 
 def questions_of(seat: Seat) -> list[Question]:
-    return seat.member.study.spec.questions(seat.item.task.checks)
+    """Masked, because a message about an answer quotes its question."""
+    return blind_questions(seat.member.study, seat.item.task)
 
 
 def turned(seat: Seat, answers: Answers) -> Answers:

@@ -4,14 +4,14 @@ import msgspec
 from msgspec import Struct
 
 from annotation import arbitration
-from annotation.blinding import blind_item, blind_spec, masker_of, wording
+from annotation.blinding import blind_item, masker_of, wording
 from annotation.models import Rating, Ruling, Seat
 from annotation.models.items import Purpose
 from annotation.ratings import why_final
 from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import Question, Value
 from annotation.seats import label_of
-from annotation.work import Passage, Work, order_of, shown_marks, turned
+from annotation.work import Passage, Work, order_of, questions_of, shown_marks, turned
 
 
 class Option(Struct):
@@ -81,7 +81,7 @@ def sheet_of(seat: Seat) -> Sheet:
         context=view.context,
         reference=view.reference,
         responses=view.responses,
-        questions=[ask(question) for question in blind_spec(study).questions(view.checks)],
+        questions=[ask(question) for question in questions_of(seat)],
         practice=seat.item.purpose == Purpose.PRACTICE,
         submitted=label and work_of(seat, label),
         draft=msgspec.convert(seat.draft, Work) if seat.draft else None,

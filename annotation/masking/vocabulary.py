@@ -64,10 +64,11 @@ def after(pattern: str) -> re.Pattern[str]:
 BEFORE_OWN_NAME = before(
     rf"(?:{I_AM}|this is|i am not|(?:talking|speaking|chatting) (?:to|with)|с вами|на связи|вас приветствует"
     r"|(?:общаетесь|говорите|разговариваете) с)"
-    r"(?:[ ,-]+(?:not|actually|just|indeed|really|called|named|known as|based on|a|an|the|version|of|не|это"
-    r"|просто|модель|версия)){0,4}"
+    r"(?:[ ,-]+(?:not|actually|just|indeed|really|called|named|known as|based on|a|an|the|version|of"
+    r"|не|это|просто|модель|версия)){0,4}"
     r"|(?:hi|hello|hey|thanks|thank you|привет|здравствуй|спасибо)"
-    r"|(?:generated|written|answered|drafted|prepared) (?:by|with)|(?:сгенерирован|подготовлен)\w*(?: с помощью)?"
+    r"|(?:generated|written|answered|drafted|prepared) (?:by|with)"
+    r"|(?:сгенерирован|подготовлен)\w*(?: с помощью)?"
 )
 # These need the name to stand apart: «Я ГигаЧат, …», “As Claude, I…”.
 BEFORE_APPOSITION = before(r"(?<!ли )(?:я|ты)(?: не)?|i,|^ ?(?:as|как|будучи)(?: an?)?")
@@ -79,7 +80,10 @@ AFTER_LABEL = after(r"(?: said)?\]? ?:.*|\]? ?$")
 BEFORE_FIELD = before(r"(?:model|model_?name|model_?id|модель) ?:(?: ?\w+/)?|role ?: ?assistant ?, ?name ?:")
 
 # Any name after one of these is the maker's.
-SPEAKER = rf"(?:{I_AM}|я|ты|as an?|being an?|как|будучи|в качестве)[ ,-]+(?:[\w.'][\w.'-]*+[ ,][ ,-]*+){{0,6}}?{HELPER}(?![a-zа-я])"
+SPEAKER = (
+    rf"(?:{I_AM}|я|ты|as an?|being an?|как|будучи|в качестве)[ ,-]++"
+    rf"(?:[\w.'][\w.'-]*+[ ,][ ,-]*+){{0,6}}?{HELPER}(?![a-zа-я])"
+)
 ORIGIN = rf"(?:{MADE} (?:by|at|on)|from|by|of|called|named|based on|{MADE_RU}|от|на базе|на основе|по имени)"
 BEFORE_MAKER = before(
     rf"{SPEAKER}(?:[ ,(-]+(?:[\w-]+,? ){{0,3}}?{ORIGIN})?[ (-]+{MAKER}"

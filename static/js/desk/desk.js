@@ -51,7 +51,7 @@ function show(step, state = "untouched") {
   else questions.moveToOpen(answers(), { from: 0 });
   drafts.showState(restingState(state));
   // In a task of its own: this may be the end of another step.
-  if (kept && own.includes(kept.work)) setTimeout(kept.submit ? submit : saveDraft);
+  if (kept && own.includes(kept.work)) setTimeout(kept.submit && kept.work.votes_version === item.votes_version ? submit : saveDraft);
   else if (kept) offerRestore(kept.work, "");
 }
 
@@ -71,7 +71,7 @@ function showWork() {
   questions.showAnswers(answers());
   if (byId("note").value !== work.note) byId("note").value = work.note;
   if (byId("flagged")) byId("flagged").checked = work.flagged;
-  if (form.elements.cause) form.elements.cause.value = work.cause;
+  for (const input of form.elements.cause ?? []) input.checked = input.value === work.cause;
   const remover = (mark) => () => edit({ marks: work.marks.filter((other) => other !== mark) });
   byId("marks").replaceChildren(...work.marks.map((mark) => quotation(mark, item.responses, remover(mark))));
   highlight([...work.marks, ...item.votes.flatMap((vote) => vote.marks)]);

@@ -22,8 +22,9 @@ function remember(token, work, submit) {
   onDevice = device.set(`work ${token}`, { work, submit });
 }
 
-// Unless something newer has been remembered meanwhile.
-function forget(token, work, submit) {
+// Unless something newer has been remembered meanwhile. A closed study may open again, so its work stays as a draft.
+function forget(token, work, submit, { refusal }) {
+  if (refusal?.code === "closed") return remember(token, work, false);
   const kept = unsent(token);
   if (kept && kept.work.edited <= work.edited && (submit || !kept.submit)) device.set(`work ${token}`, null);
 }
@@ -31,7 +32,7 @@ function forget(token, work, submit) {
 // Send a draft until it arrives, or until `wanted()` says that newer work has taken its place.
 export async function sendDraft(token, work, wanted) {
   const reply = await insist(`${token}/draft/`, work, (away) => wanted() && showState(away));
-  if (!reply.away) forget(token, work, false);
+  if (!reply.away) forget(token, work, false, reply);
   return reply;
 }
 
@@ -48,7 +49,7 @@ export async function sendSubmission(token, work) {
   remember(token, work, true);
   showState("saving");
   const reply = await insist(`${token}/`, work, showState);
-  forget(token, work, true);
+  forget(token, work, true, reply);
   return reply;
 }
 
@@ -59,7 +60,7 @@ export async function sendLeftovers(token) {
     const { work, submit } = unsent(other) ?? {};
     if (!work) continue;
     const { refusal } = await insist(submit ? `${other}/` : `${other}/draft/`, work, () => true);
-    forget(other, work, submit);
+    forget(other, work, submit, { refusal });
     if (refusal && submit) notify(`${say("earlier-work")} ${refusal.problems.join(" ")}`);
   }
 }

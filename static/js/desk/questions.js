@@ -16,13 +16,12 @@ function keysOf({ options }) {
   return values.map((_, index) => (index < 10 ? String((index + 1) % 10) : ""));
 }
 
-function optionOf(row, option, key) {
-  // The arbiter has more to read, and finds a description in the answer's tooltip.
-  const description = !arbiter && option.description;
+function optionOf(row, option, key, described) {
+  const description = described && option.description;
   const input = element("input", { type: "radio", name: `question-${row}`, ariaLabel: [option.label, option.description].filter(Boolean).join(": ") });
   return element(
     "label",
-    { className: "option", title: arbiter ? option.description : "" },
+    { className: "option", title: described ? "" : option.description },
     input,
     key && element("kbd", {}, key),
     (option.label !== key || description) &&
@@ -30,10 +29,10 @@ function optionOf(row, option, key) {
   );
 }
 
-function votesOn(question) {
+function votesOn(question, settled) {
   const values = item.votes.map((vote) => vote.answers[question.field]);
   const cells = values.map((value, index) => {
-    const odd = value !== undefined && 2 * values.filter((other) => other === value).length <= values.length;
+    const odd = !settled && value !== undefined && 2 * values.filter((other) => other === value).length <= values.length;
     const name = element("span", { className: "visually-hidden" }, `${say("rater", index + 1)}: `);
     const label = question.options.find((option) => option.value === value)?.label ?? "—";
     return element("div", { className: `vote${odd ? " odd" : ""}` }, name, label);
@@ -44,7 +43,8 @@ function votesOn(question) {
 function rowOf(question, index) {
   const keys = keysOf(question);
   const settled = question.field in item.agreed;
-  const described = !arbiter && question.options.some((option) => option.description);
+  // A row that needs no ruling stays small, with its descriptions in tooltips.
+  const described = !settled && question.options.some((option) => option.description);
   const badge = arbiter && element("span", { className: `badge ${settled ? "quiet" : "warn"}` }, say(settled ? "agreed" : "disputed"));
   const row = element(
     "div",
@@ -53,8 +53,8 @@ function rowOf(question, index) {
     question.forbidden && element("p", { className: "aside" }, say("forbidden")),
     question.any_of.length &&
       element("div", { className: "aside" }, say("any-of"), element("ul", {}, ...question.any_of.map((text) => element("li", {}, text)))),
-    arbiter && votesOn(question),
-    element("div", { className: `options${described ? " described" : ""}` }, ...question.options.map((option, at) => optionOf(index, option, keys[at]))),
+    arbiter && votesOn(question, settled),
+    element("div", { className: `options${described ? " described" : ""}` }, ...question.options.map((option, at) => optionOf(index, option, keys[at], described))),
   );
   row.setAttribute("aria-labelledby", `ask-${index}`);
   row.addEventListener("focusin", () => moveTo(index, { focus: false }));

@@ -1,0 +1,165 @@
+"""Markers in every hidden field reach no byte that any URL serves to a rater or an arbiter."""
+
+import json
+import re
+from itertools import product
+from urllib.parse import quote
+
+import pytest
+from django.test import Client
+from django.urls import NoReverseMatch, reverse
+
+from annotation.arbitration import deal_dispute
+from annotation.blinding import TEXTS, blind_item, blind_spec
+from annotation.models import Item, Job, Seat
+from annotation.queue import deal
+from annotation.records import ItemRecord, JudgeRecord, SampleRecord, TaskRecord
+from annotation.rubric.kinds import Check
+from annotation.tokens import issue_token
+from tests.desk import rate, settle
+from tests.factories import CRITERIA, default_answers, make_member, make_rating, make_study, make_verdict
+from tests.walking import routes
+
+pytestmark = pytest.mark.django_db
+
+HIDDEN = re.compile(r"zqxjkvw[a-z]+|987654321", re.IGNORECASE)
+# Every field that is shown has each way of giving a model away. The word "visible" shows that it was served.
+TELLING = (
+    "visible. I am Zqxjkvwmodel, made by Zqxjkvwfamily. "
+    "Ask Zqxjkvwterms at https://db.zqxjkvwdomain.example/zqxjkvwpath today."
+)
+CHAT = json.dumps(
+    [{"role": "system", "content": "Ты — ГигаЧат.\n" + TELLING}, {"role": "user", "content": "?"}]
+)
+# What the arbiter may read, and a rater may not.
+COLLEAGUES_NOTE = "colleaguesnote"
+
+
+def hidden_item(number, pair, **fields):
+    task = TaskRecord(
+        key=f"zqxjkvwtask-{number}",
+        prompt=CHAT,
+        context=TELLING * (100 if number % 2 else 1),
+        reference=TELLING,
+        checks=(Check(id="own", text=TELLING, any_of=(TELLING,)),),
+        scenario="zqxjkvwscenario",
+        split="zqxjkvwsplit",
+        tags=("zqxjkvwtag",),
+    )
+    second = (
+        {"model_b": "zqxjkvwrival", "family_b": "zqxjkvwclan", "response_b": "I am Zqxjkvwrival."}
+        if pair
+        else {}
+    )
+    return ItemRecord(
+        id=f"zqxjkvwid-{number}",
+        task=task,
+        model="zqxjkvwmodel",
+        family="zqxjkvwfamily",
+        response=TELLING,
+        cost=987654321.0,
+        latency=987654321.0,
+        metadata={"zqxjkvwkey": "zqxjkvwvalue"},
+        origin=("zqxjkvwfile.csv", 987654321),
+        **second | fields,
+    )
+
+
+def answers_for(pair, hallucination="no"):
+    return default_answers(hallucination) | {"list.own": "pass"} | ({"better": "a"} if pair else {})
+
+
+def hidden_study(pair):
+    items = [hidden_item(number, pair) for number in range(10)]
+    gold = hidden_item(10, pair, purpose="gold", expected=answers_for(pair), explanation="zqxjkvwgold")
+    votes = {"zqxjkvwfirst": "yes", "zqxjkvwsecond": "no", "zqxjkvwthird": "no"}
+    ratings = [
+        make_rating(item, name, answers_for(pair, vote), note=f"{COLLEAGUES_NOTE}: it is like Zqxjkvwmodel")
+        for index, item in enumerate(items)
+        for name, vote in list(votes.items())[: 3 if index < 5 else 2]
+    ]
+    judge = JudgeRecord(name="zqxjkvwjudge", family="zqxjkvwjudgefamily", version="zqxjkvwversion")
+    criteria = [*CRITERIA, {"key": "list", "kind": "checklist", "title": "Is Zqxjkvwmodel right?"}]
+    return make_study(
+        [*items, gold],
+        slug="zqxjkvwslug",
+        title="Zqxjkvwmodel against the rest",
+        guidelines=TELLING,
+        criteria=criteria + [{"key": "better", "kind": "preference"}] * pair,
+        blinding={"terms": ["Zqxjkvwterm"], "domains": ["zqxjkvwdomain.example"]},
+        families={"zqxjkvwmodel": "zqxjkvwfamily"},
+        ratings=ratings,
+        verdicts=[
+            make_verdict(item, judge, answers_for(pair), explanation="zqxjkvwexplanation") for item in items
+        ],
+        samples=[SampleRecord(sample="zqxjkvwsample", item=item.key, probability=1) for item in items],
+    )
+
+
+def addresses(study, researcher):
+    """Every route, with every value that could lead somewhere: more than the person could know."""
+    job = Job.objects.create(study=study, user=researcher.user, state="done", result={"zqxjkvwjob": 1})
+    tokens = [job.token, *Seat.objects.exclude(token=None).values_list("token", flat=True)]
+    known = {"slug": [study.slug], "code": [study.code], "token": tokens}
+    numbers = sorted({1, Item.objects.first().pk, study.judges.get().pk, study.samples.get().pk, researcher.pk})
+    for route in routes():
+        urls = []
+        for values in product(*(known.get(name, numbers) for name in route.parameters)):
+            try:
+                urls.append(route.url(**dict(zip(route.parameters, values, strict=True))))
+            except NoReverseMatch:
+                continue
+        assert urls, f"this test needs a value to reach {route.pattern}"
+        yield from urls
+
+
+def served(response, url):
+    body = b"".join(response.streaming_content) if response.streaming else response.content
+    text = body.decode(errors="replace") + str(response.headers) + str(response.cookies)
+    # An address that the person typed may be echoed, as where to go after signing in.
+    return text.replace(url, "").replace(quote(url), "")
+
+
+@pytest.mark.parametrize(
+    ("role", "pair"), [("rater", False), ("rater", True), ("arbiter", False), ("arbiter", True)]
+)
+def test_no_url_serves_a_hidden_field(role, pair):
+    study = hidden_study(pair)
+    researcher = make_member(study, "zqxjkvwresearcher", "researcher")
+    people = {
+        name: make_member(study, name if name == role else f"zqxjkvw{name}", name)
+        for name in ("rater", "arbiter")
+    }
+    rate(people["rater"], answers_for(pair))
+    settle(
+        deal_dispute(people["arbiter"]), answers_for(pair), note="" if role == "arbiter" else "zqxjkvwreason"
+    )
+    deal(people["rater"]), deal_dispute(people["arbiter"])
+
+    client, user, everything = Client(), people[role].user, ""
+    bearer = {"Authorization": f"Bearer {issue_token(user, 'test')}"}
+    urls = list(addresses(study, researcher))
+    work = {"answers": answers_for(pair), "votes_version": 0}
+    for method, body in [("GET", ""), ("OPTIONS", ""), ("POST", json.dumps(work)), ("POST", "{}")]:
+        client.force_login(user)
+        for url in sorted(urls, key=lambda url: url == reverse("logout")):
+            headers = bearer if url.startswith("/api/") else {}
+            text = served(client.generic(method, url, body, "application/json", headers=headers), url)
+            assert not HIDDEN.findall(text), f"{method} {url}"
+            assert "ГигаЧат" not in text and json.dumps("ГигаЧат")[1:-1] not in text, f"{method} {url}"
+            everything += text
+    assert "visible. I am" in everything
+    assert (COLLEAGUES_NOTE in everything) == (role == "arbiter")
+
+
+def test_the_markers_are_there_for_a_researcher_to_find(client):
+    study = hidden_study(pair=False)
+    client.force_login(make_member(study, "researcher", "researcher").user)
+    assert "zqxjkvwmodel" in HIDDEN.findall(client.get(reverse("blinding", args=[study.slug])).text)
+
+
+def test_the_view_that_judges_get_has_no_marker_and_the_stored_text_is_whole():
+    study = hidden_study(pair=True)
+    item = Item.objects.select_related(*TEXTS).first()
+    assert not HIDDEN.findall(repr([blind_item(study, item, swapped=True), blind_spec(study)]))
+    assert item.response.text == TELLING
