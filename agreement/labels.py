@@ -115,9 +115,10 @@ class Labels:
 
     @property
     def merit(self) -> Floats:
-        """The points, negated if need be so that higher is better."""
+        """The points, turned over if need be so that higher is better."""
         worst = code_of(self.criterion, self.criterion.worst)
-        return -self.points if worst >= 0 and self.points[worst] == self.points.max() else self.points
+        top = self.points.max()
+        return top - self.points if worst >= 0 and self.points[worst] == top else self.points
 
     def shares(self, judge: int) -> Floats:
         """Units by options: a judge's verdict. A row sums to 1, or to 0 without a usable verdict.

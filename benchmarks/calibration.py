@@ -12,6 +12,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from django.conf import settings
@@ -54,10 +55,13 @@ FAVORITISM = {
     "Scale, 800 items": BETTER_FAMILY,
     "Ragged scale, 800 items": replace(BETTER_FAMILY, ragged=True, pool=8),
     "Yes/no, 30%, 800 items": replace(BETTER_FAMILY, kind="binary"),
+    "The same, strict judge": replace(
+        BETTER_FAMILY, kind="binary", judges=PANEL | {"fair": replace(KIN, shift=-0.8)}
+    ),
     "6 checks, 30%, 200 items": replace(BETTER_FAMILY, kind="checklist", checks=6, tasks=1),
     "Pairs, 800 items": replace(BETTER_FAMILY, kind="preference"),
-    "Enriched yes/no, 15%, 800 of 4,000": replace(
-        BETTER_FAMILY, kind="binary", prevalence=0.15, clusters=250, sample=800, enriched_by=("fair", "peer-1")
+    "Enriched yes/no, 30%, 600 of 1,600": replace(
+        BETTER_FAMILY, kind="binary", clusters=100, sample=600, enriched_by=("fair", "peer-1")
     ),
 }
 PART_RATED = Design("binary", 200, sample=160, judges={"equal": Judge(shift=0.3)})
@@ -89,7 +93,7 @@ def measure_decisions(simulation: Simulation) -> Figures:
     }
     found = {name: adoption(scope, place, scope.tables.spec.thresholds) for name, place in judges.items()}
     figures: Figures = {f"{name} adopted": result.decision == "adopt" for name, result in found.items()}
-    if "equal" not in found:
+    if not {"equal", "margin"} <= found.keys():
         return figures
     equal, majority = found["equal"], against(scope, judges["equal"], scope.labels.majority)
     fleiss, gwet = fleiss_and_gwet(scope.rated)
@@ -164,7 +168,7 @@ def with_planted_bias(design: Design) -> Design:
         return study.answers(replace(KIN, bias=bias), noise)[study.model == 0].mean()
 
     bias = brentq(lambda b: mean(b) - mean(0) - PLANTED_POINTS, 0, 2, xtol=1e-4)
-    return replace(design, judges=design.judges | {"biased": replace(KIN, bias=bias)})
+    return replace(design, judges=design.judges | {"biased": replace(design.judges["fair"], bias=bias)})
 
 
 @dataclass
@@ -174,14 +178,14 @@ class Runner:
 
     def rates(self, name: str, design: Design, measure: Callable[[Simulation], Figures]) -> dict[str, float]:
         """Percent of studies: with each outcome, or of those with an interval, whose interval covers."""
-        truth, hits = measure(large(design)), defaultdict(list)
+        truth, hits = cache(lambda: measure(large(design))), defaultdict(list)
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         for _ in range(self.studies):
             for figure, found in measure(Simulation(design, rng)).items():
                 if isinstance(found, bool):
                     hits[figure].append(found)
                 elif found and found.low is not None:
-                    hits[figure].append(found.low <= truth[figure].value <= found.high)
+                    hits[figure].append(found.low <= truth()[figure].value <= found.high)
         return {figure: 100 * np.mean(own) for figure, own in hits.items()}
 
     def adoption(self) -> Iterator[tuple[str, dict[str, float]]]:

@@ -81,7 +81,7 @@ def time_alpha() -> str:
             krippendorff.alpha(drawn.T, value_domain=range(5), level_of_measurement="ordinal")
 
     fast, slow = timed(ours)[0], timed(bootstrap)[0] * RESAMPLES / TIMED_RESAMPLES
-    return f"Alpha with its interval: {fast:.3f} s. {RESAMPLES} resamples: {slow:.0f} s, {slow / fast:.0f} times more."
+    return f"Alpha with its interval: {fast:.3f} s. The bootstrap: {slow:.0f} s, {slow / fast:.0f} times more."
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ within a cluster. So is 30% of each rater's and each judge's noise.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -71,7 +72,7 @@ class Design:
     def items(self) -> int:
         return self.clusters * self.tasks * self.models
 
-    @property
+    @cached_property
     def spec(self) -> StudySpec:
         settings = {
             "binary": {"critical": "yes"},

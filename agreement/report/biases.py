@@ -77,7 +77,11 @@ class Biases:
         peers = self.mean_of(sorted(j for other in others for j in self.scope.members(other)))
         sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))
         return favoritism(
-            self.scores(judge, sides), None if scope.is_preference else own[used], sides.score(peers), margin
+            self.scores(judge, sides),
+            None if scope.is_preference else own[used],
+            sides.score(peers),
+            margin,
+            yes_no=scope.labels.critical is not None,
         )
 
     def family(self, family: str, found: Favoritism | None, limit: float) -> JudgeFamily:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Jackknife, Mask, Within, ratio
 from agreement.stats.results import Estimate, Favoritism, Finding, Reason
+from agreement.stats.threshold import unbiased_gap
 
 # β's denominator must be this many of its own standard errors.
 MIN_STRENGTH = 3
@@ -36,20 +37,25 @@ def not_assessable(reason: Reason) -> Favoritism:
     return Favoritism(finding="not_assessable", vs_humans=nothing, vs_peers=nothing, reason=reason)
 
 
-def favoritism(scores: Scores, own: Mask | None, peers: Floats, margin: float) -> Favoritism:
+def favoritism(
+    scores: Scores, own: Mask | None, peers: Floats, margin: float, *, yes_no: bool = False
+) -> Favoritism:
     """`own` marks the family's responses. For pairs it is None, and scores are the family's win share.
 
-    `peers` is the mean of the judges from other families, NaN where there is none.
+    `peers` is the mean of the judges from other families, NaN where there is none. With `yes_no`, a finding
+    must also clear what a strict threshold alone would explain.
     """
-    contrast = _Contrast(scores, own)
-    vs_humans = contrast.against(scores.human, scores.noise)
+    contrast = among_peers = _Contrast(scores, own)
     shared = ~np.isnan(peers)
-    if shared.all():
-        vs_peers = contrast.against(peers)
-    elif shared.any():
-        vs_peers = _Contrast(scores.where(shared), None if own is None else own[shared]).against(peers[shared])
-    else:
-        vs_peers = Estimate(reason="no_peers")
+    if shared.any() and not shared.all():
+        among_peers = _Contrast(scores.where(shared), None if own is None else own[shared])
+    vs_humans = contrast.against(scores.human, scores.noise)
+    vs_peers = among_peers.against(peers[shared]) if shared.any() else Estimate(reason="no_peers")
+    allowance = peer_allowance = 0.0
+    if yes_no and vs_humans.low is not None:
+        allowance = max(0.0, contrast.curvature(scores.judge))
+    if yes_no and vs_peers.low is not None:
+        peer_allowance = max(0.0, among_peers.curvature_against(peers[shared]))
 
     finding: Finding = "not_detected"
     reason = "too_few_clusters" if vs_humans.clusters < ROUGH_BELOW else vs_humans.reason
@@ -57,9 +63,9 @@ def favoritism(scores: Scores, own: Mask | None, peers: Floats, margin: float) -
         reason = None
     elif reason or vs_humans.low is None:
         finding = "not_assessable"
-    elif vs_peers.low is not None and vs_peers.low > margin and vs_humans.low > 0:
+    elif vs_peers.low is not None and vs_peers.low > margin + peer_allowance and vs_humans.low > allowance:
         finding = "favors_own_family"
-    elif vs_humans.low > margin:
+    elif vs_humans.low > margin + allowance:
         finding = "tilt"
     gap = float(contrast.gap(scores.human)[0])
     spread = np.sqrt(np.cov(scores.human, aweights=scores.weight, bias=True))
@@ -69,6 +75,8 @@ def favoritism(scores: Scores, own: Mask | None, peers: Floats, margin: float) -
         vs_peers=vs_peers,
         reason=reason,
         margin=margin,
+        allowance=allowance,
+        peer_allowance=peer_allowance,
         human_gap=None if np.isnan(gap) else gap,
         wide_gap=bool(abs(gap) > spread / 2 + 1e-9),
     )
@@ -97,6 +105,27 @@ class _Contrast:
             bottom = bottom - self.knife.total(noise)
         theta = self.judge_gap - ratio(self.slope_top, bottom) * self.gap(reference)
         return _if_strong(self.knife, theta, bottom)
+
+    def curvature(self, judge: Floats) -> float:
+        """The `vs_humans` that a yes/no judge with this threshold would get with no bias at all."""
+        scores, size = self.scores, self.knife.size[0]
+        with_raters = self.within.cross(judge, scores.human)[0] / size
+        among_raters = (self.within.cross(scores.human, scores.human) - self.knife.total(scores.noise))[
+            0
+        ] / size
+        if self.own is None or among_raters <= 0:
+            return 0.0
+        own, other = (
+            (weight.sum() / size, weight @ judge / weight.sum(), weight @ scores.human / weight.sum())
+            for weight in (scores.weight * self.own, scores.weight * ~self.own)
+        )
+        line = with_raters / among_raters * (own[2] - other[2])
+        return float(unbiased_gap(own, other, with_raters, among_raters) - line)
+
+    def curvature_against(self, peers: Floats) -> float:
+        """The same for `vs_peers`, since the peers have thresholds too."""
+        slope = self.slope_top[0] / self.within.cross(peers, self.scores.human)[0]
+        return float(self.curvature(self.scores.judge) - slope * self.curvature(peers))
 
 
 def _if_strong(knife: Jackknife, theta: Floats, denominator: Floats) -> Estimate:

@@ -127,6 +127,9 @@ class Favoritism(Result, frozen=True, kw_only=True):
     vs_peers: Estimate
     reason: Reason | None = None
     margin: float = 0
+    # For yes/no answers: how much of `vs_humans`, and of `vs_peers`, a strict threshold alone would explain.
+    allowance: float = 0
+    peer_allowance: float = 0
     # How much better the raters found the own family, and whether that is over half their SD.
     human_gap: float | None = None
     wide_gap: bool = False

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from agreement.planner import plan
+from agreement.stats.planning import more_units
+from agreement.stats.results import Estimate
+from agreement.tables import tabulate
+from benchmarks.simulation import Design, Judge, Simulation
+from tests.agreement.grids import SCALE, grid
+
+YES, NO = ["yes"] * 3, ["no"] * 3
+
+
+@pytest.mark.parametrize(("prevalence", "items"), [(None, 800), (0.05, 1600), (0.4, 200), (0.9, 800)])
+def test_before_any_rating_the_plan_is_for_eighty_cases(prevalence, items):
+    found = plan(tabulate(grid([[]] * 5)), prevalence=prevalence, seconds=60)
+    assert (found.more_items, found.available) == (items, 5)
+    assert found.expert_hours == pytest.approx(items * 3.25 / 60)
+
+
+def test_a_scale_needs_fewer():
+    assert plan(tabulate(grid([[]] * 5, criterion=SCALE))).more_items == 150
+
+
+def test_the_plan_follows_the_judges_and_then_the_ratings():
+    flags = {"j": ["yes", "no", "no", "no"] * 50}
+    before = plan(tabulate(grid([[]] * 200, flags))).criteria["q"]
+    data = grid([YES, NO] * 20 + [[]] * 160, flags)
+    for rating in data.ratings:
+        rating.seconds = 30
+    after = plan(tabulate(data))
+    assert (before.basis, before.more_items) == ("judges", 320)
+    assert (after.criteria["q"].basis, after.more_items, after.expert_hours) == ("ratings", 120, 3)
+
+
+@pytest.mark.parametrize(
+    ("design", "basis", "more"), [({}, "decided", 0), ({"rater_noise": 1.5}, "raters_disagree", None)]
+)
+def test_no_more_items_are_asked_for_where_they_would_change_nothing(design, basis, more):
+    study = Simulation(Design("binary", 200, judges={"j": Judge(0.2)}, **design), np.random.default_rng(0))
+    found = plan(tabulate(study.study()), judge="j")
+    assert (found.criteria["q0"].basis, found.more_items) == (basis, more)
+
+
+def test_adoption_waits_for_the_weaker_margin_and_rejection_for_the_stronger():
+    def margins(*values):
+        return [Estimate(value=value, se=0.1, n=1000, clusters=10**6) for value in values]
+
+    # (1.96 + 0.84)² times the size, for a margin of one standard error.
+    assert more_units(margins(0.1, 0.5)) == more_units(margins(-0.1, -0.01)) == 6849
+    assert more_units(margins(0.001, 0.5)) is None
