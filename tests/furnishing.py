@@ -17,6 +17,7 @@ from judging.connections import save_connection
 from judging.models import Call, Connection, Exchange, Passage, Run
 from tests.desk import rate, settle
 from tests.factories import default_answers, make_item, make_member, make_rating, make_study, make_verdict
+from tests.services import free_port
 
 PROVIDER_KEY = "a-made-up-provider-key"
 
@@ -53,9 +54,9 @@ def furnish(slug, marker):
     RubricVersion.objects.get_or_create(study=study, number=1, defaults={"settings": study.settings})
     KeptResult.objects.create(study=study, key="old", value=text)
     Passage.objects.create(study=study, digest="digest", text=text)
-    # Nothing is ever sent there: the run is over.
+    # Nothing is ever sent: the run is over.
     connection = save_connection(
-        Connection(), user=None, name=slug, base_url="http://127.0.0.1:1/v1", key=PROVIDER_KEY
+        Connection(), user=None, name=slug, base_url=f"http://127.0.0.1:{free_port()}/v1", key=PROVIDER_KEY
     )
     judge, item = study.judges.get(), Item.objects.of(study).first()
     run = Run.objects.create(study=study, connection=connection, judge=judge, name=judge.name, state="done")
@@ -64,7 +65,7 @@ def furnish(slug, marker):
     validation = freeze_validation(study, user=researcher.user, judge=judge.name)
     decide(validation, researcher.user)
     approve(validation, researcher.user)
-    job = Job.objects.create(study=study, user=researcher.user, state="failed", problems=[text])
+    Job.objects.create(study=study, user=researcher.user, state="failed", problems=[text])
     return SimpleNamespace(
         study=study,
         rater=rater,
@@ -76,5 +77,4 @@ def furnish(slug, marker):
         connection=connection,
         run=run,
         call=call,
-        job=job,
     )

@@ -4,16 +4,19 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from django.core.files.base import ContentFile
 from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from annotation import deleting, invitations
+from annotation.files.options import ReadOptions
 from annotation.models import User
 from annotation.tokens import issue_token
 from tests.factories import make_member, make_study, make_user
 from tests.furnishing import furnish
 from tests.walking import routes
+from workbench import uploads
 
 pytestmark = pytest.mark.django_db
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -29,17 +32,21 @@ OTHERS = {
     **dict.fromkeys(["login", "logout", "language", "join", "health"], EVERYONE),
     **dict.fromkeys(["home", "account", "api-tokens", "api-schema", "api-docs"], SIGNED_IN),
     **dict.fromkeys(["api-queues", "api-studies"], SIGNED_IN),
-    **dict.fromkeys(["accounts"], {"administrator"}),
+    **dict.fromkeys(["accounts", "connections", "new-connection"], {"administrator"}),
+    **dict.fromkeys(["connection", "delete-connection", "api-connection"], {"administrator"}),
     **dict.fromkeys(["deletion", "revoke-api-token"], {"researcher"}),
-    "new-study": MANAGERS | {"outsider"},
+    **dict.fromkeys(["new-study", "api-connections"], MANAGERS | {"outsider"}),
 }
+MAY_POST = {"api-studies": MANAGERS | {"outsider"}, "api-connections": {"administrator"}}
 
 
 def desk_role(route):
     return "arbiter" if re.match("arbitrate|api-rulings", route.name) else "rater"
 
 
-def allowed(route):
+def allowed(route, method):
+    if method == "POST" and route.name in MAY_POST:
+        return MAY_POST[route.name]
     if route.name in OTHERS:
         return OTHERS[route.name]
     if "slug" in route.parameters:
@@ -61,9 +68,9 @@ class Person:
                 {"Authorization": f"Bearer {issue_token(user, 'test')}"},
             ]
 
-    def attempts(self, url):
+    def attempts(self, url, methods=METHODS):
         for headers in self.credentials[: 2 if url.startswith("/api/") else 1]:
-            for method in METHODS:
+            for method in methods:
                 connection.queries_log.clear()
                 self.client.cookies.clear()
                 with transaction.atomic(), CaptureQueriesContext(connection) as queries:
@@ -99,12 +106,21 @@ def world(settings):
     people = {name: Person(user) for name, user in users.items()}
     study.members.filter(name="removed").update(active=False)
     User.objects.filter(username="disabled").update(is_active=False)
+    upload = uploads.keep(study, [ContentFile(b"id,prompt,response,model\n1,p,r,m\n", "responses.csv")])
     # A parameter's value, by the word that stands before it in the URL.
     after = {
         "items": ours.item.pk,
         "people": ours.rater.pk,
         "invitations": study.invitations.get().pk,
         "rubric": 1,
+        "report": "json",
+        **dict.fromkeys(
+            ["import", "imports"], upload.start(uploads.import_upload, researcher, ReadOptions()).token
+        ),
+        "judges": ours.judge.pk,
+        "runs": ours.run.pk,
+        "calls": ours.call.pk,
+        "connections": ours.connection.pk,
         "validations": 1,
         "tokens": researcher.api_tokens.first().pk,
         "join": invitations.invite_administrator(by=None),
@@ -114,7 +130,7 @@ def world(settings):
     def url(route, study=study):
         values = {
             name: after[word]
-            for word, name in re.findall(r"([\w-]+)/<\w+:(\w+)>", route.pattern)
+            for word, name in re.findall(r"([\w-]+)[/.]<\w+:(\w+)>", route.pattern)
             if word in after
         }
         seat = {"token": ours.seats[desk_role(route)].token} if "code" in route.parameters else {}
@@ -128,26 +144,29 @@ def test_each_url_opens_to_those_it_is_for_and_neither_tells_nor_changes_anythin
     faults = []
     for route in routes():
         for name, person in world.people.items():
-            attempts = list(person.attempts(world.url(route)))
-            if name in allowed(route):
-                if all(attempt.refused for attempt in attempts):
+            url, closed = world.url(route), [m for m in METHODS if name not in allowed(route, m)]
+            for attempt in person.attempts(url, closed):
+                if not attempt.refused or attempt.writes or SECRET in attempt.body:
+                    faults.append(f"{name} may {attempt.method} {route.name}")
+            if rest := [method for method in METHODS if method not in closed]:
+                served = next((attempt for attempt in person.attempts(url, rest) if not attempt.refused), None)
+                if not served:
                     faults.append(f"{name} is kept from {route.name}")
-            else:
-                let_in = [a.method for a in attempts if not a.refused or a.writes]
-                faults += [f"{name} may {method} {route.name}" for method in let_in]
-            if not (name in allowed(route) and name in MEMBERS | MANAGERS):
-                faults += [f"{route.name} tells {name} a text" for a in attempts if SECRET in a.body]
+                elif name not in MEMBERS | MANAGERS and SECRET in served.body:
+                    faults.append(f"{route.name} shows {name} the study")
     assert faults == []
 
 
 def test_a_studys_rows_cannot_be_reached_through_the_address_of_another_study(world):
     inner = [r for r in routes() if {"slug", "code"} & set(r.parameters) and len(r.parameters) > 1]
-    # Every study has a first version of its rubric.
-    inner = [route for route in inner if route.name != "rubric-version"]
+    # Every study has these of its own.
+    inner = [route for route in inner if route.name not in ("rubric-version", "api-report-file")]
     assert inner
     for route in inner:
         for attempt in world.people["outsider"].attempts(world.url(route, world.theirs)):
-            assert (attempt.refused, attempt.writes) == (True, []), (route.name, attempt.method)
+            # A double click must not fail, so revoking what is not there redirects like a success.
+            assert attempt.refused or route.name == "revoke-invitation", (route.name, attempt.method)
+            assert attempt.writes == []
 
 
 def test_no_line_above_is_for_a_url_that_is_gone_and_the_demos_sign_in_does_not_exist():

@@ -85,7 +85,7 @@ result = sorted({"celery", "numpy", "openai", "pandas", "scipy", "sklearn"} & se
 
 
 def test_the_demo_gives_each_role_in_one_click_and_keeps_away_from_real_data(installation, new_page):
-    installation.env["DATABASE_URL"] = "postgres://nobody@127.0.0.1:1/real"
+    installation.env["DATABASE_URL"] = "not to be read"
     page = new_page(started(installation.serve("demo")).url)
     page.goto("/")
     for button, place in (
