@@ -131,8 +131,9 @@ def adoption(report: Report, topics: list[Topic], label: str, *, recorded: bool)
     if report.selection == "unknown":
         step = _("This holds for the rated items only. Confirm it on a frozen sample.")
         return reason, Text(step, link=NEW_SAMPLE, action=_("Freeze a sample"))
-    step = _("Confirm it once, on items that played no part in choosing it.")
-    return reason, Text(step, link={"page": "validations", "judge": label}, action=_("Record a validation"))
+    step, judge = _("Confirm it once, on items that played no part in choosing it."), report.judges[label]
+    link = {"page": "validations", "judge": f"{judge.name}@{judge.version}"}
+    return reason, Text(step, link=link, action=_("Record a validation"))
 
 
 def objection(topic: Topic, label: str) -> tuple[str, Text]:
@@ -263,8 +264,11 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
 
 
 def too_close(topic: Topic, label: str) -> tuple[str, Text]:
-    more, counts = topic.figures.judges[label].more_items, topic.report.counts
-    reason = _("On “%(criterion)s” it is too close to the threshold to tell which side it is on.")
+    judge, counts = topic.figures.judges[label], topic.report.counts
+    more, summary = judge.more_items, topic.report.judges[label]
+    reason = _("On “%(criterion)s” it looks good enough so far, but that could still be luck.")
+    if any(margin and (margin.value or 0) <= 0 for margin in (judge.kappa_margin, judge.recall_margin)):
+        reason = _("On “%(criterion)s” it falls short so far, but that could still be bad luck.")
     if more is None:
         step = _("It would take very many more ratings to tell. Improve its prompt or try another model.")
         link = topic.link(judge=label, only="differs")
@@ -276,4 +280,5 @@ def too_close(topic: Topic, label: str) -> tuple[str, Text]:
     ) % {"n": count(more)}
     if more > counts.items - counts.failed - counts.rated:
         step += " " + _("That means adding new items.")
-    return reason % {"criterion": topic.name}, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
+    link = NEW_SAMPLE | {"judge": f"{summary.name}@{summary.version}", "split": topic.report.cut.split}
+    return reason % {"criterion": topic.name}, Text(step, link=link, action=_("Plan a sample"))

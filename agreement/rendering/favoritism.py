@@ -14,10 +14,12 @@ from agreement.stats.results import Favoritism
 def favoritism_warnings(topics: list[Topic], label: str) -> list[str]:
     sentences = {
         "favors_own_family": _(
-            "It favors its own family on %(criteria)s. Do not use it alone to compare %(family)s models with others."
+            "It favors its own family on %(criteria)s. "
+            "Do not use it alone to compare %(family)s models with others."
         ),
         "tilt": _(
-            "It is kinder than the raters to %(family)s models on %(criteria)s, though kinship may not be the cause."
+            "It is kinder than the raters to %(family)s models on %(criteria)s, "
+            "though kinship may not be the cause."
         ),
     }
     warnings = []

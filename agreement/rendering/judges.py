@@ -181,9 +181,8 @@ def habits_section(topic: Topic) -> Section:
         "it ignores clusters and weights, and passes a judge that never flags a rare defect."
     ) % {"epsilon": show(topic.report.thresholds.alt_test_epsilon, "points")}
     head = [_("Judge"), _("Winning rate"), _("Advantage probability"), _("Raters tested")]
-    return Section(
-        _("Other checks of the judges"), [*blocks, Table(_("Alt-test"), head, rows, note)], folded=True
-    )
+    blocks.append(Table(_("Alt-test"), head, rows, note))
+    return Section(_("Other checks of the judges"), blocks, folded=True)
 
 
 def position_table(topic: Topic) -> list[Block]:

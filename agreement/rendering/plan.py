@@ -28,7 +28,7 @@ def forecast(plan: Plan) -> str:
     if plan.more_items is None:
         return _("More items alone will not bring a decision.")
     if not plan.more_items:
-        return _("Enough items are rated. The report has the decisions.")
+        return _("No more items seem to be needed.")
     sentence = ngettext(
         "A decision will take about %(n)s more item. Expert hours: about %(hours)s.",
         "A decision will take about %(n)s more items. Expert hours: about %(hours)s.",

@@ -133,6 +133,11 @@ def with_records(document: Document, report: Report, validations: Iterable[Valid
                 "part": cut_words(split=v.split, sample=v.sample),
             }
             sentence = _("On record: %(decision)s (%(part)s).") % words
+            if (v.criteria, msgspec.convert(v.thresholds, Thresholds)) != (
+                list(report.criteria),
+                report.thresholds,
+            ):
+                sentence += " " + _("Its criteria or thresholds were not the ones used here.")
             action = _("Validation %(n)s") % {"n": v.number}
             return replace(card, record=Text(sentence, link={"page": "validations"}, action=action))
         return card

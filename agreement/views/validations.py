@@ -33,7 +33,7 @@ class ValidationForm(forms.Form):
         offer(self, "sample", named_choices(study.samples.values_list("name", flat=True)), _("All"))
         offer(self, "split", named_choices(splits), _("All"))
         offer(self, "criteria", criteria)
-        self.initial["judge"] = next((value for value, label in judges if judge in (value, label)), None)
+        self.initial["judge"] = judge
         self.initial["criteria"] = [key for key, _name in criteria]
 
 

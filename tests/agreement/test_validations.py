@@ -1,0 +1,178 @@
+import pytest
+from django.db import IntegrityError, transaction
+
+from agreement import keeping
+from agreement.models import Outcome, Validation
+from agreement.rendering.record import record_document
+from agreement.samples import request_sample
+from agreement.validations import (
+    approve,
+    as_json,
+    decide,
+    draft_validation,
+    freeze_validation,
+    request_decision,
+    split_uses,
+)
+from annotation.errors import Conflict, InputError
+from annotation.jobs import run_waiting
+from annotation.models import Study
+from judging.models import Judge
+from tests.agreement.studies import JUDGES, add, ratings_of, simulated, stored, verdicts_on, with_settings
+from tests.factories import make_user
+
+pytestmark = pytest.mark.django_db(transaction=True)
+ITEMS = simulated().items
+
+
+def validate(judge="sound", **choices):
+    return decide(draft_validation(Study.objects.get(), judge=judge, **choices), None)
+
+
+def caveats(outcome):
+    return " ".join(caveat.text for caveat in record_document(Outcome.objects.get(pk=outcome.pk)).caveats)
+
+
+def test_a_record_keeps_its_thresholds_figures_and_approval_whatever_happens_later():
+    study, user = stored(), make_user("boss")
+    validation = freeze_validation(
+        study, user=user, judge="shaky", thresholds={"kappa_ratio": 0.5, "recall_ratio": 0.5}
+    )
+    with pytest.raises(Conflict, match="no decision to approve"):
+        approve(validation, user)
+    with_settings(study, thresholds={"kappa_ratio": 1})
+    request_decision(Validation.objects.get(), user)
+    approve(validation, user)
+    record, document = as_json(validation), record_document(Outcome.objects.get())
+    assert (record["decision"], record["thresholds"]["kappa_ratio"], record["approved_by"]) == (
+        "adopt",
+        0.5,
+        "boss",
+    )
+    assert list(record["report"]["judges"]) == ["shaky"]
+    assert "secret" not in str(record)
+
+    add(with_settings(study, title="Renamed", raters_per_item=4), ratings=ratings_of(ITEMS, ["late"]))
+    assert (as_json(Validation.objects.get()), record_document(Outcome.objects.get())) == (record, document)
+    assert validate("shaky").data_hash != record["data_hash"]
+
+
+def test_a_record_is_decided_once_approved_once_and_never_edited():
+    stored()
+    outcome, user = validate(), make_user("boss")
+    approve(outcome.validation, user)
+    for again in (decide, approve):
+        with pytest.raises(Conflict, match="already"):
+            again(outcome.validation, user)
+    outcome.decision = "reject"
+    with pytest.raises(IntegrityError), transaction.atomic():
+        outcome.save()
+    for change in (outcome.delete, Outcome.objects.all().delete, lambda: Validation.objects.update(split="x")):
+        with pytest.raises(TypeError, match="never changes"):
+            change()
+    assert Outcome.objects.get().decision == "adopt"
+
+
+def test_freezing_twice_gives_one_validation():
+    study = stored()
+    assert [freeze_validation(study, user=None, judge=j).number for j in ("sound", "sound", "shaky")] == [
+        1,
+        1,
+        2,
+    ]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"judge": "nobody"},
+        {"split": "nowhere"},
+        {"sample": "none"},
+        {"criteria": ["style"]},
+        {"thresholds": {"kappa_ratio": 2}},
+        {"thresholds": {"kappa_ratio": "nan"}},
+        {"thresholds": {"min_critical": "inf"}},
+        {"thresholds": {"kapa": 0.5}},
+    ],
+)
+def test_a_wrong_choice_freezes_nothing(wrong):
+    with pytest.raises(InputError):
+        freeze_validation(stored(size=6), user=None, **{"judge": "sound"} | wrong)
+    assert not Validation.objects.exists()
+
+
+@pytest.mark.parametrize(("rated", "code"), [(0, "unrated"), (120, "unknown_selection")])
+def test_nothing_is_recorded_unless_it_is_known_how_the_rated_items_were_chosen(rated, code):
+    stored(rated=rated)
+    with pytest.raises(Conflict) as refusal:
+        validate()
+    assert (refusal.value.code, Validation.objects.count()) == (code, 0)
+
+
+def test_a_sealed_split_can_be_frozen_but_is_decided_only_once_it_is_open():
+    study = stored(sealed_splits=["test"])
+    request_sample(study, user=None, name="both splits", size=100)
+    for part in ({"sample": "both splits"}, {"split": "test"}):
+        validation = freeze_validation(study, user=None, judge="sound", **part)
+        with pytest.raises(Conflict, match="sealed"):
+            decide(validation, None)
+    with_settings(study, sealed_splits=[])
+    assert decide(Validation.objects.get(split="test"), None).uses == {"test": 1}
+
+
+def test_a_judge_that_was_edited_after_the_freeze_is_refused():
+    validation = freeze_validation(stored(), user=None, judge="sound")
+    Judge.objects.filter(name="sound").update(settings={"prompt": "Be kind."})
+    with pytest.raises(Conflict, match="edited"):
+        decide(validation, None)
+
+
+def test_every_decision_that_touches_the_test_split_is_counted_as_a_use():
+    study = stored()
+    assert "served" not in caveats(validate(split="test"))
+    validate("shaky", split="dev")
+    validate("lenient")
+    last = validate("shaky", split="test")
+    assert (last.uses, split_uses(study)) == ({"test": 3}, {"test": 3, "dev": 2})
+    assert "had served 2 decisions before" in caveats(last)
+
+
+def test_fresh_verdicts_are_judged_by_themselves_and_show_drift():
+    study, first = stored(), validate()
+    again = validate()
+    assert again.data_hash == first.data_hash
+    assert "cannot show drift" in caveats(again)
+
+    add(study, verdicts=verdicts_on(ITEMS, "sound", repeat=2))
+    assert "No clear decline since validation 1" in caveats(validate())
+
+    add(study, verdicts=verdicts_on(ITEMS, "sound", JUDGES["lenient"], repeat=3))
+    for drifted in (validate(), validate()):
+        change = drifted.drift["criteria"]["hallucination"]
+        assert (drifted.decision, drifted.first_repeat, change["kappa_now"]["value"]) == (
+            "reject",
+            3,
+            pytest.approx(0),
+        )
+        assert change["kappa_change"]["value"] == pytest.approx(-change["kappa_then"]["value"])
+        assert change["same_answer"]["value"] == pytest.approx(2 / 3)
+        assert caveats(drifted).startswith("Drift:")
+
+
+def test_a_new_version_is_set_against_the_one_that_was_adopted():
+    study = stored()
+    validate()
+    add(study, verdicts=verdicts_on(ITEMS, "sound", JUDGES["shaky"], version="2"))
+    outcome = validate()
+    assert (outcome.validation.version, outcome.drift["since"]) == ("2", 1)
+    assert outcome.drift["criteria"]["hallucination"]["kappa_change"]["high"] < 0
+
+
+def test_a_large_study_is_decided_by_a_job(monkeypatch):
+    monkeypatch.setattr(keeping, "INLINE_ANSWERS", 0)
+    user = make_user("boss")
+    job = request_decision(freeze_validation(stored(), user=user, judge="lenient"), user)
+    assert not Outcome.objects.exists()
+    run_waiting()
+    job.refresh_from_db()
+    assert (job.state, Outcome.objects.get().decision, Outcome.objects.get().by) == ("done", "reject", "boss")
