@@ -10,7 +10,7 @@ from agreement.labels import ORDERS, Verdicts, Votes, tally
 from agreement.stats.jackknife import Floats, Ints, Mask, Numbers
 from annotation.records import ItemKey, RatingRecord, VerdictRecord
 from annotation.rubric.answers import Answers
-from annotation.rubric.kinds import Check, Criterion, Value
+from annotation.rubric.kinds import AnyCriterion, Check, Criterion, Value
 from annotation.rubric.spec import StudySpec
 
 
@@ -123,7 +123,7 @@ class Questions:
     """What a criterion asks of each item, as units, and the way from a gathered answer to its unit."""
 
     def __init__(
-        self, spec: StudySpec, criterion: Criterion, checklists: list[tuple[Check, ...]], of_item: Ints
+        self, spec: StudySpec, criterion: AnyCriterion, checklists: list[tuple[Check, ...]], of_item: Ints
     ):
         self.criterion = criterion
         fields = Numbering()

@@ -23,7 +23,7 @@ def raters_section(scope: Scope) -> Raters:
     votes = scope.votes_on(scope.weight > 0)
     by_rater = np.argsort(votes.rater, kind="stable")
     active, starts = np.unique(votes.rater[by_rater], return_index=True)
-    own_votes = dict(zip(active.tolist(), np.split(by_rater, starts[1:]), strict=False))
+    own_votes: dict[int, Ints] = dict(zip(active.tolist(), np.split(by_rater, starts[1:]), strict=False))
     fleiss, gwet = fleiss_and_gwet(rated)
     majority = labels.majority[scope.paired]
     return Raters(
@@ -58,8 +58,8 @@ def _pairs(scope: Scope, votes: Votes, own_votes: dict[int, Ints]) -> list[Rater
         unit, a, b = votes.unit[first], votes.answer[first], votes.answer[second]
         partners, group = renumber(votes.rater[second])
         knife = Jackknife(scope.cluster[unit], scope.weight[unit], group, len(partners))
-        totals = (knife.total(one_hot(answer, len(distance))) for answer in (a, b))
-        estimates = knife.estimates(kappa(knife.total(distance[a, b]), *totals, distance=distance))
+        ours, theirs = (knife.total(one_hot(answer, len(distance))) for answer in (a, b))
+        estimates = knife.estimates(kappa(knife.total(distance[a, b]), ours, theirs, distance))
         found |= {(rater, partner): e for partner, e in zip(partners.tolist(), estimates, strict=True)}
     return [RaterPair(raters=(names[a], names[b]), kappa=e) for (a, b), e in found.items()]
 

@@ -29,7 +29,9 @@ class Scores:
     weight: Floats
 
     def where(self, mask: Mask) -> "Scores":
-        return Scores(*(x[mask] for x in (self.judge, self.human, self.noise, self.cluster, self.weight)))
+        return Scores(
+            self.judge[mask], self.human[mask], self.noise[mask], self.cluster[mask], self.weight[mask]
+        )
 
 
 def not_assessable(reason: Reason) -> Favoritism:

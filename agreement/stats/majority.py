@@ -87,7 +87,7 @@ def label_scores(table: Confusion) -> list[LabelScores]:
     scores = precision_recall_fscore_support(
         label, verdict, labels=range(len(shares)), sample_weight=shares.ravel(), zero_division=np.nan
     )
-    rows = np.where(np.isnan(scores[:3]), None, scores[:3]).T.tolist()  # type: ignore[call-overload]
+    rows = [[None if math.isnan(x) else x for x in row] for row in np.transpose(scores[:3]).tolist()]
     return [LabelScores(precision=precision, recall=recall, f1=f1) for precision, recall, f1 in rows]
 
 
