@@ -1,14 +1,14 @@
 """From tidy tables and the judges' decisions to the leaderboard."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from agreement.leaderboard.measures import Measure, measures_of
 from agreement.leaderboard.ranking import Field, compare, in_order, leads, ranks
 from agreement.leaderboard.schema import Basis, Board, Figure, Leaderboard, Participant, Row, TagCut
-from agreement.report.schema import CriterionReport, JudgeSummary
+from agreement.report.schema import CriterionReport, JudgeReport
 from agreement.selection import Design, Selection
 from agreement.stats.jackknife import MIN_CLUSTERS, Floats, Ints, Mask, distinct
 from agreement.stats.results import Estimate
@@ -22,13 +22,25 @@ MAX_RANKED = 100
 MAX_TAGS = 30
 
 
+class Judged(NamedTuple):
+    """One of a board's criteria: the judge that the report scores it by, and every judge's standing."""
+
+    scoring_judge: str | None
+    judges: Mapping[str, JudgeReport]
+
+
 def build_leaderboard(
     tables: Tables,
     selection: Selection,
     criteria: Mapping[str, CriterionReport],
-    judges: Mapping[str, JudgeSummary],
+    standing: Mapping[str, Mapping[str, JudgeReport]],
 ) -> Leaderboard:
-    """Boards are those whose criteria are all among `criteria`."""
+    """`standing` is each criterion's judges on the whole study. Boards are those that `criteria` cover."""
+    adopted = [
+        judge.label
+        for judge in tables.judges
+        if all(reports[judge.label].decision == "adopt" for reports in standing.values())
+    ]
     items, inside = tables.items, selection.inside
     tags = _tags(tables, inside)
     participants = {}
@@ -39,14 +51,13 @@ def build_leaderboard(
     boards = {}
     for measure in measures_of(tables, selection):
         if criteria.keys() >= set(measure.criteria):
-            sections = [
-                criteria[key] for key in dict.fromkeys((measure.key, *measure.criteria)) if key in criteria
-            ]
-            boards[measure.key] = _board(tables, selection, measure, sections, judges, entrants, tags)
+            keys = [key for key in dict.fromkeys((measure.key, *measure.criteria)) if key in criteria]
+            sections = [Judged(criteria[key].scoring_judge, standing[key]) for key in keys]
+            boards[measure.key] = _board(tables, selection, measure, sections, adopted, entrants, tags)
     return Leaderboard(
         tasks=distinct(items.task[inside]),
         tasks_by_tag={name: int(tasks.sum()) for name, tasks in tags.items()},
-        adopted=[label for label, judge in judges.items() if judge.decision == "adopt"],
+        adopted=adopted,
         participants=participants,
         boards={key: board for key, board in boards.items() if board.rows},
     )
@@ -87,7 +98,7 @@ def _participant(tables: Tables, place: int, rows: Ints, tags: dict[str, Mask]) 
     )
 
 
-def _scoring_judge(tables: Tables, measure: Measure, sections: list[CriterionReport]) -> int | None:
+def _scoring_judge(tables: Tables, measure: Measure, sections: list[Judged]) -> int | None:
     """The report's own choice, where it makes one. Else adopted, then highest kappa, a panel, most verdicts."""
     labels = [judge.label for judge in tables.judges]
     usable = [
@@ -98,10 +109,10 @@ def _scoring_judge(tables: Tables, measure: Measure, sections: list[CriterionRep
         return labels.index(str(label))
 
     def merit(place: int) -> tuple[bool, float, bool, int, int]:
-        reports = [section.judges.get(labels[place]) for section in sections]
-        kappas = [report.kappa.value for report in reports if report and report.kappa.value is not None]
+        reports = [section.judges[labels[place]] for section in sections]
+        kappas = [report.kappa.value for report in reports if report.kappa.value is not None]
         return (
-            all(report and report.decision == "adopt" for report in reports),
+            all(report.decision == "adopt" for report in reports),
             sum(kappas) / len(kappas) if kappas else -2,
             tables.judges[place].panel,
             int(np.count_nonzero(measure.judges[place].weight)),
@@ -111,8 +122,8 @@ def _scoring_judge(tables: Tables, measure: Measure, sections: list[CriterionRep
     return max(usable, key=merit, default=None)
 
 
-def _bias(label: str, sections: list[CriterionReport]) -> Bias | None:
-    findings = {section.judges[label].favoritism.finding for section in sections if label in section.judges}
+def _bias(label: str, sections: list[Judged]) -> Bias | None:
+    findings = {section.judges[label].favoritism.finding for section in sections}
     return "favors_own_family" if "favors_own_family" in findings else "tilt" if "tilt" in findings else None
 
 
@@ -158,8 +169,8 @@ def _board(
     tables: Tables,
     selection: Selection,
     measure: Measure,
-    sections: list[CriterionReport],
-    judges: Mapping[str, JudgeSummary],
+    sections: list[Judged],
+    adopted_judges: list[str],
     entrants: list[str],
     tags: dict[str, Mask],
 ) -> Board:
@@ -170,7 +181,7 @@ def _board(
     verdicts = None if place is None else measure.judges[place]
     field = Field(measure, verdicts, selection.design, selection.correctable, own_rows)
     figures = {name: {basis: _figure(field, rows, basis) for basis in BASES} for name, rows in own_rows.items()}
-    adopted = judge is not None and judges[judge.label].decision == "adopt"
+    adopted = judge is not None and judge.label in adopted_judges
     basis = _basis(list(figures.values()), selection.design, adopted=adopted)
 
     family = dict(zip(tables.models, tables.families, strict=True))

@@ -9,7 +9,7 @@ from agreement.leaderboard.build import build_leaderboard
 from agreement.report.judges import judge_pairs, judge_sections
 from agreement.report.models import model_sections, scoring_judge
 from agreement.report.raters import raters_section
-from agreement.report.schema import Counts, CriterionReport, Cuts, JudgeSummary, Report
+from agreement.report.schema import Counts, CriterionReport, Cuts, JudgeReport, JudgeSummary, Report
 from agreement.report.scope import Scope
 from agreement.selection import WHOLE_STUDY, Cut, Selection, select
 from agreement.stats.jackknife import distinct
@@ -29,7 +29,12 @@ def build_report(
     spec, selection = tables.spec, select(tables, cut)
     thresholds = thresholds or spec.thresholds
     keys = [spec.criterion(key).key for key in criteria or tables.criteria]
-    sections = {key: criterion_report(tables, tables.criteria[key], selection, thresholds) for key in keys}
+    # Judges stand or fall on the whole study: the test split, or one tag, may have no ratings at all.
+    whole = {} if cut == WHOLE_STUDY or not tables.judges else _standing(tables, keys, thresholds)
+    sections = {
+        key: criterion_report(tables, tables.criteria[key], selection, thresholds, whole.get(key))
+        for key in keys
+    }
     judges = {
         judge.label: _summary(judge, selection, [s.judges[judge.label].decision for s in sections.values()])
         for judge in tables.judges
@@ -52,17 +57,28 @@ def build_report(
         raters=list(tables.raters),
         judges=judges,
         criteria=sections,
-        leaderboard=build_leaderboard(tables, selection, sections, judges),
+        leaderboard=build_leaderboard(
+            tables, selection, sections, whole or {k: s.judges for k, s in sections.items()}
+        ),
     )
 
 
+def _standing(tables: Tables, keys: Sequence[str], thresholds: Thresholds) -> dict[str, dict[str, JudgeReport]]:
+    whole = select(tables)
+    return {key: judge_sections(Scope(tables, tables.criteria[key], whole), thresholds)[0] for key in keys}
+
+
 def criterion_report(
-    tables: Tables, labels: Labels, selection: Selection, thresholds: Thresholds
+    tables: Tables,
+    labels: Labels,
+    selection: Selection,
+    thresholds: Thresholds,
+    standing: dict[str, JudgeReport] | None = None,
 ) -> CriterionReport:
     """`labels` may be one of `tables.criteria`, or derived from them."""
     scope, criterion = Scope(tables, labels, selection), labels.criterion
     judges, families = judge_sections(scope, thresholds)
-    scorer = scoring_judge(scope, judges)
+    scorer = scoring_judge(scope, standing or judges)
     return CriterionReport(
         kind=criterion.kind,
         options=list(criterion.options),

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from scipy import stats
 
 from agreement.report.build import build_report
+from agreement.selection import Cut
 from agreement.stats.paired import Side, paired_difference
 from agreement.stats.scores import corrected_score
 from agreement.tables import tabulate
@@ -150,6 +151,21 @@ def test_an_adopted_judge_ranks_a_model_that_came_after_the_ratings():
     later = StudyData(data.spec, data.items + new, data.ratings, data.verdicts + verdicts, samples.values())
     board = build_report(tabulate(later)).leaderboard.boards["hallucination"]
     assert (board.basis, board.rows[0].model, board.rows[0].rank[0]) == ("judge_only", "newcomer", 1)
+
+
+def test_an_unrated_split_is_scored_by_the_judge_that_the_rated_one_adopted():
+    data = demo_study()
+    for item in data.items:
+        item.task.split = "test" if item.id.endswith("ru-2") else "validation"
+    ratings = [rating for rating in data.ratings if not rating.item[0].endswith("ru-2")]
+    rename = {"cedar-judge": "a-sound-judge"}
+    verdicts = [
+        replace(v, judge=replace(v.judge, name=rename.get(v.judge.name, v.judge.name))) for v in data.verdicts
+    ]
+    report = build_report(tabulate(StudyData(data.spec, data.items, ratings, verdicts)), Cut(split="test"))
+    board = report.leaderboard.boards["hallucination"]
+    assert (board.basis, board.judge, board.judge_adopted) == ("judge_only", "a-sound-judge", True)
+    assert_boards_repeat_the_report(report)
 
 
 def test_the_scores_of_a_judge_that_favors_its_family_are_marked():
