@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -15,9 +15,11 @@ from django.utils.translation import gettext as _
 
 from annotation.errors import InputError
 from annotation.models import Job, Study, User
+from annotation.outages import describe_outage
 
 LEASE = timedelta(seconds=15)
 MAX_ATTEMPTS = 3
+OPEN = (Job.State.WAITING, Job.State.RUNNING)
 
 logger = logging.getLogger(__name__)
 work_added = threading.Event()
@@ -52,9 +54,9 @@ def free_jobs() -> QuerySet[Job]:
     return Job.objects.filter(Q(state=Job.State.WAITING) | abandoned)
 
 
-def claim(*, but: Collection[int] = ()) -> Job | None:
-    """Take the oldest free job. A worker names those that it is running, whose leases may have lapsed."""
-    free = free_jobs().exclude(pk__in=but)
+def claim(*conditions: Q) -> Job | None:
+    """Take the oldest free job that meets the conditions."""
+    free = free_jobs().filter(*conditions)
     for pk in free.order_by("pk").values_list("pk", flat=True)[:10]:
         if free.filter(pk=pk).update(
             state=Job.State.RUNNING, leased_until=timezone.now() + LEASE, attempts=F("attempts") + 1
@@ -91,15 +93,14 @@ def run(job: Job) -> None:
             mine.update(result=import_string(job.function)(job), state=Job.State.DONE, progress=1)
         except InputError as error:
             mine.update(state=Job.State.FAILED, problems=error.problems)
-        except Exception:
+        except Exception as error:
             logger.exception("Job %s failed", job.pk)
-            mine.update(
-                state=Job.State.FAILED, problems=[_("The work failed. The server’s log has the cause.")]
-            )
+            problem = describe_outage(error) or _("The work failed. The server’s log has the cause.")
+            mine.update(state=Job.State.FAILED, problems=[problem])
         finally:
             finished.set()
 
 
-def run_waiting() -> None:
-    while job := claim():
+def run_waiting(*conditions: Q) -> None:
+    while job := claim(*conditions):
         run(job)

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 
 import django
@@ -15,6 +16,8 @@ def exit_with_parent() -> None:
 
 def run_job(pk: int, environment: dict[str, str]) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    # Ctrl-C reaches every process of the terminal. The worker decides what ends.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(environment)
     django.setup()
     from annotation import jobs

@@ -8,11 +8,14 @@ from multiprocessing.process import BaseProcess
 
 from django.conf import settings
 from django.db import Error, connection
+from django.db.models import Q
 from django.utils import timezone
 
 from annotation import jobs
 from annotation.models import Job
 from blindbench.job import run_job
+from judging.caller import Caller
+from judging.calls import live_runs
 
 # Seconds between looks for work that nobody announced, such as that of a worker that was killed.
 PATROL = 3
@@ -36,7 +39,8 @@ class JobProcesses:
                 # A job that is still held has crashed, and is free at once.
                 jobs.held(job).update(leased_until=timezone.now())
                 del self.running[job]
-        while len(self.running) < JOBS_AT_ONCE and (job := jobs.claim(but=[j.pk for j in self.running])):
+        # A long write can keep a live job from renewing its lease, so this worker's own are left out.
+        while len(self.running) < JOBS_AT_ONCE and (job := jobs.claim(~Q(pk__in=[j.pk for j in self.running]))):
             arguments = (job.pk, {"BLINDBENCH_HOME": str(settings.HOME)})
             process = multiprocessing.get_context("spawn").Process(target=run_job, args=arguments, daemon=True)
             process.start()
@@ -46,7 +50,7 @@ class JobProcesses:
 
 def has_work() -> bool:
     try:
-        return jobs.free_jobs().exists()
+        return jobs.free_jobs().exists() or live_runs(None).exists()
     except Error:
         connection.close()
         return False
@@ -57,20 +61,30 @@ def work() -> None:
     jobs.work_added.set()
     if not working.acquire(blocking=False):
         return
+    processes, caller, busy = JobProcesses(), Caller(jobs.work_added), True
     try:
-        processes = JobProcesses()
-        while not stopping.is_set():
+        while busy:
             jobs.work_added.clear()
             try:
-                if not processes.step():
-                    return
+                busy = caller.step(take_more=not stopping.is_set())
+                busy |= not stopping.is_set() and processes.step()
             except Error as error:
                 logger.warning("The worker waits for the database: %s", error)
                 connection.close()
+                busy = True
                 time.sleep(1)
-            jobs.work_added.wait(0.25)
+            if busy:
+                caller.rest()
     finally:
+        caller.close()
         connection.close()
+        working.release()
+
+
+def stop(seconds: float = 10) -> None:
+    """Take no more work, and give the calls in flight, which are paid for, some time to come back."""
+    stopping.set()
+    if working.acquire(timeout=seconds):
         working.release()
 
 

@@ -29,10 +29,6 @@ class Client:
         self.timeout = timeout
         hidden = [value for name, value in secrets.headers.items() if SECRET_HEADER.search(name)]
         self.secrets = [secrets.key, *hidden, *(value.split()[-1] for value in hidden)]
-        # The SDK would fill these in from the environment, whichever provider is called.
-        self.headers: dict[str, Any] = {"openai-organization": openai.omit, "openai-project": openai.omit}
-        self.headers |= {} if secrets.key else {"authorization": openai.omit}
-        self.headers |= {name.lower(): value for name, value in secrets.headers.items()}
         self.sdk = openai.OpenAI(
             base_url=base_url,
             api_key=secrets.key or "none",
@@ -41,6 +37,15 @@ class Client:
             # A redirect would carry the study's texts and the headers to an address that nobody approved.
             http_client=openai.DefaultHttpxClient(follow_redirects=False),
         )
+        # The SDK adds headers from OPENAI_* variables, whoever is called, and describes this machine.
+        unwanted = {name.lower() for name in self.sdk.default_headers} - {
+            "accept",
+            "content-type",
+            "user-agent",
+        }
+        self.headers: dict[str, Any] = dict.fromkeys(unwanted | {"openai-project"}, openai.omit)
+        self.headers["authorization"] = f"Bearer {secrets.key}" if secrets.key else openai.omit
+        self.headers |= {name.lower(): value for name, value in secrets.headers.items()}
         self.create = self.sdk.chat.completions.with_streaming_response.create
 
     def send(self, request: dict[str, Any]) -> Reply:

@@ -77,12 +77,11 @@ def answers_in(verdict: dict[str, Any], questions: Sequence[Question]) -> Answer
     return clean_answers(questions, {field: v for field, v in flatten(verdict).items() if field in asked})
 
 
-def is_quoted(verdict: dict[str, Any], data: Iterable[str], keys: set[str]) -> bool:
+def is_quoted(verdict: dict[str, Any], data: Iterable[str]) -> bool:
     """Whether this verdict, or one that holds it, stands in the texts that were judged."""
+    opening = re.compile(OBJECT + f'(?:explanation|{"|".join(map(re.escape, verdict))})"')
     for text in data:
-        if not any(key in text for key in keys) and "\\u" not in text:
-            continue
-        for start in re.finditer(OBJECT, text):
+        for start in opening.finditer(text):
             # A slice, because a failed decoding costs as much as the text before it.
             found = object_at(text[start.start() : start.start() + 20_000], 0)
             if found and verdict.items() <= found[0].items():
@@ -102,8 +101,10 @@ def parse_verdict(text: str, questions: Sequence[Question], data: Sequence[str] 
     answers = [answers_in(verdict, questions) for verdict in verdicts]
     if any(other != answers[0] for other in answers):
         raise InputError(_("The reply has verdicts that contradict each other."))
-    own = next((verdict for verdict in reversed(verdicts) if not is_quoted(verdict, data, keys)), None)
+    own = next((verdict for verdict in reversed(verdicts) if not is_quoted(verdict, data)), None)
     if own is None:
         raise InputError(_("The reply only repeats a verdict that stands in the judged text."))
     explanation = own.get("explanation") or ""
-    return answers[0], explanation if isinstance(explanation, str) else json.dumps(explanation, ensure_ascii=False)
+    return answers[0], explanation if isinstance(explanation, str) else json.dumps(
+        explanation, ensure_ascii=False
+    )

@@ -13,6 +13,7 @@ class Provider(NamedTuple):
     parameters: dict[str, Any] = {}
     # It refuses a prompt that is too long. The others may cut it and say nothing.
     refuses_long_prompts: bool = False
+    currency: str = "USD"
     advice: Any = ""
 
 
@@ -65,12 +66,14 @@ PROVIDERS = {
         "YANDEX_API_KEY",
         headers={"x-data-logging-enabled": "false"},
         refuses_long_prompts=True,
+        currency="RUB",
         advice=_("Name models as gpt://FOLDER/yandexgpt/latest. The folder is also sent as OpenAI-Project."),
     ),
     "gigachat": Provider(
         "GigaChat",
         "http://127.0.0.1:8090/v1",
         refuses_long_prompts=True,
+        currency="RUB",
         advice=_("Run the vendor’s gpt2giga proxy, which renews the token and holds the root certificate."),
     ),
     "custom": Provider(_("Another OpenAI-compatible endpoint")),

@@ -24,7 +24,7 @@ NO_CREDIT = re.compile(
 )
 BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|API[_ ]key[_ ](not valid|invalid|expired)|valid API key", re.I)
 FILTER = re.compile(r"content[_ ](filter|policy|management)|moderation|flagged|PROHIBITED_CONTENT", re.I)
-RETRY_DELAY = re.compile(r'(?:retryDelay\W+|(?:retry|try again) in )(\d{1,6}(?:\.\d+)?)s')
+RETRY_DELAY = re.compile(r"(?:retryDelay\W+|(?:retry|try again) in )(\d{1,6}(?:\.\d+)?)s")
 # The codes that stand for these, in an error that came inside HTTP 200.
 NAMED_CODES = {
     429: re.compile("rate.?limit|RESOURCE_EXHAUSTED", re.IGNORECASE),

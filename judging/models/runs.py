@@ -69,6 +69,8 @@ class Run(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.TRIAL, db_index=True)
     halt = models.CharField(max_length=12, choices=Halt, blank=True)
     halt_detail = models.TextField(blank=True)
+    # It got past its trial, and so its results count.
+    started = models.BooleanField(default=False)
     # Every call has its row.
     planned = models.BooleanField(default=False)
     total = models.PositiveIntegerField(default=0)
@@ -108,6 +110,10 @@ class Run(models.Model):
     def busy(self) -> bool:
         return self.state in (self.State.TRIAL, self.State.RUNNING, self.State.FINISHING)
 
+    @property
+    def currency(self) -> str:
+        return self.connection.currency
+
     def count(self, status: str, change: int = 1) -> None:
         self.counts[status] = self.counts.get(status, 0) + change
 
@@ -140,6 +146,11 @@ class Call(models.Model):
             models.Index(fields=["run", "id"], condition=Q(trial=True), name="call_of_a_trial"),
             models.Index(fields=["held_until"], condition=Q(held_until__isnull=False), name="call_held"),
         ]
+
+    @property
+    def subject(self) -> str:
+        """The id of its item, or of the item that it is to make."""
+        return self.item.source_id if self.item else self.task["id"]
 
 
 class Exchange(models.Model):

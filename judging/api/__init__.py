@@ -1,0 +1,1 @@
+"""The REST endpoints of connections, judges and runs."""

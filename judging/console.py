@@ -1,0 +1,214 @@
+"""What the `judge` and `generate` commands share: their options, and taking a run to its end in a terminal."""
+
+import signal
+import sys
+import threading
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.core.management.base import CommandError
+from django.db import InterfaceError, OperationalError
+from django.db import connection as database
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from annotation import jobs
+from annotation.errors import Conflict, InputError
+from annotation.files.texts import decoded, detect_encoding
+from annotation.models import Study
+from judging import runs
+from judging.caller import Caller
+from judging.connections import clean_url, save_connection
+from judging.models import Connection, Run, Status
+from judging.models.runs import ENDED
+from judging.planning import estimate
+from judging.providers import PROVIDERS, preset_at
+from judging.wording import money, tally
+
+State = Run.State
+TRIALS = 3
+
+
+def add_run_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--base-url", metavar="URL", help="an OpenAI-compatible endpoint, such as https://api.openai.com/v1")
+    add("--api-key-env", metavar="VAR", help="the environment variable that holds the key")
+    add("--connection", metavar="NAME", help="a saved connection, in place of --base-url")
+    add("--concurrency", type=int, metavar="N", help="calls at a time (default 4)")
+    add("--timeout", type=int, metavar="SECONDS", help="for one call (default 180)")
+    add("--price", type=float, nargs=2, metavar=("IN", "OUT"), help="of a million input and output tokens")
+    add("--family", help="the model's vendor, if its name does not say")
+    add("--parameters", metavar="JSON", help="sent with every call, such as '{\"temperature\": 0}'")
+    add("--split", default="", help="only this split")
+    add("--repeats", type=int, metavar="N", help="calls for each item (default 1)")
+    add("--cap", type=float, metavar="AMOUNT", help="pause before the run costs more")
+    add("--trial", action="store_true", help="stop after the trial and the estimate of cost")
+    add("--force", action="store_true", help="go on even if the trial gives no answer")
+    add("--retry", action="store_true", help="make again the calls that gave no answer")
+
+
+def parameters_in(options: dict[str, Any]) -> dict[str, Any] | None:
+    try:
+        return msgspec.json.decode(options["parameters"], type=dict) if options["parameters"] else None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(_("The parameters are not a JSON object: %(error)s") % {"error": error}) from None
+
+
+def repeats_in(options: dict[str, Any]) -> int:
+    return 1 if options["repeats"] is None else options["repeats"]
+
+
+def text_of(path: Path) -> str:
+    with decoded(path.name, lambda: path.open("rb"), detect_encoding(path.read_bytes())) as file:
+        return file.read()
+
+
+def study_named(slug: str) -> Study:
+    if study := Study.objects.filter(slug=slug, ready=True).first():
+        return study
+    raise InputError(_("There is no study “%(slug)s”.") % {"slug": slug})
+
+
+def connection_for(options: dict[str, Any], model: str, saved: Connection | None = None) -> Connection:
+    """The connection that the options name, made or updated. `saved` is the one in use so far."""
+    connection, key_env = saved, options["api_key_env"]
+    if name := options["connection"]:
+        if not (connection := Connection.objects.filter(name=name).first()):
+            raise InputError(_("There is no connection called “%(name)s”.") % {"name": name})
+    elif options["base_url"]:
+        url = clean_url(options["base_url"])
+        if not (saved and saved.base_url == url):
+            known = Connection.objects.filter(base_url=url)
+            connection = (known.filter(key_env=key_env) if key_env else known).order_by("pk").first()
+        if not connection:
+            preset = preset_at(url)
+            key_env = key_env or PROVIDERS[preset].key_env
+            name = url.partition("://")[2][:90] + (f" ({key_env})" if key_env else "")
+            connection = Connection(name=name, preset=preset, base_url=url, currency=PROVIDERS[preset].currency)
+    if not connection:
+        raise InputError(_("Say where the model is: give --base-url or --connection."))
+    given = {"key_env": key_env, "concurrency": options["concurrency"], "timeout": options["timeout"]}
+    given["prices"] = options["price"] and connection.prices | {model: options["price"]}
+    changes = {name: v for name, v in given.items() if v is not None and v != getattr(connection, name)}
+    return save_connection(connection, user=None, **changes) if changes or not connection.pk else connection
+
+
+def unfinished(earlier: QuerySet[Run], options: dict[str, Any]) -> Run | None:
+    """The run that this command goes on with. One that covers other items than were asked for is canceled."""
+    if not (run := earlier.exclude(state__in=ENDED).last()):
+        return None
+    asked = (options["split"], options.get("sample", ""), repeats_in(options))
+    same = asked == (run.split, run.sample.name if run.sample else "", run.repeats)
+    if not run.started:
+        return run if same and run.state == State.READY and run.failed < run.done else None
+    if same or (asked == ("", "", 1) and not options["repeats"]):
+        return run
+    runs.cancel(run, user=None)
+    return None
+
+
+def run_to_the_end(
+    earlier: QuerySet[Run], open_run: Callable[[], Run], options: dict[str, Any], say: Callable[[str], None]
+) -> None:
+    """Resume the unfinished one of the `earlier` runs, or else open a new one."""
+    try:
+        drive(unfinished(earlier, options) or open_run(), options, say)
+    except Conflict as conflict:
+        if conflict.code != "nothing_to_do":
+            raise
+        say(str(conflict))
+    failed = [run for run in earlier.filter(started=True).order_by("pk") if run.failed]
+    if failed and not options["retry"]:
+        say(_("To make the failed calls again, add --retry."))
+    for run in failed if options["retry"] and not options["trial"] else ():
+        runs.retry_failures(run, user=None, by_command=True)
+        drive(run, options, say)
+
+
+def drive(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> None:
+    """Take the run from whatever state it is in to its end. If it stops short, so does the command."""
+    if not run.started:
+        try_out(run, options, say)
+    if options["trial"]:
+        return
+    if not run.started:
+        runs.start(run, user=None, cap=options["cap"], by_command=True)
+    elif run.state in (State.PAUSED, State.RUNNING):
+        runs.resume(run, user=None, cap=run.cap if options["cap"] is None else options["cap"], by_command=True)
+    make_calls(run)
+    say(f"{run.name}: {tally(run)}")
+    if run.state != State.DONE:
+        reason = f"{run.get_halt_display()} {run.halt_detail}" if run.halt else run.get_state_display()
+        raise CommandError(f"{reason.strip()}\n{_('Run the same command again to resume.')}", returncode=1)
+
+
+def try_out(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> None:
+    """One item may be to blame for a failed trial, so a few are tried."""
+    make_calls(run)
+    while run.failed == run.done < min(TRIALS, run.total) and not run.halt:
+        done = run.done
+        runs.try_again(run, user=None, by_command=True)
+        make_calls(run)
+        if run.done == done:
+            break
+    if run.halt or (run.failed == run.done and not options["force"]):
+        call = runs.shown_calls(run).exclude(status__in=("", Status.OK)).last()
+        lines = [_("The trial gave no answer, so the run was not started."), str(run.get_halt_display())]
+        lines.append(f"{call.get_status_display()}. {call.problem}" if call else run.halt_detail)
+        lines.append("" if run.halt else _("Mend the cause, or add --force to run all the same."))
+        raise InputError(*filter(None, lines))
+    if expected := estimate(run):
+        line = _("Trial done. Calls: %(calls)s. Estimated cost: %(cost)s.")
+        say(line % {"calls": run.total, "cost": money(expected.cost, run.currency)})
+
+
+@contextmanager
+def interruption() -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event. The second ends the program at once."""
+    interrupted = threading.Event()
+
+    def note(*details: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        interrupted.set()
+
+    before = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def make_calls(run: Run) -> None:
+    from tqdm import tqdm
+
+    caller = Caller(news := threading.Event(), only=run.pk)
+    run.refresh_from_db()
+    # A log file gets a line now and then, and a terminal a live bar.
+    pace = 0.1 if sys.stderr.isatty() else 10
+    bar = tqdm(total=run.total, initial=run.done, unit="call", disable=not run.started, mininterval=pace)
+    with bar, interruption() as interrupted:
+        while caller.flying or (run.busy and not interrupted.is_set()):
+            news.clear()
+            try:
+                caller.step(take_more=not interrupted.is_set())
+                if not caller.flying:
+                    jobs.run_waiting(Q(study=run.study_id, arguments__run=run.pk))
+                run.refresh_from_db(fields=["state", "counts", "total", "spent"])
+            except (InterfaceError, OperationalError) as error:
+                bar.write(_("Waiting for the database: %(error)s") % {"error": error}, file=sys.stderr)
+                database.close()
+                interrupted.wait(2)
+            bar.set_postfix_str(_("waiting for calls in flight") if interrupted.is_set() else tally(run), False)
+            bar.update(run.done - bar.n)
+            if run.busy or caller.flying:
+                caller.rest()
+    caller.close()
+    if interrupted.is_set():
+        with suppress(Conflict):
+            runs.pause(run, user=None)
+        raise CommandError(_("Run the same command again to resume."), returncode=130)
+    run.refresh_from_db()

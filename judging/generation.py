@@ -1,0 +1,183 @@
+"""Collecting models' responses to tasks, through the same connections, calls and workers as verdicts."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from random import Random
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from annotation import audit, jobs
+from annotation.bulk import as_json, chunks, insert, stream
+from annotation.errors import Conflict, InputError
+from annotation.families import family_of
+from annotation.loading import Shelf
+from annotation.models import Item, Study, User
+from annotation.models.items import EXERCISES
+from annotation.records import ItemRecord, StudyData, TaskRecord
+from judging import passages
+from judging.connections import check_name, check_parameters, parameters_of
+from judging.exchanges import Dialog, last_exchanges, load_texts
+from judging.models import Call, Connection, Run, Status
+from judging.models.runs import ENDED, UNSTARTED
+from judging.planning import check_repeats
+from judging.prompts import MAX_TEMPLATE
+from judging.providers import merged
+from judging.storing import store_study
+
+MAX_CALLS = 200_000
+
+
+def tasks_of(study: Study) -> list[ItemRecord]:
+    """The study's own tasks, as `read_tasks` gives them. Of several wordings, the first is asked."""
+    tasks: dict[str, ItemRecord] = {}
+    for item in Shelf(study, texts=True).items():
+        if item.task.prompt.strip() and item.purpose not in EXERCISES and item.task.key not in tasks:
+            tasks[item.task.key] = ItemRecord(id=item.task.key, task=item.task, model="")
+    return list(tasks.values())
+
+
+def item_id(task_id: str, repeat: int) -> str:
+    return task_id if repeat == 1 else f"{task_id[:290]}#{repeat}"
+
+
+def unanswered(
+    study: Study, name: str, tasks: Sequence[ItemRecord], repeats: int
+) -> list[tuple[ItemRecord, int]]:
+    """Each task and repeat that the model has no item for, whether that was collected or imported."""
+    stored = list(stream(Item.objects.of(study).filter(model=name), "source_id task__key"))
+    wanted = {item_id(task.id, repeat): (task, repeat) for task in tasks for repeat in range(1, repeats + 1)}
+    if len(wanted) < len(tasks) * repeats:
+        raise InputError(_("Repeats get ids that end in #2, #3 and so on, and a task has such an id already."))
+    under_other_ids = Counter(key for source_id, key in stored if not wanted.pop(source_id, None))
+    missing = []
+    for task, repeat in wanted.values():
+        if under_other_ids[task.task.key]:
+            under_other_ids[task.task.key] -= 1
+        else:
+            missing.append((task, repeat))
+    return missing
+
+
+def open_generation(
+    study: Study,
+    tasks: Sequence[ItemRecord],
+    *,
+    connection: Connection,
+    model: str,
+    user: User | None,
+    name: str = "",
+    family: str = "",
+    system_prompt: str = "",
+    parameters: dict[str, Any] | None = None,
+    split: str = "",
+    repeats: int = 1,
+    by_command: bool = False,
+) -> Run:
+    """Make the trial call of a run that collects the responses which the study lacks of this model."""
+    name, family = name or model, family_of(model, stated=family, families=study.spec.families)
+    for text in (model, name, family or name):
+        check_name(text)
+    check_parameters(parameters or {})
+    check_repeats(repeats)
+    if len(system_prompt) > MAX_TEMPLATE or "\0" in system_prompt:
+        raise InputError(_("A prompt is text of up to %(n)s characters.") % {"n": MAX_TEMPLATE})
+    if study.spec.has_pairs:
+        raise InputError(_("This study compares pairs. Collect the responses in a study of single responses."))
+    tasks = [task for task in tasks if not split or task.task.split == split]
+    if not tasks:
+        raise InputError(_("There are no tasks to answer. Give a file of tasks, or check the split."))
+    if len(tasks) * repeats > MAX_CALLS:
+        raise InputError(_("One run collects up to %(n)s responses.") % {"n": MAX_CALLS})
+    if not (wanted := unanswered(study, name, tasks, repeats)):
+        message = _("%(name)s has already answered each of these tasks.")
+        raise Conflict(message % {"name": name}, code="nothing_to_do")
+    rivals = study.runs.filter(judge=None, name=name).exclude(state__in=ENDED)
+    if rivals.filter(started=True).exists():
+        raise Conflict(_("%(name)s has an unfinished run. Resume or cancel that one first.") % {"name": name})
+    earlier = study.runs.filter(judge=None, name=name, started=True, counts__ok__gt=0).last()
+    parameters = merged(parameters_of(connection), parameters or {})
+    if earlier and (earlier.model, earlier.system_prompt, earlier.parameters) != (
+        model,
+        system_prompt,
+        parameters,
+    ):
+        message = _("The responses of %(name)s were collected with other settings. Give these another name.")
+        raise InputError(message % {"name": name})
+    # It counts as canceled until all its calls are written, in case this process dies first.
+    run = Run.objects.create(
+        state=Run.State.CANCELED,
+        study=study,
+        connection=connection,
+        name=name,
+        model=model,
+        family=family,
+        system_prompt=system_prompt,
+        parameters=parameters,
+        split=split,
+        repeats=repeats,
+        user=user,
+        language=translation.get_language() or "en",
+        by_command=by_command,
+        planned=True,
+        total=len(wanted),
+        mean_size=sum(len(t.task.prompt) + len(t.task.context) for t, _repeat in wanted) / len(wanted),
+    )
+    Random(secrets.randbits(128)).shuffle(wanted)
+    add_calls(run, wanted)
+    with transaction.atomic():
+        rivals.filter(state__in=UNSTARTED).update(state=Run.State.CANCELED)
+        run.calls.filter(pk__in=run.calls.order_by("pk").values("pk")[:1]).update(trial=True)
+        run.state = Run.State.TRIAL
+        run.save(update_fields=["state"])
+        audit.record("run_tried", study=study, user=user, name=name, run=run.pk)
+        transaction.on_commit(jobs.wake)
+    return run
+
+
+def add_calls(run: Run, wanted: Iterable[tuple[ItemRecord, int]]) -> None:
+    """`Call.task` is the task's record, with the id and metadata of the item to come."""
+    for group in chunks(wanted, 500):
+        contexts: dict[str, str] = {}
+        rows = []
+        for task, repeat in group:
+            own = {"id": item_id(task.id, repeat), "metadata": task.metadata}
+            own["context"] = passages.refer(task.task.context, contexts)
+            rows.append((as_json(msgspec.to_builtins(task.task) | own), repeat))
+        with transaction.atomic():
+            passages.keep(run.study_id, contexts)
+            insert(Call, "task repeat", rows, run=run.pk)
+
+
+def collected(run: Run) -> Iterator[ItemRecord]:
+    dialog, ended = Dialog(run), run.calls.exclude(status="")
+    contexts: dict[str, str] = {}
+    for ids in chunks(list(ended.values_list("pk", flat=True)), 200):
+        calls = list(ended.filter(pk__in=ids))
+        load_texts(run, calls)
+        exchanges = last_exchanges(calls)
+        for call in calls:
+            task = msgspec.convert(call.task, TaskRecord)
+            task.context = contexts.setdefault(task.context, task.context)
+            item = ItemRecord(
+                id=call.task["id"], task=task, model=run.name, family=run.family, metadata=call.task["metadata"]
+            )
+            if exchange := exchanges.get(call.pk):
+                item.cost, item.latency = exchange.cost, exchange.latency
+            if exchange and call.status == Status.OK:
+                item.response = dialog.read_again(call, exchange).text
+                item.length = len(item.response)
+            else:
+                item.failure = call.status
+            yield item
+
+
+def store_responses(run: Run) -> None:
+    """Add the ended calls as items. A failure is an item too, which a later success replaces."""
+    answered = set(stream(Item.objects.of(run.study).filter(model=run.name, failure=""), "source_id model"))
+    items = sorted((item for item in collected(run) if item.key not in answered), key=lambda item: item.id)
+    store_study(run.study.slug, StudyData(run.study.spec, items), user=run.user)

@@ -1,0 +1,150 @@
+"""LLM judges and their versions. A version that has been used never changes."""
+
+import re
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.utils.translation import gettext as _
+from msgspec.structs import replace
+
+from annotation import audit
+from annotation.blinding import blind_spec
+from annotation.bulk import erase
+from annotation.errors import Conflict, InputError
+from annotation.families import family_of
+from annotation.models import Study, User
+from annotation.rubric.spec import dump_spec
+from judging.connections import check_name, check_parameters, parameters_of
+from judging.loading import judges_of
+from judging.models import Call, Connection, Exchange, Judge, Run
+from judging.models.runs import ENDED, UNSTARTED
+from judging.prompts import DEFAULT_TEMPLATE, check_template
+
+NO_SCHEMA = re.compile("response.?format|schema|structured.output|requested parameters", re.IGNORECASE)
+
+
+class Setup(msgspec.Struct, frozen=True, kw_only=True):
+    """`Judge.settings` of an LLM judge: everything that shapes its requests."""
+
+    connection: int
+    model: str
+    prompt: str = DEFAULT_TEMPLATE
+    parameters: dict[str, Any] = {}
+    # Ask the provider to hold the reply to the answer schema.
+    schema: bool = True
+    # As they stood when this version was made.
+    rubric: dict[str, Any] = {}
+    connection_parameters: dict[str, Any] = {}
+
+
+def setup_of(judge: Judge) -> Setup:
+    if judge.kind != Judge.Kind.LLM:
+        raise InputError(_("“%(name)s” is not a judge that Blindbench calls.") % {"name": judge.name})
+    return msgspec.convert(judge.settings, Setup)
+
+
+def latest(study: Study, name: str) -> Judge | None:
+    return judges_of(study).filter(name=name).last()
+
+
+def known_family(judge: Judge) -> str:
+    return family_of(judge.name, stated=judge.family, families=judge.study.spec.families)
+
+
+def is_used(judge: Judge) -> bool:
+    """A trial is no use: it is there to get the judge right."""
+    return judge.verdicts.exists() or judge.runs.filter(started=True).exists()
+
+
+def up_to_date(setup: Setup, study: Study) -> Setup:
+    connection = Connection.objects.filter(pk=setup.connection).first()
+    if connection is None:
+        raise InputError(_("There is no such connection."))
+    rubric = dump_spec(replace(blind_spec(study), title="", synthetic=False))
+    return replace(setup, rubric=rubric, connection_parameters=parameters_of(connection))
+
+
+def is_outdated(judge: Judge) -> bool:
+    """Whether the rubric, the guidelines or the connection's parameters changed after it was made."""
+    return setup_of(judge) != up_to_date(setup_of(judge), judge.study)
+
+
+def drop_schema(run: Run, problem: str) -> bool:
+    """If a new judge's trial failed because the provider takes no answer schema, do without one."""
+    judge = run.judge
+    if not (judge and judge.settings["schema"] and NO_SCHEMA.search(problem)) or is_used(judge):
+        return False
+    judge.settings["schema"] = False
+    judge.save(update_fields=["settings"])
+    return True
+
+
+def save_judge(
+    study: Study, name: str, *, user: User | None, family: str | None = None, **changes: Any
+) -> Judge:
+    """Create a judge or change fields of its `Setup`. With no change, this is the version there is.
+
+    An empty `family` is taken from the model's name, and None keeps it while the model stays.
+    """
+    check_name(name)
+    old = latest(study, name)
+    before = setup_of(old) if old and old.kind == Judge.Kind.LLM else None
+    if before is None and not {"connection", "model"} <= changes.keys():
+        raise InputError(_("A new judge needs a connection and a model."))
+    setup = replace(before, **changes) if before else Setup(**changes)
+    setup = replace(setup, prompt=setup.prompt.replace("\r\n", "\n").strip() or DEFAULT_TEMPLATE)
+    # A run that is under way ends with the rubric that it began with.
+    if not (old and setup == before and old.runs.filter(started=True).exclude(state__in=ENDED).exists()):
+        setup = up_to_date(setup, study)
+    check_name(setup.model)
+    check_template(setup.prompt)
+    check_parameters(setup.parameters)
+    if family is None and old and before and before.model == setup.model:
+        family = old.family
+    else:
+        stated = family or study.spec.families.get(name, "")
+        family = family_of(setup.model, stated=stated, families=study.spec.families)
+    return save_version(study, name, Judge.Kind.LLM, family, msgspec.to_builtins(setup), user=user)
+
+
+@transaction.atomic
+def save_version(
+    study: Study, name: str, kind: str, family: str, settings: dict[str, Any], *, user: User | None
+) -> Judge:
+    if family:
+        check_name(family)
+    # Runs are locked before the study, as by a worker.
+    list(Run.objects.select_for_update(no_key=True).filter(study=study, name=name, state__in=UNSTARTED))
+    study.touch()
+    judge = latest(study, name)
+    if judge and judge.kind not in (kind, Judge.Kind.IMPORTED):
+        raise InputError(_("A judge of another kind has this name."))
+    if judge and judge.kind == kind and judge.family == family and settings.items() <= judge.settings.items():
+        return judge
+    if judge:
+        judge.runs.filter(state__in=UNSTARTED).update(state=Run.State.CANCELED)
+    if judge is None or judge.kind != kind or is_used(judge):
+        versions = study.judges.filter(name=name).values_list("version", flat=True)
+        number = max((int(version) for version in versions if version.isdecimal()), default=0) + 1
+        judge = Judge(study=study, name=name, version=str(number), kind=kind)
+    judge.family, judge.settings = family, settings
+    judge.save()
+    audit.record("judge_saved", study=study, user=user, name=name, version=judge.version)
+    return judge
+
+
+@transaction.atomic
+def delete_judge(judge: Judge, *, user: User | None) -> None:
+    """Remove a version that has nothing to its name but trials."""
+    others = [r for r in judge._meta.related_objects if r.related_model is not Run]
+    referred = any(r.related_model._base_manager.filter(**{r.field.name: judge}).exists() for r in others)
+    panels = judge.study.judges.filter(kind=Judge.Kind.PANEL)
+    if referred or is_used(judge) or any(judge.pk in panel.settings["members"] for panel in panels):
+        raise Conflict(_("This judge has been used, so it stays."))
+    audit.record("judge_deleted", study=judge.study, user=user, name=judge.name, version=judge.version)
+    erase(Exchange.objects.filter(call__run__judge=judge))
+    erase(Call.objects.filter(run__judge=judge))
+    erase(judge.runs.all())
+    judge.delete()
+    judge.study.touch()

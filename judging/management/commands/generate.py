@@ -1,0 +1,70 @@
+from argparse import ArgumentParser
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from annotation import commands
+from annotation.errors import InputError
+from annotation.files.arguments import stated_spec
+from annotation.files.options import ReadOptions
+from annotation.files.reading import read_tasks
+from annotation.installation import open_database
+from annotation.models import Study
+from annotation.records import StudyData
+from judging import console
+from judging.generation import open_generation, tasks_of
+from judging.storing import store_study
+
+
+class Command(commands.Command):
+    help = "Collect models' responses into a study, with no server. The same command resumes it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("study", metavar="STUDY", help="created if --tasks is given and there is none")
+        add("--model", required=True, action="append", help="as the provider names it; may be repeated")
+        add("--name", default="", help="what the study calls the model, if not as the provider does")
+        add(
+            "--tasks", metavar="FOLDER-OR-FILE", help="a table with a prompt column; else the study's own tasks"
+        )
+        add("--encoding", default="", help="of the tasks; detected by default")
+        add("--rubric", metavar="PRESET-OR-TOML", help="the settings of a new study")
+        add("--system", type=Path, metavar="FILE", help="a system prompt")
+        console.add_run_arguments(parser)
+
+    def handle(self, *, study: str, model: list[str], name: str, **options: Any) -> None:
+        if name and len(model) > 1:
+            raise InputError(_("A name goes with one model."))
+        open_database()
+        existing = Study.objects.filter(slug=study, ready=True).first()
+        spec = existing.spec if existing else stated_spec(options)
+        data = options["tasks"] and read_tasks(
+            options["tasks"], ReadOptions(encoding=options["encoding"]), spec=spec
+        )
+        system_prompt = console.text_of(options["system"]).strip() if options["system"] else ""
+        parameters = console.parameters_in(options)
+        connections = [console.connection_for(options, each) for each in model]
+        if data and not existing:
+            store_study(study, StudyData(data.spec))
+        found = console.study_named(study)
+        tasks = list(data.items) if data else tasks_of(found)
+        for each, connection in zip(model, connections, strict=True):
+            opening = partial(
+                open_generation,
+                found,
+                tasks,
+                connection=connection,
+                model=each,
+                user=None,
+                name=name,
+                family=options["family"] or "",
+                system_prompt=system_prompt,
+                parameters=parameters,
+                split=options["split"],
+                repeats=console.repeats_in(options),
+                by_command=True,
+            )
+            earlier = found.runs.filter(judge=None, name=name or each)
+            console.run_to_the_end(earlier, opening, options, self.stdout.write)

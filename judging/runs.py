@@ -1,0 +1,206 @@
+"""What a researcher does with a run. Pages, the API and commands all come here."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from annotation import audit, jobs
+from annotation.bulk import chunks, erase
+from annotation.errors import Conflict, InputError
+from annotation.models import Job, User
+from judging import calls, planning
+from judging.exchanges import Dialog, last_exchanges, load_texts, stored_request
+from judging.finishing import follow_up
+from judging.models import Call, Run, Status
+from judging.models.runs import ENDED
+from judging.verdicts import save_verdicts
+
+State = Run.State
+
+# Up to this many calls are planned or read again while the user waits.
+INLINE_CALLS = 2000
+
+
+def shown_calls(run: Run) -> QuerySet[Call]:
+    """The calls whose request, reply and status may be shown: a sealed split's may not."""
+    sealed = run.study.spec.sealed_splits
+    return run.calls.exclude(item__task__split__in=sealed) if sealed and run.judge_id else run.calls.all()
+
+
+@contextmanager
+def changing(run: Run, states: Sequence[str], action: str, user: User | None) -> Iterator[None]:
+    """Change a run that is in one of these states, under the lock that workers take."""
+    try:
+        with transaction.atomic():
+            calls.lock(run.connection_id)
+            run.refresh_from_db(from_queryset=Run.objects.select_for_update(no_key=True))
+            if run.state not in states:
+                message = _("This cannot be done now. The state of the run: %(state)s.")
+                raise Conflict(message % {"state": run.get_state_display()}, code="wrong_state")
+            yield
+            run.save()
+            audit.record(action, study=run.study, user=user, name=run.name, run=run.pk)
+            transaction.on_commit(jobs.wake)
+    except IntegrityError:
+        raise Conflict(_("This judge has an unfinished run. Resume or cancel that one first.")) from None
+
+
+def set_going(run: Run, state: str, *, by_command: bool) -> None:
+    run.state, run.by_command, run.halt, run.halt_detail = state, by_command, "", ""
+    run.failures_in_a_row = run.waits_in_a_row = 0
+
+
+def reopen(run: Run, which: QuerySet[Call]) -> None:
+    for status in list(run.counts):
+        if status and (count := which.filter(status=status).update(status="", problem="", errors=0)):
+            run.count(status, -count)
+
+
+def set_cap(run: Run, cap: float | None) -> None:
+    if cap is not None and not (math.isfinite(cap) and cap > 0):
+        raise InputError(_("A spending cap is a number above zero."))
+    if cap is not None and run.spent is None and not run.connection.price_of(run.model):
+        message = _("A cap needs the price of %(model)s. An administrator can add it to the connection.")
+        raise InputError(message % {"model": run.model})
+    run.cap = cap
+
+
+def try_again(run: Run, *, user: User | None, by_command: bool = False) -> None:
+    """One more trial, on another item. If there is none, the failed one is repeated."""
+    with changing(run, [State.READY], "run_tried", user):
+        set_going(run, State.TRIAL, by_command=by_command)
+        if run.judge_id and (showing := planning.next_trial(run)):
+            planning.add_trial(run, showing)
+        elif call := run.calls.filter(trial=False).order_by("pk").first():
+            run.calls.filter(pk=call.pk).update(trial=True)
+        else:
+            reopen(run, run.calls.filter(trial=True).exclude(status=Status.OK))
+
+
+def start(run: Run, *, user: User | None, cap: float | None = None, by_command: bool = False) -> None:
+    """Go on from the trial. Its verdicts count from now, so they are not paid for twice."""
+    with changing(run, [State.READY], "run_started", user):
+        set_cap(run, cap)
+        set_going(run, State.RUNNING, by_command=by_command)
+        run.started = True
+        reopen(run, run.calls.filter(trial=True, status=Status.FAILED))
+        if run.judge_id:
+            adopt_trials(run)
+        if not run.planned and run.total > INLINE_CALLS:
+            jobs.enqueue(planning.plan_job, study=run.study, user=user, run=run.pk)
+        elif not run.planned:
+            planning.plan(run)
+            run.refresh_from_db(fields=["planned", "total"])
+    run.study.touch()
+
+
+def adopt_trials(run: Run) -> None:
+    dialog, trials = Dialog(run), list(run.calls.filter(trial=True).exclude(status=""))
+    if dialog.spec.meaning != run.study.spec.meaning:
+        raise Conflict(str(Run.Halt.RUBRIC.label))
+    load_texts(run, trials)
+    exchanges = last_exchanges(trials)
+    for call in trials:
+        # An import may have replaced the item's text since the trial.
+        if stored_request(run, exchanges[call.pk]).text != dialog.request(call).text:
+            reopen(run, run.calls.filter(pk=call.pk))
+        else:
+            save_verdicts([calls.verdict_of(run, call, dialog.read_again(call, exchanges[call.pk]))])
+
+
+def pause(run: Run, *, user: User | None) -> None:
+    """Calls that are in flight still come back and are saved."""
+    with changing(run, [State.RUNNING], "run_paused", user):
+        run.state = State.PAUSED
+
+
+def resume(run: Run, *, user: User | None, cap: float | None, by_command: bool = False) -> None:
+    """Go on under this cap. It also moves a running run between a command and the workers."""
+    with changing(run, [State.PAUSED, State.RUNNING], "run_resumed", user):
+        set_cap(run, cap)
+        set_going(run, State.RUNNING, by_command=by_command)
+        if not run.planned and not run.study.jobs.filter(arguments__run=run.pk, state__in=jobs.OPEN).exists():
+            jobs.enqueue(planning.plan_job, study=run.study, user=user, run=run.pk)
+
+
+def cancel(run: Run, *, user: User | None) -> None:
+    """Make no more calls. The verdicts and responses so far are kept."""
+    with changing(run, [state for state in State if state not in ENDED], "run_canceled", user):
+        run.state, run.halt, run.halt_detail = State.CANCELED, "", ""
+        if run.started:
+            follow_up(run)
+
+
+def retry_failures(run: Run, *, user: User | None, by_command: bool = False) -> None:
+    """Make again the calls that gave no answer. Their verdicts stay until the new ones come."""
+    with changing(run, [State.RUNNING, State.PAUSED, *ENDED], "run_retried", user):
+        if not (run.started and run.failed):
+            raise Conflict(_("This run has no failures to retry."), code="nothing_to_do")
+        if run.state == State.CANCELED:
+            erase(run.calls.filter(status="", exchanges=None, held_until=None))
+            run.total, run.planned = run.calls.count(), True
+        reopen(run, run.calls.exclude(status=Status.OK))
+        set_going(run, State.RUNNING, by_command=by_command)
+
+
+def reparse(run: Run, *, user: User | None) -> int | None:
+    """Read the stored replies again, with no call. Says how many statuses changed, unless a job does it."""
+    with changing(run, [State.PAUSED, *ENDED], "run_reparsed", user):
+        if not (run.judge_id and run.started):
+            raise Conflict(_("This run has no verdicts."), code="nothing_to_do")
+    if run.done <= INLINE_CALLS:
+        return read_all_again(run)
+    jobs.enqueue(reparse_job, study=run.study, user=user, run=run.pk)
+    return None
+
+
+ACTIONS: dict[str, Callable[..., int | None]] = {
+    "try": try_again,
+    "start": start,
+    "pause": pause,
+    "resume": resume,
+    "cancel": cancel,
+    "retry": retry_failures,
+    "reparse": reparse,
+}
+
+
+def act(run: Run, action: str, *, user: User | None, cap: float | None) -> int | None:
+    """Do one of `ACTIONS`. The cap goes with "start" and "resume"."""
+    if action not in ACTIONS:
+        raise InputError(_("There is no such action."))
+    return ACTIONS[action](run, user=user, **({"cap": cap} if action in ("start", "resume") else {}))
+
+
+def reparse_job(job: Job) -> int:
+    return read_all_again(Run.objects.get(pk=job.arguments["run"]))
+
+
+def read_all_again(run: Run) -> int:
+    dialog, changed = Dialog(run), 0
+    replied = run.calls.exclude(status__in=("", Status.FAILED))
+    for ids in chunks(list(replied.values_list("pk", flat=True)), 200):
+        group = list(replied.filter(pk__in=ids).select_related("item__task"))
+        exchanges = last_exchanges(group)
+        outcomes = {call: dialog.read_again(call, exchanges[call.pk]) for call in group}
+        with transaction.atomic():
+            calls.lock(run.connection_id)
+            run.refresh_from_db(fields=["counts"])
+            # A call that was retried meanwhile has a newer reply.
+            current = last_exchanges(list(replied.filter(pk__in=ids)))
+            group = [call for call in group if current.get(call.pk) == exchanges[call.pk]]
+            for call in group:
+                if (new := outcomes[call]).status != call.status:
+                    run.calls.filter(pk=call.pk).update(status=new.status, problem=new.problem)
+                    run.count(call.status, -1)
+                    run.count(new.status)
+                    changed += 1
+            run.save(update_fields=["counts"])
+            save_verdicts([calls.verdict_of(run, call, outcomes[call]) for call in group])
+            run.study.touch()
+    follow_up(run)
+    return changed

@@ -1,0 +1,1 @@
+"""The pages of connections, judges, runs and collected responses."""

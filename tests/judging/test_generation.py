@@ -1,0 +1,81 @@
+import pytest
+
+from annotation.errors import Conflict, InputError
+from annotation.models import Item
+from annotation.rubric.kinds import Check
+from judging import runs
+from judging.generation import open_generation, tasks_of
+from judging.loading import load_study
+from tests.factories import make_item, make_study
+from tests.judges import finish, work
+from tests.provider import completion, error
+
+USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "cost": 0.002}
+
+
+def collect(study, connection, tasks=None, model="qwen3-8b", **fields):
+    tasks = tasks_of(study) if tasks is None else tasks
+    return open_generation(study, tasks, connection=connection, model=model, user=None, **fields)
+
+
+def items_of(study, model="qwen3-8b"):
+    study.refresh_from_db()
+    return {item.id: item for item in load_study(study, texts=True).items if item.model == model}
+
+
+def test_responses_become_items_with_their_task_cost_and_latency(provider, connection):
+    task = {"context": "A clause. " * 50, "reference": "HIDDEN", "checks": (Check(id="a", text="HIDDEN"),)}
+    tasks = [make_item(n, task=task | {"tags": ("tax",)}, metadata={"source": "exam"}) for n in range(2)]
+    provider.answer = lambda r: completion(f"<think>Hm.</think>\nOn {r.prompt[-11:]}", usage=USAGE)
+    study = make_study(0)
+    run = finish(collect(study, connection, tasks, repeats=3, system_prompt="Be brief."))
+
+    items = items_of(study)
+    assert (run.state, len(provider.requests)) == ("done", 6)
+    assert list(items) == ["item-0", "item-0#2", "item-0#3", "item-1", "item-1#2", "item-1#3"]
+    item = items["item-1#2"]
+    assert (item.response, item.task, item.metadata) == ("On Question 1?", tasks[1].task, {"source": "exam"})
+    assert (item.cost, item.latency > 0, item.family) == (0.002, True, "Alibaba")
+    assert provider.requests[0].body["messages"][0] == {"role": "system", "content": "Be brief."}
+    assert "HIDDEN" not in str([request.body for request in provider.requests])
+
+
+def test_a_failed_generation_is_an_item_that_nobody_rates_until_a_retry_replaces_it(provider, connection):
+    study = make_study(4)
+    replies = [completion("Yes."), completion("Ye", finish="length"), error(400, "No"), completion("")]
+    provider.answer = lambda request: replies[int(request.prompt[-2])]
+    run = finish(collect(study, connection))
+    assert [item.failure for item in items_of(study).values()] == ["", "truncated", "failed", "unreadable"]
+    assert Item.objects.filter(model="qwen3-8b", queued=True).count() == 1
+
+    provider.answer = lambda request: completion("Now it works.")
+    runs.retry_failures(run, user=None)
+    work()
+    assert [item.response for item in items_of(study).values()] == ["Yes."] + ["Now it works."] * 3
+    assert Item.objects.filter(model="qwen3-8b", queued=True, failure="").count() == 4
+
+
+def test_a_model_is_not_asked_what_it_has_answered(provider, connection):
+    study = make_study(3)
+    provider.answer = lambda request: completion("Yes.")
+    with pytest.raises(Conflict, match="already answered"):
+        collect(study, connection, model="model-a")
+    finish(collect(study, connection, model="model-a", repeats=2))
+    assert (len(provider.requests), len(items_of(study, "model-a"))) == (3, 6)
+
+
+def test_responses_collected_with_other_settings_need_another_name(provider, connection):
+    study = make_study(1)
+    finish(collect(study, connection))
+    with pytest.raises(InputError, match="another name"):
+        collect(study, connection, repeats=2, parameters={"temperature": 1})
+
+
+def test_canceling_keeps_the_responses_that_were_paid_for(provider, connection):
+    study = make_study(9)
+    provider.answer = lambda request: completion("Yes.", usage=USAGE)
+    run = finish(collect(study, connection), cap=0.006)
+    assert (run.halt, items_of(study)) == ("cap", {})
+    runs.cancel(run, user=None)
+    work()
+    assert len(items_of(study)) == 3

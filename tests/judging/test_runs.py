@@ -1,0 +1,169 @@
+import threading
+import time
+
+import pytest
+
+from annotation.errors import Conflict, InputError
+from annotation.records import SampleRecord
+from judging import exchanges, runs
+from judging.caller import Caller
+from judging.exchanges import stored_request
+from judging.models import Exchange, Passage
+from judging.planning import estimate, open_run
+from tests.factories import make_item, make_study
+from tests.judges import finish, make_connection, make_judge, run_judge, work
+from tests.provider import completion
+
+CENT = {"prompt_tokens": 500, "completion_tokens": 50, "cost": 0.01}
+
+
+def test_a_trial_is_one_call_whose_verdict_counts_only_once_the_run_starts(provider, connection):
+    judge = make_judge(make_study(5), connection)
+    work(run := open_run(judge, user=None))
+    assert (run.state, len(provider.requests), judge.verdicts.count()) == ("ready", 1, 0)
+    runs.start(run, user=None)
+    work(run)
+    assert (run.state, len(provider.requests), judge.verdicts.count()) == ("done", 5, 5)
+
+
+def test_five_repeats_make_five_calls_and_a_finished_run_makes_none(provider, connection):
+    judge = make_judge(make_study(2), connection)
+    run_judge(judge, repeats=2)
+    run_judge(judge, repeats=5)
+    with pytest.raises(Conflict, match="already has a verdict"):
+        open_run(judge, user=None, repeats=5)
+    assert len(provider.requests) == 10
+    assert sorted(judge.verdicts.values_list("repeat", flat=True)) == sorted([1, 2, 3, 4, 5] * 2)
+
+
+def test_a_run_covers_its_split_or_sample_and_no_failed_generation(connection):
+    items = [make_item(n, task={"split": "dev" if n < 2 else "test"}) for n in range(5)]
+    items += [make_item(5, failure="refused", response="")]
+    samples = [SampleRecord(sample="first", item=item.key, probability=0.4) for item in items[1:3]]
+    study = make_study(items, samples=samples)
+
+    def judged(name, **scope):
+        judge = make_judge(study, connection, name)
+        run_judge(judge, **scope)
+        return sorted(int(id[-1]) for id in judge.verdicts.values_list("item__source_id", flat=True))
+
+    assert judged("a", split="dev") == [0, 1]
+    assert judged("b", sample="first") == [1, 2]
+    assert judged("c") == [0, 1, 2, 3, 4]
+    with pytest.raises(InputError, match="no items"):
+        judged("d", split="other")
+
+
+def test_a_large_run_is_planned_by_a_job(connection, monkeypatch):
+    monkeypatch.setattr(runs, "INLINE_CALLS", 2)
+    run = run_judge(make_judge(study := make_study(6), connection))
+    assert (run.state, run.counts, study.jobs.get().state) == ("done", {"ok": 6}, "done")
+
+
+def test_the_estimate_allows_for_items_that_are_longer_than_the_trials(provider, db):
+    items = [make_item(n, response="word " * 400 * n) for n in range(10)]
+    judge = make_judge(make_study(items), make_connection(provider, prices={"*": [3, 15]}))
+    size = lambda request: sum(len(message["content"]) for message in request.body["messages"])  # noqa: E731
+    provider.answer = lambda r: completion(usage={"prompt_tokens": size(r) // 4, "completion_tokens": 60})
+    work(run := open_run(judge, user=None))
+    expected = estimate(run).cost
+    assert finish(run).spent == pytest.approx(expected, rel=0.01)
+
+
+def test_the_cap_pauses_a_run_before_it_is_passed(provider, connection):
+    provider.answer = lambda request: completion(usage=CENT)
+    run = run_judge(make_judge(make_study(12), connection), cap=0.055)
+    assert (run.state, run.halt, len(provider.requests)) == ("paused", "cap", 5)
+    runs.resume(run, user=None, cap=0.12)
+    work(run)
+    assert (run.state, run.spent) == ("done", pytest.approx(0.12))
+
+
+def test_a_cap_is_refused_when_the_cost_is_unknown(connection):
+    with pytest.raises(InputError, match="needs the price"):
+        run_judge(make_judge(make_study(), connection), cap=1)
+
+
+def test_a_cap_holds_when_the_provider_counts_no_tokens(provider, db):
+    judge = make_judge(make_study(20), make_connection(provider, prices={"*": [1000, 1000]}))
+    run = run_judge(judge, cap=2)
+    assert (run.halt, 1 < run.spent <= 2) == ("cap", True)
+
+
+@pytest.mark.parametrize("stop", [runs.pause, runs.cancel])
+def test_calls_in_flight_are_kept_when_a_run_is_stopped_and_no_more_are_sent(provider, connection, stop):
+    judge = make_judge(make_study(20), connection)
+    work(run := open_run(judge, user=None))
+    runs.start(run, user=None)
+    caller = Caller(threading.Event())
+    caller.step()
+    stop(run, user=None)
+    while caller.step():
+        caller.rest()
+    assert len(provider.requests) == judge.verdicts.count() == 1 + connection.concurrency
+
+    if stop is runs.pause:
+        with pytest.raises(Conflict, match="unfinished"):
+            open_run(judge, user=None)
+        runs.resume(run, user=None, cap=None)
+        work()
+    else:
+        run_judge(judge)
+    assert len(provider.requests) == judge.verdicts.count() == 20
+
+
+def test_retrying_makes_only_the_failed_calls_again_and_keeps_both_replies(provider, connection):
+    judge = make_judge(make_study(4), connection)
+    provider.answer = lambda request: completion("Hm.") if "Response 2." in request.prompt else completion()
+    run = run_judge(judge)
+    provider.answer = lambda request: completion()
+    runs.retry_failures(run, user=None)
+    work(run)
+    assert (run.state, run.failed, len(provider.requests), Exchange.objects.count()) == ("done", 0, 5, 5)
+    assert list(judge.verdicts.values_list("status", flat=True)) == ["ok"] * 4
+
+
+def test_replies_are_read_again_for_free(provider, connection, monkeypatch):
+    def older_parser(*arguments):
+        raise InputError("Unreadable.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(exchanges, "parse_verdict", older_parser)
+        run = run_judge(make_judge(make_study(3), connection))
+    assert run.counts == {"unreadable": 3}
+    assert runs.reparse(run, user=None) == 3
+    assert (run.failed, run.judge.verdicts.filter(status="ok").count(), len(provider.requests)) == (0, 3, 3)
+
+
+def test_the_exact_request_is_kept_and_a_shared_contract_is_stored_once(provider, connection):
+    items = [make_item(n, task={"context": "A long contract. " * 500}) for n in range(3)]
+    run = run_judge(make_judge(make_study(items), connection))
+    kept = [stored_request(run, exchange).body for exchange in Exchange.objects.all()]
+    assert sorted(kept, key=str) == sorted((request.body for request in provider.requests), key=str)
+    assert Passage.objects.filter(text__contains="A long contract.").count() == 1
+
+
+def test_two_workers_and_two_runs_share_one_limit(provider, db):
+    connection, study = make_connection(provider, concurrency=3), make_study(12)
+    both = [open_run(make_judge(study, connection, name), user=None) for name in "ab"]
+    work(*both)
+    for run in both:
+        runs.start(run, user=None)
+    provider.answer = lambda request: time.sleep(0.05) or completion()
+    callers = [Caller(threading.Event()) for _ in range(2)]
+    while sum(caller.step() for caller in callers):
+        time.sleep(0.005)
+    assert (provider.most_in_flight, len(provider.requests)) == (3, 24)
+
+
+def test_a_step_makes_as_many_queries_for_many_calls_as_for_few(provider, db, django_assert_max_num_queries):
+    work(run := open_run(make_judge(make_study(200), make_connection(provider, concurrency=64)), user=None))
+    runs.start(run, user=None)
+    caller = Caller(threading.Event())
+    caller.step()
+    while not all(caller.flying.values()):
+        caller.rest()
+    with django_assert_max_num_queries(22):
+        caller.step()
+    while caller.step(take_more=False):
+        caller.rest()
