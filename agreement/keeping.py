@@ -1,23 +1,24 @@
 """Slow results, kept until the study's data changes.
 
-A small study's are built on the spot. A large one's are built by a job, and meanwhile the last
-result is shown as stale.
+A small study's are built on the spot. A large one's are built by a job, whose process is not the
+server's, and meanwhile the last result is shown as stale.
 """
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from django.apps import apps
 from django.db import transaction
+from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from agreement.apart import call_apart
 from agreement.models import KeptResult
 from annotation.jobs import enqueue
 from annotation.models import Job, Study, User
@@ -30,6 +31,7 @@ INLINE_ANSWERS = 40_000
 # While raters work, a result is stale as soon as it is built. It is not built again for this long.
 REST = timedelta(seconds=15)
 KEPT_PER_STUDY = 100
+OUR_APPS = ("annotation", "judging", "agreement", "workbench")
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,10 @@ def kept(study: Study, build: Callable[..., T], shape: type[T], **arguments: Any
     msgspec stores the result and reads it back as `shape`. Every language gets the same one.
     """
     function = path_of(build)
-    # With the settings in the key, a result from before a split was sealed is never shown, even as stale.
-    key = digest([function, arguments, study.settings, code_digest()])
+    key = key_of(study, function, arguments)
     row = KeptResult.objects.filter(study=study, key=key).first() or KeptResult(study=study, key=key)
     if row.data_version < study.data_version and is_small(study):
-        row = rebuild(study, key, function, arguments)
+        row = rebuild(study, function, arguments)
     value = msgspec.json.decode(row.value, type=shape) if row.value else None
     if row.data_version >= study.data_version:
         return Kept(value, row.built_at)
@@ -73,7 +74,7 @@ def run_soon(function: Callable[..., None], *, study: Study, user: User | None, 
 
 
 def call_job(job: Job) -> None:
-    call_apart(partial(import_string(job.arguments["call"]), **job.arguments["arguments"]), job.study, job.user)
+    import_string(job.arguments["call"])(job.study, job.user, **job.arguments["arguments"])
 
 
 def path_of(function: Callable[..., Any]) -> str:
@@ -87,6 +88,11 @@ def is_small(study: Study) -> bool:
     return study.item_count * questions * (spec.raters_per_item + study.judges.count()) <= INLINE_ANSWERS
 
 
+def key_of(study: Study, function: str, arguments: dict[str, Any]) -> str:
+    """With the settings in it, a result from before a split was sealed is never shown, even as stale."""
+    return digest([function, arguments, study.settings, code_digest()])
+
+
 def digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
 
@@ -94,7 +100,8 @@ def digest(value: object) -> str:
 @cache
 def code_digest() -> str:
     """An upgrade may change how figures are worked out, or their shape."""
-    return digest([path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))])
+    folders = [Path(app.path) for app in apps.get_app_configs() if app.label in OUR_APPS]
+    return digest([path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))])
 
 
 def rested(row: KeptResult, job: Job) -> bool:
@@ -108,20 +115,23 @@ def request_build(seen: KeptResult, function: str, arguments: dict[str, Any]) ->
     row, _ = KeptResult.objects.select_for_update().get_or_create(study=seen.study, key=seen.key)
     if row.job != seen.job:
         return None
-    job = enqueue(rebuild_job, study=seen.study, user=None, key=seen.key, build=function, arguments=arguments)
+    job = enqueue(rebuild_job, study=seen.study, user=None, build=function, arguments=arguments)
     KeptResult.objects.filter(pk=row.pk).update(job=job.token)
     return job
 
 
 def rebuild_job(job: Job) -> None:
-    call_apart(rebuild, job.study, *(job.arguments[name] for name in ("key", "build", "arguments")))
+    assert job.study
+    rebuild(job.study, job.arguments["build"], job.arguments["arguments"])
 
 
-def rebuild(study: Study, key: str, function: str, arguments: dict[str, Any]) -> KeptResult:
+def rebuild(study: Study, function: str, arguments: dict[str, Any]) -> KeptResult:
     value = msgspec.json.encode(import_string(function)(study, **arguments)).decode()
     fields = {"value": value, "data_version": study.data_version, "built_at": timezone.now()}
-    row, created = KeptResult.objects.update_or_create(study=study, key=key, defaults=fields)
-    if created:
-        old = KeptResult.objects.filter(study=study).order_by("-pk").values_list("pk", flat=True)
-        KeptResult.objects.filter(pk__in=list(old[KEPT_PER_STUDY:])).delete()
+    row, _ = KeptResult.objects.update_or_create(
+        study=study, key=key_of(study, function, arguments), defaults=fields
+    )
+    newest = KeptResult.objects.filter(study=study).order_by(F("built_at").desc(nulls_last=True))
+    if old := list(newest.values_list("pk", flat=True)[KEPT_PER_STUDY:]):
+        KeptResult.objects.filter(pk__in=old).delete()
     return row

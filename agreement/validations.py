@@ -1,5 +1,6 @@
 """Validation as a record: freeze what a judge is held to, decide once, then approve."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -58,6 +59,8 @@ def draft_validation(
         limits = msgspec.convert(stated, Thresholds, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(_("A threshold is wrong: %(error)s") % {"error": error}) from None
+    if math.isinf(limits.min_critical):
+        raise InputError(_("A threshold is wrong: %(error)s") % {"error": "min_critical"})
     return Validation(
         study=study,
         judge=found.name,

@@ -92,7 +92,7 @@ def write_report(report: Report, spec: StudySpec, form: str, appendix: Appendix 
     sections = list(document.sections)
     if form == "xlsx":
         sections += by_answer_section(topics_of(report, spec))
-    if appendix:
+    if appendix and appendix.cases:
         sections.append(appendix_section(appendix, spec))
     return write_document(replace(document, sections=sections), form)
 

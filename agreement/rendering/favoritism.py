@@ -37,6 +37,8 @@ def finding_cell(topic: Topic, found: Favoritism) -> Cell:
         return Cell(_("Tilt"), _("kinship may not be the cause"), tone="warn")
     if found.finding == "not_assessable":
         return Cell(_("Cannot be assessed"), why(found.reason), tone="quiet")
+    if (found.vs_humans.low or 0) > found.margin:
+        return Cell(_("Not detected"), _("plain strictness could explain the gap"), tone="quiet")
     most = found.vs_humans.high
     note = _("up to %(gap)s is still possible") % {"gap": show(most, topic.gap_unit)} if (most or 0) > 0 else ""
     return Cell(_("Not detected"), note, tone="quiet")
@@ -73,6 +75,8 @@ def favoritism_section(topic: Topic) -> Section:
         "A tilt is a first figure clearly above %(margin)s. Favoritism needs the second clearly above that, "
         "and the first clearly above zero: other judges have biases of their own."
     ) % {"margin": show(max(found.margin for found in findings), topic.gap_unit)}
+    if any(found.allowance or found.peer_allowance for found in findings):
+        note += " " + _("On yes/no answers, a figure must also exceed what plain strictness would produce.")
     if any(found.wide_gap for found in (*findings, *(family.favoritism for family in shared.values()))):
         note += " " + _("* The raters scored this family very differently from the rest, so this is less sure.")
     head = [_("Judge"), _("Finding"), _("Against the raters"), _("Against other judges")]

@@ -177,8 +177,8 @@ def habits_section(topic: Topic) -> Section:
         for label, j in judges.items()
     ]
     note = _(
-        "Calderon, Reichart and Dror (2025), with ε = %(epsilon)s. It is here for comparison and never decides: "
-        "it ignores clusters and weights, and passes a judge that never flags a rare defect."
+        "Calderon, Reichart and Dror (2025), with ε = %(epsilon)s. It is here for comparison and never "
+        "decides: it ignores clusters and weights, and passes a judge that never flags a rare defect."
     ) % {"epsilon": show(topic.report.thresholds.alt_test_epsilon, "points")}
     head = [_("Judge"), _("Winning rate"), _("Advantage probability"), _("Raters tested")]
     blocks.append(Table(_("Alt-test"), head, rows, note))

@@ -99,6 +99,8 @@ def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
                 "same gap for the raters, and for judges of other families, rescaled to the judge’s scale."
             )
         )
+    if any(j.favoritism.allowance for topic in topics for j in topic.figures.judges.values()):
+        sentences.append(_("On yes/no answers, a figure must also exceed what plain strictness would produce."))
     sentences.append(
         _("The adoption rule and the favoritism estimators are Blindbench’s own, not published standards.")
     )

@@ -23,6 +23,7 @@ def run(*arguments):
 
 @pytest.fixture
 def folder(tmp_path):
+    (tmp_path / "folder").mkdir()
     write_study(simulated(), tmp_path / "folder")
     return tmp_path / "folder"
 

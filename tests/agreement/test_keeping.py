@@ -1,22 +1,22 @@
-import os
 from datetime import timedelta
 
 import pytest
 
 from agreement import keeping
 from agreement.keeping import kept
+from agreement.models import KeptResult
 from annotation.errors import InputError
 from annotation.jobs import run_waiting
 from annotation.models import Job, Study
 from tests.factories import make_study
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = pytest.mark.django_db
 
 
-def look(study, refuse=False):
+def look(study, refuse=False, tag=0):
     if refuse:
         raise InputError("Nothing to look at.")
-    return {"process": os.getpid(), "version": study.data_version, "tasks": study.tasks.count()}
+    return {"version": study.data_version, "tasks": study.tasks.count()}
 
 
 def ask(**arguments):
@@ -40,13 +40,12 @@ def test_a_small_study_is_built_at_once_and_kept_until_it_changes(django_assert_
     assert not Job.objects.exists()
 
 
-def test_a_large_study_is_built_once_in_another_process_and_then_says_that_it_is_stale(large, monkeypatch):
+def test_a_large_study_is_built_once_by_a_job_and_then_says_that_it_is_stale(large, monkeypatch):
     assert [(k.value, k.building) for k in (ask(), ask())] == [(None, True)] * 2
     assert Job.objects.count() == 1
     run_waiting()
     built = ask()
     assert (built.value["tasks"], built.stale, built.building) == (3, False, False)
-    assert built.value["process"] != os.getpid()
 
     large.touch()
     assert (ask().value, ask().stale, ask().building) == (built.value, True, False)
@@ -62,3 +61,12 @@ def test_a_failed_build_says_why_and_is_not_tried_again_at_once(large):
     run_waiting()
     failed = ask(refuse=True)
     assert (failed.problems, failed.building) == (["Nothing to look at."], False)
+
+
+def test_only_the_newest_results_are_kept(large, monkeypatch):
+    monkeypatch.setattr(keeping, "KEPT_PER_STUDY", 2)
+    for tag in range(4):
+        ask(tag=tag)
+        run_waiting()
+    assert KeptResult.objects.count() == 2
+    assert [ask(tag=tag).building for tag in (3, 2, 1)] == [False, False, True]

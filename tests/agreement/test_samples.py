@@ -8,7 +8,7 @@ from annotation.jobs import run_waiting
 from annotation.models import Item, SampleItem, Study
 from tests.agreement.studies import add, has_defect, ratings_of, simulated, stored
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = pytest.mark.django_db
 
 
 def drawn():

@@ -21,7 +21,7 @@ from judging.models import Judge
 from tests.agreement.studies import JUDGES, add, ratings_of, simulated, stored, verdicts_on, with_settings
 from tests.factories import make_user
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = pytest.mark.django_db
 ITEMS = simulated().items
 
 

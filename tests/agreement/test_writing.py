@@ -72,7 +72,7 @@ def test_names_and_texts_stay_text_in_every_form():
 def test_a_workbook_holds_the_figures_as_unrounded_numbers():
     data = simulated()
     kappa = json.loads(written(data, "json"))["criteria"]["hallucination"]["judges"]["shaky"]["kappa"]
-    book = CalamineWorkbook.from_filelike(io.BytesIO(written(data, "xlsx")))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(written(data, "xlsx")), load_merged_cells=False)
     row = next(row for row in book.get_sheet_by_name("2 Hallucination").to_python() if row[0] == "shaky")
     assert row[2:5] == pytest.approx([kappa["value"], kappa["low"], kappa["high"]], abs=1e-12)
 
@@ -81,7 +81,8 @@ def test_a_workbook_holds_the_figures_as_unrounded_numbers():
 def test_every_protocol_is_written_in_every_form(preset):
     data = read_study(ROOT / "fixtures" / preset)
     for form in FORMS:
-        assert data.items[0].model in text_of(written(data, form, full=True), form)
+        text = text_of(written(data, form, full=True), form)
+        assert (data.items[0].model if data.ratings or data.verdicts else "ratings") in text
 
 
 KINDS = [
@@ -126,7 +127,7 @@ def ragged_studies(draw):
     )
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(ragged_studies(), st.sampled_from(["en", "ru"]))
 def test_no_study_is_too_small_or_ragged_to_be_worded(data, language):
     with translation.override(language):

@@ -11,7 +11,7 @@ from annotation.models import Event
 from tests.agreement.studies import ratings_of, simulated, stored, with_settings
 from tests.factories import make_user
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = pytest.mark.django_db
 REPORT = "/studies/study/report/"
 
 
@@ -42,21 +42,23 @@ def test_every_figure_leads_to_its_items_and_a_confusion_cell_to_just_as_many(re
 
 def test_an_item_shows_the_raters_notes_beside_the_explanation_of_the_judge_in_question(researcher):
     stored()
-    page = researcher.get(REPORT + "items/", {"f-judge": "shaky", "f-only": "differs", "page": 2})
+    page = researcher.get(
+        REPORT + "items/", {"f-judge": "shaky", "f-only": "differs", "f-criterion": "hallucination"}
+    )
     assert page.context["behind"].items == 17
-    for text in ("secret-response-176", "secret-note-176", "secret-explanation-176", "secret-rater-x"):
+    for text in ("secret-response-110", "secret-note-110", "secret-explanation-110", "secret-rater-x"):
         assert text in page.text
     assert "lenient" not in page.text
 
 
 def test_a_sealed_split_is_in_no_page_or_file_even_if_they_were_kept_before(researcher):
     study = stored()
-    items = (REPORT + "items/", {"f-judge": "shaky", "f-only": "differs", "page": 2})
+    items = (REPORT + "items/", {"f-judge": "shaky", "f-only": "differs", "f-criterion": "hallucination"})
     file = (REPORT + "file/", {"form": "json", "full": "on"})
-    assert "secret-note-176" in researcher.get(*items).text
+    assert "secret-note-110" in researcher.get(*items).text
     assert researcher.get(*file).json()["counts"]["rated"] == 180
     with_settings(study, sealed_splits=["test"])
-    assert "secret-note-176" not in researcher.get(*items).text
+    assert "secret-note-110" not in researcher.get(*items).text
     assert researcher.get(*file).json()["counts"]["rated"] == 90
     for path in ("", "items/", "file/"):
         page = researcher.get(REPORT + path, {"split": "test"})
