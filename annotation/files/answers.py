@@ -1,6 +1,8 @@
 """A row's cells as answers to the rubric."""
 
+from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -8,10 +10,37 @@ from django.utils.translation import gettext as _
 from annotation.errors import InputError
 from annotation.files import cells
 from annotation.files.checklists import id_of
-from annotation.files.headers import normal
 from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import Check, Checklist, Question, Scale, Value
 from annotation.rubric.spec import StudySpec
+
+
+class _Questions:
+    """What is asked about one task."""
+
+    def __init__(self, questions: list[Question]) -> None:
+        self.by_field = {question.field: question for question in questions}
+
+    @cached_property
+    def by_name(self) -> dict[tuple[str, str], list[Question]]:
+        """A check may be named in another case, by its text, or by its place in the item's list."""
+        names: dict[tuple[str, str], list[Question]] = {}
+        checks = [(q, q.check) for q in self.by_field.values() if q.check]
+        # Where ids are numbers, a number is an id.
+        numbered = {q.criterion.key for q, check in checks if check.id.isdigit()}
+        places: Counter[str] = Counter()
+        for question, check in checks:
+            key = question.criterion.key
+            places[key] += 1
+            for name in {id_of(check.id), id_of(check.text), *([] if key in numbered else [str(places[key])])}:
+                names.setdefault((key, name), []).append(question)
+        return names
+
+    def find(self, field: str) -> Question:
+        key, _dot, name = field.partition(".")
+        if len(found := self.by_name.get((key, id_of(name)), [])) != 1:
+            raise InputError(_("“%(field)s” is not a question for this item.") % {"field": field[:80]})
+        return found[0]
 
 
 class AnswerReader:
@@ -19,7 +48,7 @@ class AnswerReader:
         self.spec = spec
         self.checklists = {c.key for c in spec.criteria if isinstance(c, Checklist)}
         self.needs_checks = not spec.questions()
-        self.questions: dict[tuple[Check, ...], dict[str, Question]] = {}
+        self.questions: dict[tuple[Check, ...], _Questions] = {}
         self.parsed: dict[tuple[str, bool, type, Any], Value | None] = {}
         # Some cell was not an answer, so the rubric may be the wrong one.
         self.misfit = False
@@ -28,12 +57,16 @@ class AnswerReader:
         self, given: Iterable[tuple[str, Any]], checks: tuple[Check, ...], *, means: bool = False
     ) -> Answers:
         """`given` is (field, cell). `means` allows a panel's mean between two points of a scale."""
-        questions = self.questions.get(checks) or self._questions(checks)
+        if checks not in self.questions:
+            self.questions[checks] = _Questions(self.spec.questions(checks))
+        questions = self.questions[checks]
         answers: Answers = {}
         problems = []
         for field, cell in self._flat(given):
             try:
-                question = questions.get(field) or self._question(questions, field, cell)
+                question = questions.by_field.get(field) or (
+                    None if cells.missing(cell) else questions.find(field)
+                )
                 if not question or (value := self._value(question, cell, means)) is None:
                     continue
                 if answers.setdefault(question.field, value) != value:
@@ -43,11 +76,7 @@ class AnswerReader:
         if problems:
             self.misfit = True
             raise InputError(*problems)
-        return {field: answers[field] for field in questions if field in answers}
-
-    def _questions(self, checks: tuple[Check, ...]) -> dict[str, Question]:
-        self.questions[checks] = {question.field: question for question in self.spec.questions(checks)}
-        return self.questions[checks]
+        return {field: answers[field] for field in questions.by_field if field in answers}
 
     def _flat(self, given: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
         for field, cell in given:
@@ -55,22 +84,6 @@ class AnswerReader:
                 yield from ((f"{field}.{check}", value) for check, value in inner.items())
             elif cell is not None and cell != "":
                 yield field, cell
-
-    def _question(self, questions: dict[str, Question], field: str, cell: Any) -> Question | None:
-        """A check may be named in another case, by its text, or by its place in the task's list."""
-        if cells.missing(cell):
-            return None
-        key, _dot, name = field.partition(".")
-        checks = [(q, q.check) for q in questions.values() if q.criterion.key == key and q.check]
-        found = [q for q, check in checks if id_of(name) in (id_of(check.id), id_of(check.text))]
-        if len(found) == 1:
-            return found[0]
-        # Where ids are numbers, a number is an id.
-        numbered = any(check.id.isdigit() for _q, check in checks)
-        places = {} if numbered else {str(place): q for place, (q, _check) in enumerate(checks, 1)}
-        if normal(name) in places:
-            return places[normal(name)]
-        raise InputError(_("“%(field)s” is not a question for this item.") % {"field": field[:80]})
 
     def _value(self, question: Question, cell: Any, means: bool) -> Value | None:
         if isinstance(cell, list | dict):

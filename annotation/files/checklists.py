@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -50,6 +51,7 @@ def _entry(entry: Any) -> Any:
     return given | {"id": cells.name(given.get("id"), "checklist") or id_of(cells.text(given.get("text")))}
 
 
+@lru_cache(maxsize=4096)
 def id_of(text: str) -> str:
     """An id made of the words, so that it survives reordering and is the same in every task."""
     words = headers.normal(text)

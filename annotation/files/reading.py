@@ -270,7 +270,7 @@ class Reading:
                 self.notify(
                     _("%(file)s was read as %(name)s. If its letters look wrong, state the encoding.") % names
                 )
-            if layout.unused and layout.kind == "responses":
+            if layout.unused and layout.kind in ("responses", "tasks"):
                 self.notify(_("%(file)s: kept as hidden metadata: %(columns)s.") % names)
             elif layout.unused:
                 self.notify(_("%(file)s: columns that were not read: %(columns)s.") % names)

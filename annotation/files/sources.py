@@ -144,7 +144,11 @@ def _add(contents: Contents, files: Iterable[File], encoding: str, notify: Notif
         elif file.suffix == ".eval":
             contents.tables += inspect_ai.read_archive(file.name, io.BytesIO(file.read()))
         elif file.suffix in SUFFIXES:
-            contents.tables += _text_tables(file, encoding)
+            try:
+                contents.tables += _text_tables(file, encoding)
+            except MemoryError:
+                message = _("There is not enough memory to read %(file)s. Split it into smaller files.")
+                raise InputError(message % {"file": file.name}) from None
         else:
             raise _unknown_format(file)
 
@@ -183,7 +187,8 @@ def _text_tables(file: File, encoding: str) -> list[Table]:
             del source
             if inspect_ai.is_log(document):
                 return inspect_ai.read_log(file.name, document)
-            table = tables.from_objects(file.name, enumerate(_rows_of(document), 1))
+            limits.check_rows(file.name, len(rows := _rows_of(document)))
+            table = tables.from_objects(file.name, enumerate(rows, 1))
     table.kind, table.stem = file.named_kind
     table.encoding = encoding
     return [label_studio.convert(table)]

@@ -26,14 +26,19 @@ csv.field_size_limit(limits.FIELD_CHARACTERS)
 
 
 def detect_encoding(content: bytes) -> str:
-    """chardet is shown the first words that are not ASCII. Among English ids, it takes Да for Äà."""
     import chardet
 
-    words = islice(_NOT_ASCII.finditer(b"" if content.isascii() else content), 500)
-    sample = b" ".join(
-        _WORD_START.findall(content[max(0, w.start() - 12) : w.start()])[0] + w[0] for w in words
+    return (
+        chardet.detect(_sample(content), include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
     )
-    return chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+
+
+def _sample(content: bytes) -> bytes:
+    """The first words that are not ASCII. Shown a whole table of English ids, chardet takes Да for Äà."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content
+    words = islice(_NOT_ASCII.finditer(b"" if content.isascii() else content), 500)
+    return b" ".join(_WORD_START.findall(content[max(0, w.start() - 12) : w.start()])[0] + w[0] for w in words)
 
 
 @contextmanager
@@ -83,6 +88,7 @@ def _records(name: str, file: IO[str], dialect: dict[str, Any]) -> Iterator[list
     try:
         for row in csv.reader(map(_storable_line, file), strict=True, **dialect):
             number += 1
+            limits.check_columns(name, len(row))
             yield [spreadsheet.unguard(cell) if cell[:1] == "'" else cell for cell in row]
     except csv.Error as error:
         problems = Problems()

@@ -15,6 +15,7 @@ from annotation.files import headers
 from annotation.files.preview import preview_files
 from annotation.files.spreadsheet import guard, unguard
 from annotation.files.tables import Table
+from annotation.files.texts import detect_encoding
 from tests.factories import CRITERIA, make_spec
 from tests.files import RATINGS, RESPONSES, read, save
 
@@ -160,6 +161,12 @@ def test_any_damage_inside_a_workbook(part, edits):
             for name in good.namelist():
                 bad.writestr(name, damaged(good.read(name), edits if name.endswith(part) else []))
         check(folder / "b.xlsx")
+
+
+@given(st.text(), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_any_text_saved_in_unicode_is_decoded_as_it_was(text, encoding):
+    content = f"id,{text}".encode(encoding)
+    assert content.decode(detect_encoding(content)) == f"id,{text}"
 
 
 @given(st.text("'=+-@\t\r 1.a"))
