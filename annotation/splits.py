@@ -94,7 +94,7 @@ def distinct_tasks(tasks: Iterable[TaskRecord]) -> list[TaskRecord]:
 def overview(study: Study) -> Overview:
     sealed = study.spec.sealed_splits
     splits: dict[str, Split] = {}
-    homes = defaultdict(set)
+    homes: dict[str, set[str]] = defaultdict(set)
     for task in distinct_tasks(stored_tasks(study).values()):
         if (split := splits.get(task.split)) is None:
             split = splits[task.split] = Split(task.split, task.split in sealed)

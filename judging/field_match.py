@@ -49,7 +49,8 @@ def match(item: ItemRecord, rules: Rules) -> Match:
     root = validator.schema
 
     def same(field: str, value: Any) -> bool:
-        schemas, is_set = _below([root], root, "properties", field), field in rules.sets
+        schemas = _below([root], root, "properties", field) if isinstance(value, list | dict) else []
+        is_set = field in rules.sets
         return comparable(value, schemas, root, is_set) == comparable(gold[field], schemas, root, is_set)
 
     try:
@@ -139,16 +140,20 @@ def matches(items: Iterable[ItemRecord], rules: Rules) -> Iterator[tuple[ItemRec
     problems.check()
 
 
+def matches_fields(spec: StudySpec) -> bool:
+    checklists = [criterion for criterion in spec.criteria if isinstance(criterion, Checklist)]
+    return bool(checklists) and checklists[0].from_reference and not spec.has_pairs
+
+
 def checklist_of(spec: StudySpec) -> Checklist:
-    checklist = next((criterion for criterion in spec.criteria if isinstance(criterion, Checklist)), None)
-    if checklist is None or not checklist.from_reference or spec.has_pairs:
+    if not matches_fields(spec):
         raise InputError(
             _(
                 "Field matching needs the rubric of the preset structured-output: "
                 "a checklist with from_reference = true."
             )
         )
-    return checklist
+    return next(criterion for criterion in spec.criteria if isinstance(criterion, Checklist))
 
 
 def verdict_on(item: ItemRecord, found: Match, spec: StudySpec, judge: JudgeRecord) -> VerdictRecord:

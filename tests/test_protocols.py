@@ -6,7 +6,7 @@ The expected numbers are worked out here from the files, with none of the produc
 import csv
 import io
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from math import comb
 from statistics import mean, median
 
@@ -17,6 +17,8 @@ from sklearn.metrics import f1_score, recall_score
 from annotation.blinding import blind_item
 from annotation.models import Item, Study
 from annotation.presets import PRESETS, preset_folder, preset_spec
+from judging.panels import agreement_of
+from tests.provider import Provider, completion
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -260,6 +262,90 @@ def test_weighted_criteria(report):
     assert zeros == {item.key for item in Item.objects.filter(state__in=["disputed", "ruled"])}
     shown = " ".join(blind_item(study, item).responses[0] for item in Item.objects.all())
     assert "laws.harbor.example" in shown and "alder.example" not in shown
+
+
+def test_reliability_and_usefulness(report):
+    verdicts, styles = table("reliability-usefulness", "verdicts"), ("clarity", "length", "structure")
+    reliable, useful, apart, pairs = {}, {}, set(), defaultdict(list)
+    for key, given in by_item(verdicts).items():
+        reliable[key] = all("fail" not in row.values() for row in given)
+        useful[key] = mean(int(row[name]) for row in given for name in styles)
+        for repeat in "12":
+            first, second = (row for row in given if row["repeat"] == repeat)
+            for name in styles:
+                pairs[name].append(first[name] == second[name])
+                if abs(int(first[name]) - int(second[name])) >= 2:
+                    apart.add(key)
+
+    study = imported("reliability-usefulness")
+    run("judge", "study", "--name", "both", "--panel", "alder-judge", "cedar-judge", "--rule", "mean")
+    found = report("study")
+    boards = found["leaderboard"]["boards"]
+    assert (boards["reliability"]["criteria"], boards["usefulness"]["criteria"]) == (
+        ["checklist"],
+        list(styles),
+    )
+    assert boards["usefulness"]["judge"] == "both"
+    assert scores(found, "reliability", "judge_only") == by_model(reliable)
+    assert scores(found, "usefulness", "judge_only") == by_model(useful)
+    exact = {row["criterion"]: row["exact"] for row in agreement_of(study.judges.get(name="both"))}
+    assert [exact[name] for name in styles] == pytest.approx([mean(pairs[name]) for name in styles])
+    own = by_item(row for row in verdicts if row["judge"] == "cedar-judge").values()
+    consistency = found["criteria"]["clarity"]["judges"]["cedar-judge"]["consistency"]["percent"]["value"]
+    assert consistency == pytest.approx(mean(a["clarity"] == b["clarity"] for a, b in own))
+
+    run("judge", "study", "--name", "both", "--send-to-people", "apart")
+    assert apart and apart == {item.key for item in Item.objects.filter(queued=True)}
+
+
+def test_code_benchmark_from_generation_to_pass_at_k(report, tmp_path):
+    calls = Counter()
+
+    def answer(request):
+        """The strong model is right 4 times of 5 and the weak one twice. The weak one also fails a task."""
+        model = request.body["model"]
+        with provider.lock:
+            calls[model, request.prompt] += 1
+            right = calls[model, request.prompt] <= {"strong": 4, "weak": 2}[model]
+        if model == "weak" and "leap" in request.prompt:
+            return completion("", finish="content_filter")
+        return completion(
+            "right" if right else "wrong", usage={"prompt_tokens": 1000, "completion_tokens": 500}
+        )
+
+    with Provider() as provider:
+        provider.answer = answer
+        options = ["--base-url", provider.url, "--repeats", 5, "--price", 1, 2, "--force"]
+        run(
+            "generate",
+            "study",
+            "--tasks",
+            preset_folder("code"),
+            "--model",
+            "strong",
+            "--model",
+            "weak",
+            *options,
+        )
+    run("export", "study", "-o", tmp_path / "out")
+    responses = map(json.loads, (tmp_path / "out" / "responses.jsonl").read_text(encoding="utf-8").splitlines())
+    results = [
+        {"id": row["id"], "model": row["model"], "passed": row["response"] == "right"}
+        for row in responses
+        if not row.get("failure")
+    ]
+    (tmp_path / "results.jsonl").write_text("\n".join(map(json.dumps, results)))
+    run("import", tmp_path / "results.jsonl", "--study", "study", "--judge", "unit-tests")
+
+    found = report("study")
+    assert scores(found, "pass_rate", "judge_only") == pytest.approx({"strong": 4 / 5, "weak": 11 / 12 * 2 / 5})
+    assert scores(found, "pass_at_3", "judge_only") == pytest.approx(
+        {"strong": 1, "weak": 11 / 12 * (1 - 1 / 10)}
+    )
+    strong, weak = found["leaderboard"]["participants"].values()
+    assert (weak["generations"], weak["failed"], strong["failed"]) == (60, 5, 0)
+    assert strong["cost_per_task"] == pytest.approx(5 * (1000 * 1 + 500 * 2) / 1e6)
+    assert strong["latency"]["n"] == 60
 
 
 def test_code_benchmark(report):

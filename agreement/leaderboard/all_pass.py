@@ -33,7 +33,7 @@ def by_author(labels: Labels, unit: Ints, author: Ints, answer: Floats | Ints) -
     codes, group = renumber(item.astype(np.int64) * (int(author.max(initial=0)) + 1) + author)
     row = np.zeros(len(codes), dtype=np.intp)
     row[group] = np.arange(len(group))
-    return row, outcomes(group, 1.0 - answer, checks_per_item(labels, 0)[item[row]])
+    return row, outcomes(group, 1 - answer.astype(float), checks_per_item(labels, 0)[item[row]])
 
 
 def of_verdicts(labels: Labels, judge: int) -> tuple[Ints, Floats]:

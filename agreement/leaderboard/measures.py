@@ -258,7 +258,7 @@ def _by_task(measure: Measure, k: int) -> Measure:
         at_best = pass_at_k(n, count(scored & (each.at_best >= UNDECIDED)), k)
         return Scores(value, at_best, np.isfinite(value).astype(float))
 
-    tasks = Units(*(column[row] for column in units))._replace(
+    tasks = Units._make(column[row] for column in units)._replace(
         answered=answered, not_final=count(units.not_final) > 0, second_look=np.zeros(len(row), dtype=bool)
     )
     return replace(measure, units=tasks, human=scores(measure.human), judges=tuple(map(scores, measure.judges)))

@@ -15,6 +15,7 @@ from agreement.views.report import cut_controls, cut_of, links, refused
 from annotation.errors import InputError
 from annotation.models import Study
 from annotation.policy import researcher_required
+from judging.field_match import matches_fields
 
 if TYPE_CHECKING:
     from agreement.report.schema import Report
@@ -67,6 +68,6 @@ def leaderboard(request: HttpRequest, study: Study) -> HttpResponse:
             "caveats": blocks_html([*caveats(report), *on_record(study, report)], href),
             "boards": boards,
             "body": blocks_html(sections, href),
-            "matches_fields": any(getattr(c, "from_reference", False) for c in study.spec.criteria),
+            "matches_fields": matches_fields(study.spec),
         }
     return render(request, "leaderboard/leaderboard.html", context)

@@ -14,14 +14,17 @@ from agreement.rendering.topic import named
 from agreement.report.schema import Report
 from annotation.rubric.scores import Score, all_scores
 from annotation.rubric.spec import StudySpec
+from judging.field_match import matches_fields
 
 
 def leaderboard_section(report: Report, spec: StudySpec) -> list[Section]:
     """One section, or none if nothing is scored."""
     boards = board_sections(report, spec)
-    if not boards:
-        return []
-    return [Section(_("Leaderboard"), [*boards, participation_section(report.leaderboard)], "leaderboard")]
+    blocks: list[Block] = [*boards, participation_section(report.leaderboard)] if boards else []
+    if matches_fields(spec):
+        hint = _("The command “blindbench match” matches the fields, and also gives macro-F1 and recall.")
+        blocks.append(Text(hint, summary=True))
+    return [Section(_("Leaderboard"), blocks, "leaderboard")] if blocks else []
 
 
 def board_sections(report: Report, spec: StudySpec) -> list[Section]:
@@ -208,7 +211,9 @@ def participation_section(leaderboard: Leaderboard) -> Section:
     if any(one.failed for one in people.values()):
         columns[_("Failed generations")] = [number(one.failed) for one in people.values()]
     if any(one.cost for one in people.values()):
-        columns[_("Cost of a generation")] = [_amount(one.cost and one.cost.value) for one in people.values()]
+        columns[_("Cost of a generation")] = [
+            _amount(one.cost.value if one.cost else None) for one in people.values()
+        ]
         if any(one.generations > one.tasks for one in people.values()):
             columns[_("Cost of a task")] = [_amount(one.cost_per_task) for one in people.values()]
         columns[_("Total cost")] = [_amount(one.total_cost) for one in people.values()]

@@ -2,6 +2,7 @@ from collections import Counter
 from random import Random
 
 import pytest
+from django.core.management import call_command
 
 from annotation.errors import Conflict, InputError
 from annotation.models import Study
@@ -113,3 +114,12 @@ def test_imported_splits_that_cut_through_a_cluster_are_counted():
 def test_shares_that_make_no_sense_are_refused(pairs):
     with pytest.raises(InputError):
         parse_shares(pairs)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_command_makes_splits_and_prints_their_log(capsys):
+    study_of()
+    call_command("splits", "study", "--make", "validation=70", "Test=30%")
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["Results", "Sealed", "Shown"] in lines and ["Tasks", "6", "14"] in lines
+    assert lines[-1][-2:] == ["Sealed", "“test”"]
