@@ -1,0 +1,196 @@
+"""One axis of the leaderboard: its judge, its rows, and what their order rests on."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from agreement.leaderboard.measures import Measure
+from agreement.leaderboard.ranking import Field, compare, in_order, leads, ranks
+from agreement.leaderboard.schema import Basis, Board, Comparison, Figure, Row, TagCut
+from agreement.report.schema import JudgeReport
+from agreement.selection import Design, Selection
+from agreement.stats.jackknife import MIN_CLUSTERS, Ints, Mask, distinct
+from agreement.stats.results import Estimate
+from agreement.tables import Judge, Tables
+
+Bias = Literal["favors_own_family", "tilt"]
+# Pairs grow as the square of the models. Past this many there are scores, and no ranks.
+MAX_RANKED = 100
+
+
+class Judged(NamedTuple):
+    """One of a board's criteria: the judge that the report scores it by, and every judge's standing."""
+
+    scoring_judge: str | None
+    judges: Mapping[str, JudgeReport]
+
+
+def build_board(
+    tables: Tables,
+    selection: Selection,
+    measure: Measure,
+    sections: list[Judged],
+    *,
+    adopted: list[str],
+    entrants: list[str],
+    tags: dict[str, Mask],
+) -> Board:
+    place = _scoring_judge(tables, measure, sections)
+    judge, verdicts = (None, None) if place is None else (tables.judges[place], measure.judges[place])
+    own: dict[str, Ints] = {
+        name: found
+        for number, name in enumerate(tables.models)
+        if name in entrants and len(found := np.flatnonzero(measure.units.model == number))
+    }
+    field = Field(measure, verdicts, selection.design, selection.correctable, own)
+    rows = [_row(tables, field, name, judge, sections) for name in own]
+    is_adopted = judge is not None and judge.label in adopted
+    basis = _basis(rows, selection.design, adopted=is_adopted)
+    ranked = field.of({row.model: own[row.model] for row in rows if _may_be_ranked(row, basis)})
+    comparisons = compare(ranked, basis) if len(ranked.rows) <= MAX_RANKED else []
+    rows = _placed(rows, ranked, basis, comparisons)
+    cuts = {tag: ranked.within(tasks) for tag, tasks in tags.items()}
+    return Board(
+        kind=measure.kind,
+        criteria=list(measure.criteria),
+        share=measure.share,
+        higher_is_better=measure.higher_is_better,
+        basis=basis,
+        judge=judge.label if judge else None,
+        judge_adopted=is_adopted,
+        rows=rows,
+        comparisons=in_order(comparisons, {row.model: number for number, row in enumerate(rows)}),
+        common_tasks=int(ranked.common_tasks.sum()),
+        tags={tag: _tag_cut(cut, basis) for tag, cut in cuts.items() if cut.rows},
+    )
+
+
+def _row(tables: Tables, field: Field, name: str, judge: Judge | None, sections: list[Judged]) -> Row:
+    """All that does not depend on the other models."""
+    rows, family = field.rows[name], tables.families[tables.models.index(name)]
+    judges = {j.label: s for j, s in zip(tables.judges, field.measure.judges, strict=True) if s.weight.any()}
+    return Row(
+        model=name,
+        rank=None,
+        human=_figure(field, rows, "human"),
+        judge_only=_figure(field, rows, "judge_only"),
+        corrected=_figure(field, rows, "corrected"),
+        not_final=int(field.measure.units.not_final[rows].sum()),
+        on_common_tasks=None,
+        after_second_look=_after_second_look(field, rows),
+        judge_bias=_bias(judge.label, sections) if judge and judge.family == family else None,
+        by_judge={label: field.mean(s, rows) for label, s in judges.items()} if len(judges) > 1 else {},
+    )
+
+
+def _may_be_ranked(row: Row, basis: Basis) -> bool:
+    """A judge that favors its family may not compare it on its own."""
+    barred = basis == "judge_only" and row.judge_bias == "favors_own_family"
+    return getattr(row, basis).score.value is not None and not barred
+
+
+def _placed(rows: list[Row], ranked: Field, basis: Basis, comparisons: list[Comparison]) -> list[Row]:
+    """Best first, with their ranks and their scores on the tasks that all answered."""
+    rank, common = ranks(comparisons), ranked.within(ranked.common_tasks).rows
+    # A win rate is against the model's own opponents, and has no tasks to pair on.
+    paired = ranked.measure.kind != "preference"
+    lead = leads(comparisons) if paired else {}
+    uneven = paired and any(len(own) < len(ranked.rows[name]) for name, own in common.items())
+    sign = -1 if ranked.measure.higher_is_better else 1
+
+    def order(row: Row) -> tuple[object, ...]:
+        ahead = lead.get(row.model, getattr(row, basis).score.value or 0)
+        return row.model not in ranked.rows, row.model not in rank, sign * ahead, rank.get(row.model)
+
+    on_common = {name: ranked.estimate(own, basis) for name, own in common.items() if uneven}
+    return [
+        replace(row, rank=rank.get(row.model), on_common_tasks=on_common.get(row.model))
+        for row in sorted(rows, key=order)
+    ]
+
+
+def _scoring_judge(tables: Tables, measure: Measure, sections: list[Judged]) -> int | None:
+    """The report's own choice, where it makes one. Else adopted, then highest kappa, a panel, most verdicts."""
+    labels = [judge.label for judge in tables.judges]
+    usable = [
+        place for place, scores in enumerate(measure.judges) if scores.weight[measure.units.answered].any()
+    ]
+    chosen = {section.scoring_judge for section in sections}
+    if len(chosen) == 1 and (label := chosen.pop()) in [labels[place] for place in usable]:
+        return labels.index(str(label))
+
+    def merit(place: int) -> tuple[bool, float, bool, int, int]:
+        reports = [section.judges[labels[place]] for section in sections]
+        kappas = [report.kappa.value for report in reports if report.kappa.value is not None]
+        return (
+            all(report.decision == "adopt" for report in reports),
+            sum(kappas) / len(kappas) if kappas else -2,
+            tables.judges[place].panel,
+            int(np.count_nonzero(measure.judges[place].weight)),
+            place,
+        )
+
+    return max(usable, key=merit, default=None)
+
+
+def _bias(label: str, sections: list[Judged]) -> Bias | None:
+    findings = {section.judges[label].favoritism.finding for section in sections}
+    return "favors_own_family" if "favors_own_family" in findings else "tilt" if "tilt" in findings else None
+
+
+def _figure(field: Field, rows: Ints, basis: Basis) -> Figure:
+    scores, score = field.source(basis), field.estimate(rows, basis)
+    if scores is None:
+        return Figure(score=score, coverage=None)
+    scored = rows[scores.weight[rows] > 0]
+    answered = field.measure.units.answered
+    undecided = int((scores.at_best[scored] > scores.value[scored]).sum())
+    return Figure(
+        score=score,
+        coverage=int(answered[scored].sum()) / total if (total := int(answered[rows].sum())) else None,
+        undecided=undecided,
+        at_best=field.estimate(rows, basis, at_best=True) if undecided else None,
+    )
+
+
+def _basis(rows: list[Row], design: Design, *, adopted: bool) -> Basis:
+    """People, as soon as their ratings give intervals; helped by the judge, where they rated a sample.
+
+    An adopted judge stands in for them where it has scored a model that they have hardly seen.
+    """
+    rated = [row for row in rows if row.human.score.clusters >= MIN_CLUSTERS]
+    if adopted and sum(row.judge_only.score.clusters >= MIN_CLUSTERS for row in rows) > len(rated):
+        return "judge_only"
+    if design == "sample" and rated and all(row.corrected.score.value is not None for row in rated):
+        return "corrected"
+    judged = any(row.judge_only.score.value is not None for row in rows)
+    return "human" if design == "census" or len(rated) >= min(2, len(rows)) or not judged else "judge_only"
+
+
+def _after_second_look(field: Field, rows: Ints) -> Estimate | None:
+    human, judge = field.measure.human, field.judge
+    seen = field.measure.units.second_look & ~np.isnan(human.value)
+    if judge is None or not seen[rows].any():
+        return None
+    value, weight = np.where(seen, human.value, judge.value), np.where(seen, 1, judge.weight)
+    return field.mean(judge._replace(value=value, weight=weight), rows)
+
+
+def _tag_cut(field: Field, basis: Basis) -> TagCut:
+    """A tag may have too few rated clusters for corrected scores, and then shows people's."""
+    scores = {name: field.estimate(rows, basis) for name, rows in field.rows.items()}
+    values = {name: score.value for name, score in scores.items() if score.value is not None}
+    if basis == "corrected" and len(values) < len(scores):
+        return _tag_cut(field, "human")
+    top = (max if field.measure.higher_is_better else min)(values, key=values.__getitem__, default="")
+    comparisons = compare(field, basis, only=top)
+    tested = {name for pair in comparisons if pair.p_value is not None for name in pair.models}
+    rank = ranks(comparisons)
+    return TagCut(
+        tasks=distinct(field.measure.units.task[np.concatenate(list(field.rows.values()))]),
+        basis=basis,
+        scores=scores,
+        leaders=[name for name in scores if name in tested and rank[name][0] == 1],
+    )
