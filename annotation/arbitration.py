@@ -13,7 +13,7 @@ from annotation.models import Item, Member, Rating, Ruling, Seat, Study, User
 from annotation.models.items import EXERCISES
 from annotation.models.studies import new_token
 from annotation.policy import sees_models
-from annotation.queue import PUBLISHED, Taken, random
+from annotation.queue import OWN_SEAT, PUBLISHED, Taken, random
 from annotation.rubric.answers import Answers, clean_answers
 from annotation.rubric.outcome import disputed_questions, final_answers
 from annotation.seats import (
@@ -32,12 +32,9 @@ from annotation.work import Work, order_of, questions_of, stored_answers
 
 ARBITER = Seat.Role.ARBITER
 HELD = "(SELECT s.id FROM annotation_seat s WHERE s.item_id = i.id AND s.role = 'arbiter' AND s.state = 'held')"
-# Someone who was dealt the item as a rater and let it go unanswered may still arbitrate it.
-OWN_STATE = (
-    "COALESCE((SELECT s.role || ' ' || s.state FROM annotation_seat s"
-    " WHERE s.item_id = i.id AND s.member_id = %s), 'none')"
-)
 DISPUTES = f"FROM annotation_item i WHERE i.study_id = %s AND i.state = 'disputed' AND {PUBLISHED}"
+# Someone who was dealt the item as a rater and let it go unanswered may still arbitrate it.
+OWN_STATE = f"COALESCE((SELECT s.role || ' ' || s.state {OWN_SEAT}), 'none')"
 MAY_RULE = f"{OWN_STATE} IN ('none', 'rater skipped', 'rater expired', 'arbiter expired')"
 FREE = f"SELECT i.id {DISPUTES} AND {HELD} IS NULL AND {MAY_RULE}"
 WORST = f"{FREE} ORDER BY i.severity DESC, i.position LIMIT 1"
@@ -77,7 +74,8 @@ def take_dispute(member: Member, but: str) -> str | None:
     item = Item.objects.select_for_update(no_key=True).get(pk=found[0][0])
     if not is_free(item):
         raise Taken
-    seat = Seat.objects.filter(item=item, member=member).first() or Seat(item=item, member=member)
+    own = (seat for seat in Seat.objects.filter(item=item) if seat.member_id == member.pk)
+    seat = next(own, Seat(item=item, member=member))
     if seat.role != ARBITER or not seat.token:
         seat.token, seat.draft, seat.swapped = new_token(), None, bool(item.model_b) and random.random() < 0.5
     seat.role, seat.state, seat.held_until, seat.changed_at = (

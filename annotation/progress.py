@@ -3,7 +3,7 @@
 from math import ceil
 from statistics import median
 
-from django.db.models import Exists, OuterRef
+from django.utils import timezone
 from msgspec import Struct
 
 from annotation import arbitration, queue, sql
@@ -76,8 +76,9 @@ def skipped(member: Member, role: str) -> int:
 
 def waiting(member: Member, role: str) -> bool:
     """Whether someone else holds a seat that this person could have if it came free."""
-    spent = member.seats.filter(item=OuterRef("item")).exclude(
-        state__in=[Seat.State.SKIPPED, Seat.State.EXPIRED]
+    query = (
+        "SELECT 1 FROM annotation_seat h JOIN annotation_item i ON i.id = h.item_id"
+        " WHERE h.held_until > %s AND h.role = %s AND i.study_id + 0 = %s AND i.seats > 0"
+        f" AND COALESCE((SELECT s.state {queue.OWN_SEAT}), 'skipped') IN ('skipped', 'expired') LIMIT 1"
     )
-    held = Seat.objects.filter(held_until__isnull=False, member__study=member.study_id, role=role)
-    return held.filter(~Exists(spent), item__seats__gt=0).exists()
+    return bool(sql.select(query, timezone.now(), role, member.study_id, member.pk))

@@ -24,8 +24,10 @@ GOLD_SHARE = 0.1
 random = secrets.SystemRandom()
 
 PUBLISHED = "(SELECT b.published FROM annotation_batch b WHERE b.id = i.batch_id)"
-# As a scalar subquery this is one probe an item. PostgreSQL may turn NOT EXISTS into a scan of all one's seats.
-UNSEEN = "(SELECT s.id FROM annotation_seat s WHERE s.item_id = i.id AND s.member_id = %s) IS NULL"
+# One probe an item. PostgreSQL may turn NOT EXISTS, or a `member_id` without `+ 0`, into a scan of a
+# person's seats, above all while its statistics do not know that person.
+OWN_SEAT = "FROM annotation_seat s WHERE s.item_id = i.id AND s.member_id + 0 = %s"
+UNSEEN = f"(SELECT s.id {OWN_SEAT}) IS NULL"
 OPEN = "i.queued AND i.open_seats > 0"
 TASK = "(SELECT t.key FROM annotation_task t WHERE t.id = i.task_id)"
 COLUMNS = f"i.id, i.position, i.purpose, i.model_b <> '', {TASK}"

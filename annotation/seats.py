@@ -71,8 +71,10 @@ def label_of(seat: Seat) -> Rating | Ruling | None:
     if seat.state != Seat.State.DONE:
         return None
     if seat.role == Seat.Role.ARBITER:
-        return Ruling.objects.filter(item=seat.item_id, arbiter=seat.member_id, current=True).first()
-    return Rating.objects.filter(item=seat.item_id, rater=seat.member_id, current=True).order_by("pk").last()
+        rulings = Ruling.objects.filter(item=seat.item_id, current=True)
+        return next((ruling for ruling in rulings if ruling.arbiter_id == seat.member_id), None)
+    ratings = Rating.objects.filter(item=seat.item_id, current=True).order_by("-pk")
+    return next((rating for rating in ratings if rating.rater_id == seat.member_id), None)
 
 
 def check_revision(label: Rating | Ruling | None, work: Work) -> None:

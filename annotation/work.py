@@ -46,7 +46,7 @@ class Work(Struct, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         # PostgreSQL cannot store NUL, which comes along with text pasted from a PDF.
-        self.note = self.note.replace("\0", "")
+        self.note = self.note.replace("\0", "\ufffd")
 
 
 def parse(body: object, shape: type[T]) -> T:

@@ -2,53 +2,22 @@
 
 from typing import Any
 
-import msgspec
-from django.http import HttpResponse
-from drf_spectacular.extensions import OpenApiSerializerExtension
-from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import extend_schema
 from msgspec import Struct
 from rest_framework.request import Request
+from rest_framework.response import Response
 
 from annotation import policy
 from annotation.blinding import blind_spec
 from annotation.desk import loop
 from annotation.desk.loop import Passing, Role, Saved, Step
-from annotation.desk.pages import PAGE_NAMES, reply
+from annotation.desk.pages import PAGE_NAMES
 from annotation.desk.sheet import Sheet, sheet_of
 from annotation.models import Member
 from annotation.progress import Progress, progress_of
 from annotation.rest import Endpoint
 from annotation.seats import seat_of
 from annotation.work import Work, parse
-
-
-class StructSchema(OpenApiSerializerExtension):
-    """Describes a Struct from its own fields, so that the schema cannot drift from what is checked."""
-
-    target_class = Struct
-    match_subclasses = True
-
-    def get_name(self, auto_schema: AutoSchema, direction: Any) -> str:
-        return f"Queue{self.target.__name__}"
-
-    def map_serializer(self, auto_schema: AutoSchema, direction: Any) -> Any:
-        [own], parts = msgspec.json.schema_components([self.target], ref_template="{name}")
-        return spelled_out(own, parts)
-
-
-def spelled_out(schema: Any, parts: dict[str, Any]) -> Any:
-    """With references filled in, and OpenAPI 3.0's flag in place of JSON Schema's type `null`."""
-    if isinstance(schema, list):
-        return [spelled_out(value, parts) for value in schema]
-    if not isinstance(schema, dict):
-        return schema
-    if "$ref" in schema:
-        return spelled_out(parts[schema["$ref"]], parts)
-    if {"type": "null"} in (choices := schema.get("anyOf", ())):
-        [other] = (choice for choice in choices if choice != {"type": "null"})
-        return spelled_out(other, parts) | {"nullable": True}
-    return {key: spelled_out(value, parts) for key, value in schema.items() if (key, value) != ("required", [])}
 
 
 class Membership(Struct):
@@ -67,7 +36,7 @@ class Memberships(Struct):
 @extend_schema(tags=["queues"])
 class Queues(Endpoint):
     @extend_schema(responses=Memberships)
-    def get(self, request: Request) -> HttpResponse:
+    def get(self, request: Request) -> Response:
         """The studies in which you rate or arbitrate."""
         results = []
         for member in self.user.memberships.filter(active=True, study__ready=True).select_related("study"):
@@ -75,7 +44,7 @@ class Queues(Endpoint):
             if roles:
                 spec = blind_spec(member.study)
                 results.append(Membership(member.study.code, spec.title, spec.guidelines, roles))
-        return reply(Memberships(results))
+        return Response(Memberships(results))
 
 
 @extend_schema(tags=["queues"])
@@ -90,39 +59,39 @@ class QueueEndpoint(Endpoint):
 
 class Next(QueueEndpoint):
     @extend_schema(request=None, responses=Step)
-    def post(self, request: Request, code: str) -> HttpResponse:
+    def post(self, request: Request, code: str) -> Response:
         """Get the item that you hold, or be dealt a new one."""
-        return reply(loop.next_step(self.member, self.role))
+        return Response(loop.next_step(self.member, self.role))
 
 
 class Item(QueueEndpoint):
     @extend_schema(responses=Sheet)
-    def get(self, request: Request, code: str, token: str) -> HttpResponse:
+    def get(self, request: Request, code: str, token: str) -> Response:
         """An item that was dealt to you, with your draft or submission."""
-        return reply(sheet_of(seat_of(self.member, token, self.role)))
+        return Response(sheet_of(seat_of(self.member, token, self.role)))
 
     @extend_schema(request=Work, responses=Step)
-    def post(self, request: Request, code: str, token: str) -> HttpResponse:
+    def post(self, request: Request, code: str, token: str) -> Response:
         """Submit or correct your answers, and get the next item. It is safe to send again."""
-        return reply(loop.submit(self.member, self.role, token, parse(request.data, Work)))
+        return Response(loop.submit(self.member, self.role, token, parse(request.data, Work)))
 
 
 class Draft(QueueEndpoint):
     @extend_schema(request=Work, responses=Saved)
-    def post(self, request: Request, code: str, token: str) -> HttpResponse:
+    def post(self, request: Request, code: str, token: str) -> Response:
         """Save unfinished work, and renew your hold on the item."""
-        return reply(loop.save_draft(self.member, self.role, token, parse(request.data, Work)))
+        return Response(loop.save_draft(self.member, self.role, token, parse(request.data, Work)))
 
 
 class Pass(QueueEndpoint):
     @extend_schema(request=Passing, responses=Step)
-    def post(self, request: Request, code: str, token: str) -> HttpResponse:
+    def post(self, request: Request, code: str, token: str) -> Response:
         """Skip or decline an item, and get the next."""
-        return reply(loop.pass_on(self.member, self.role, token, parse(request.data, Passing)))
+        return Response(loop.pass_on(self.member, self.role, token, parse(request.data, Passing)))
 
 
 class OwnProgress(QueueEndpoint):
     @extend_schema(responses=Progress)
-    def get(self, request: Request, code: str) -> HttpResponse:
+    def get(self, request: Request, code: str) -> Response:
         """How many items you have done, and about how many are left."""
-        return reply(progress_of(self.member, self.role))
+        return Response(progress_of(self.member, self.role))

@@ -1,24 +1,35 @@
 """A person's own past items, newest first, so that they can go back and correct one."""
 
-from datetime import datetime
+import re
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import Truncator
 from msgspec import Struct
 
-from annotation.blinding import masked, masker_of
+from annotation.blinding import masked, masker_of, responses_of
 from annotation.models import Member, Seat
 from annotation.ratings import why_final
 
 PAGE = 30
-EXCERPT = 140
+EXCERPT = 110
+MARKUP = re.compile(r"\*\*|^#+ |`", re.MULTILINE)
 
 
 class Entry(Struct):
+    """`task` and `response` are how those texts begin."""
+
     token: str
     at: datetime
     state: str
-    excerpt: str
+    task: str
+    response: str
     final: bool
+
+    @property
+    def recent(self) -> bool:
+        return timezone.now() - self.at < timedelta(minutes=1)
 
 
 def past(member: Member, role: str, state: str, before: str) -> QuerySet[Seat]:
@@ -30,16 +41,20 @@ def past(member: Member, role: str, state: str, before: str) -> QuerySet[Seat]:
 
 def entries(member: Member, role: str, state: str, before: str = "") -> list[Entry]:
     masker = masker_of(member.study)
-    seats = past(member, role, state, before).select_related("item__response")[:PAGE]
+
+    def opening(text: str) -> str:
+        return Truncator(" ".join(MARKUP.sub("", masked(masker, text).text[: 2 * EXCERPT]).split())).chars(
+            EXCERPT
+        )
+
     return [
         Entry(
             token=seat.token or "",
             at=seat.changed_at,
             state=seat.state,
-            excerpt=masked(masker, seat.item.response.text_b if seat.swapped else seat.item.response.text).text[
-                : EXCERPT + 1
-            ],
+            task="" if seat.item.task.prompt.startswith("[") else opening(seat.item.task.prompt),
+            response=opening(responses_of(seat.item, swapped=seat.swapped)[0][1]),
             final=bool(why_final(seat)),
         )
-        for seat in seats
+        for seat in past(member, role, state, before).select_related("item__response", "item__task")[:PAGE]
     ]

@@ -83,7 +83,7 @@ def sheet_of(seat: Seat) -> Sheet:
         responses=view.responses,
         questions=[ask(question) for question in questions_of(seat)],
         practice=seat.item.purpose == Purpose.PRACTICE,
-        submitted=label and work_of(seat, label),
+        submitted=work_of(seat, label) if label else None,
         draft=msgspec.convert(seat.draft, Work) if seat.draft else None,
         final=why_final(seat),
         feedback=feedback_of(seat),

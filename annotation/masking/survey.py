@@ -69,9 +69,9 @@ class Surveyor:
         places += self.suspects(text, spans, response=bool(model))
         for reason, start, end in {(p[0], fold(text[p[1] : p[2]])): p for p in places}.values():
             wording = text[start:end][:200]
-            example = Finding(
-                reason, wording, item, text[max(0, start - AROUND) : start], text[end : end + AROUND]
-            )
+            before = "…" * (start > AROUND) + text[max(0, start - AROUND) : start]
+            after = text[end : end + AROUND] + "…" * (end + AROUND < len(text))
+            example = Finding(reason, wording, item, before, after)
             finding = self.findings[reason].setdefault(fold(wording), example)
             finding.models[model] = finding.models.get(model, 0) + 1
 

@@ -235,6 +235,10 @@ const actions = {
     toggleRaw();
     showWork();
   },
+  enlarge() {
+    const button = document.querySelector("[data-do=enlarge]");
+    button.ariaPressed = button.ariaPressed !== "true";
+  },
   next: () => go("next/", {}),
   back: () => go(`previous/?before=${item?.submitted || following ? item.token : ""}`, undefined, { orElse: say("no-earlier") }),
   skip: () => passable() && go(`${item.token}/pass/`, {}),

@@ -82,12 +82,12 @@ def test_a_bad_body_gets_a_message_and_stores_nothing(caller, body):
     assert not Rating.objects.exists()
 
 
-def test_nul_in_a_note_is_dropped_on_either_database(caller):
+def test_nul_in_a_note_is_replaced_on_either_database(caller):
     post = caller(make_member(make_study(1), "rater"))
     token = post("next/").json()["item"]["token"]
     assert post(f"{token}/draft/", {"note": "a\0b"}).status_code == 200
     post(f"{token}/", {"answers": default_answers(), "note": "a\0b"})
-    assert Rating.objects.get().note == "ab"
+    assert Rating.objects.get().note == "a\ufffdb"
 
 
 def test_submitting_and_getting_the_next_item_takes_few_queries_at_either_end_of_the_queue(caller):
