@@ -8,11 +8,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from annotation.files.writing import write_study
+from annotation.files.sources import read_spec
+from annotation.files.writing import settings_text, write_study
 from annotation.records import JudgeRecord, Mark, SampleRecord, StudyData
 from annotation.rubric.kinds import Check
 from tests.factories import CRITERIA, make_item, make_rating, make_spec, make_verdict
-from tests.files import read
+from tests.files import read, save
+from tests.services import ROOT
 
 FORMATS = ["auto", "jsonl", "csv", "xlsx"]
 MORE_CRITERIA = [
@@ -127,3 +129,10 @@ def test_pseudonyms_keep_people_apart_and_leave_no_name(tmp_path):
         "rater-2",
     ]
     assert not any(b"Anna" in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_the_manuals_settings_load_and_are_written_back(tmp_path):
+    example = (ROOT / "docs" / "files.md").read_text("utf-8").partition("```toml")[2].partition("```")[0]
+    spec = read_spec(save(tmp_path / "study.toml", example))
+    assert [criterion.kind for criterion in spec.criteria] == ["binary", "scale", "checklist"]
+    assert read_spec(save(tmp_path / "again.toml", settings_text(spec))) == spec
