@@ -236,9 +236,10 @@ def _samples(records: Iterable[SampleRecord], row: dict[ItemKey, int]) -> dict[s
             sample.frame[place], sample.selected[place] = True, record.selected
             sample.probability[place] = record.probability or np.nan
     for name, sample in samples.items():
-        # Unless it took all that it lists with certainty, a sample that lists only its own items was drawn
-        # from the whole study.
-        if name not in framed and not (sample.probability[sample.selected] == 1).all():
+        if (sample.probability[sample.selected] == 1).all():
+            # Taken with certainty, these items say nothing of those that have no probability.
+            sample.frame[np.isnan(sample.probability)] = False
+        elif name not in framed:
             sample.frame[:] = True
     return {name: samples[name] for name in sorted(samples, key=natural)}
 

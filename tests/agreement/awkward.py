@@ -34,14 +34,15 @@ def awkward_study(seed):
         checks = tuple(Check(id=f"own{n}", text="Own") for n in range(rng.randint(0, 2)))
         task = {"checks": checks, "tags": tuple(rng.sample("uvw", 2)), "split": rng.choice(["dev", "test"])}
         for model in rng.sample(MODELS, rng.randint(1, 3)):
+            answered = rng.random() >= failed
             item = make_item(
                 number,
                 model=model,
                 task=task,
                 model_b=rng.choice(MODELS) if pairs else "",
-                response="x" * rng.choice([0, 5, 9]),
-                response_b="x" * rng.choice([0, 5, 9]) * pairs,
-                failure="timeout" * (rng.random() < failed),
+                response="x" * rng.choice([0, 5, 9]) * answered,
+                response_b="x" * rng.choice([0, 5, 9]) * pairs * answered,
+                failure="" if answered else "timeout",
             )
             items.append(item)
             truth = [
@@ -79,4 +80,6 @@ def awkward_study(seed):
         for item in items
         if (selected := rng.random() < 0.7) or name == "t"
     ]
-    return StudyData(spec, items, ratings, verdicts, samples)
+    return StudyData(
+        spec, items, [r for r in ratings if r.answers], [v for v in verdicts if v.answers], samples
+    )

@@ -76,6 +76,11 @@ def test_a_sample_speaks_only_for_the_items_it_was_drawn_from():
     assert select(tabulate(data)).population.tolist() == [True, True, False]
 
 
+def test_items_taken_with_certainty_speak_only_for_themselves():
+    data = sampled(grid([RATED, UNRATED]), "s", [1])
+    assert select(tabulate(data)).population.tolist() == [True, False]
+
+
 def test_a_fully_rated_split_joins_a_sampled_one():
     data = sampled(grid([RATED, UNRATED, RATED, RATED]), "s", [0.5, 0.5], {0})
     assert weights(data) == ("sample", [1.5, 0, 0.75, 0.75])
