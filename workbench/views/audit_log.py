@@ -39,6 +39,28 @@ ACTIONS = {
     "approved_validation": _("Approved a validation"),
     "exported_report": _("Exported the report"),
 }
+UNSHOWN = {"item", "settings_kept", "details_kept"}
+# The names of details, and the values of those in `CODED`. Any other is shown as it was recorded.
+CODED = {"changed", "roles", "state", "decision"}
+WORDS = {
+    **{"items": _("Items"), "ratings": _("Ratings"), "rulings": _("Rulings"), "verdicts": _("Verdicts")},
+    **{"samples": _("Samples"), "repeated": _("Already there"), "replaced": _("Replaced")},
+    **{"created": _("New study"), "slug": _("Study"), "format": _("Format"), "form": _("Format")},
+    **{"pseudonymized": _("Without names"), "full": _("With texts and names"), "name": _("Name")},
+    **{"roles": _("Roles"), "rater": _("Rater"), "arbiter": _("Arbiter"), "researcher": _("Researcher")},
+    **{"state": _("State"), "judge": _("Judge"), "split": _("Split"), "number": "#", "revision": _("Revision")},
+    **{
+        "decision": _("Decision"),
+        "adopt": _("Adopt"),
+        "reject": _("Reject"),
+        "inconclusive": _("Inconclusive"),
+    },
+    **{"changed": _("Changed"), "title": _("Title"), "guidelines": _("Guidelines"), "criteria": _("Criteria")},
+    **{"scores": _("Derived scores"), "thresholds": _("Thresholds"), "families": _("Models and families")},
+    **{"raters_per_item": _("Raters per item"), "arbitration": _("Dispute rule"), "blinding": _("Blinding")},
+    **{"sealed_splits": _("Sealed splits"), "rubric_version": _("Rubric version"), "version": _("Version")},
+    **dict(Study.State.choices),
+}
 
 
 class LogForm(forms.Form):
@@ -65,14 +87,17 @@ def audit_log(request: HttpRequest, study: Study) -> HttpResponse:
 
 
 def details(event: Event) -> str:
+    said = {name: value for name, value in event.details.items() if value not in (None, "", False)}
     return "; ".join(
-        f"{name}: {plain(value)}"
-        for name, value in event.details.items()
-        if name != "item" and (value or value == [])
+        str(WORDS.get(name, name)) + ("" if value is True else f": {plain(value, coded=name in CODED)}")
+        for name, value in said.items()
+        if name not in UNSHOWN and (event.action, name) != ("imported", "slug")
     )
 
 
-def plain(value: object) -> str:
+def plain(value: object, *, coded: bool = False) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} = {plain(inner)}" for name, inner in value.items())
-    return ", ".join(map(plain, value)) or "—" if isinstance(value, list) else str(value)
+        return ", ".join(f"{name} = {plain(inner)}" for name, inner in value.items()) or "—"
+    if isinstance(value, list):
+        return ", ".join(plain(inner, coded=coded) for inner in value) or "—"
+    return str(WORDS.get(str(value), value) if coded else value)

@@ -146,7 +146,7 @@ def people_rows(shelf: Shelf, questions: Sequence[Question]) -> Iterator[dict[st
             "cells": worded(questions, rating.answers),
         }
     for ruling in shelf.labels(Ruling.objects.all()).select_related("arbiter").order_by("pk"):
-        who = ruling.arbiter.name if ruling.arbiter else _("Imported")
+        who = ruling.arbiter.name if ruling.arbiter else _("From a file")
         yield {"label": ruling, "who": who, "role": _("Ruling"), "cells": worded(questions, ruling.answers)}
 
 
