@@ -11,6 +11,15 @@ for (const form of document.querySelectorAll("form[data-busy]")) {
   });
 }
 
+// The server cuts an oversized upload off unread, which a browser shows as a broken connection.
+for (const input of document.querySelectorAll("input[data-limit]")) {
+  input.addEventListener("change", () => {
+    const size = [...input.files].reduce((sum, file) => sum + file.size, 0);
+    input.setCustomValidity(size > Number(input.dataset.limit) ? input.dataset.tooLarge : "");
+    input.reportValidity();
+  });
+}
+
 // <form data-guard> asks before the page is left with changes that were not saved.
 for (const form of document.querySelectorAll("form[data-guard]")) {
   let unsaved = "unsaved" in form.dataset;

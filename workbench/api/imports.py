@@ -22,8 +22,8 @@ from annotation.models import Job
 from annotation.rest import JsonParser, StudyEndpoint, checked
 from annotation.rubric.kinds import Settings
 from annotation.work import parse
+from judging.storing import Stored
 from workbench import uploads
-from workbench.importing import Imported
 
 Rows = list[dict[str, Any]]
 
@@ -45,27 +45,34 @@ class FilesToImport(serializers.Serializer):
     dry_run = serializers.BooleanField(default=False)
 
 
-class ImportState(Struct):
-    """`state` is waiting, running, done or failed. Ask `url` again until it is one of the last two."""
+class ImportUnderWay(Struct):
+    """Ask `url` until it answers otherwise. `progress` runs from 0 to 1."""
 
     url: str
-    state: str
     progress: float
-    result: Imported | None
-    problems: list[str]
+
+
+class ImportResult(Struct):
+    stored: Stored
+    summary: str
+    notices: list[str]
+
+
+REPLIES = {200: ImportResult, 202: ImportUnderWay}
 
 
 class ImportEndpoint(StudyEndpoint):
-    def state(self, job: Job) -> ImportState:
+    def outcome(self, job: Job) -> Response:
+        if job.state == Job.State.FAILED:
+            raise InputError(*job.problems)
+        if job.state == Job.State.DONE:
+            return Response(job.result)
         url = self.request.build_absolute_uri(reverse("api-import", args=[self.study.slug, job.token]))
-        return ImportState(url, job.state, job.progress, job.result, job.problems)
+        return Response(ImportUnderWay(url, job.progress), status=202, headers={"Location": url})
 
     def take(self, files: Iterable[File], options: ReadOptions, *, dry_run: bool) -> Response:
         upload = uploads.keep(self.study, files)
-        job = upload.start(uploads.import_upload, self.user, options, dry_run=dry_run, once=True)
-        if job.state == Job.State.FAILED:
-            raise InputError(*job.problems)
-        return Response(self.state(job), status=200 if job.state == Job.State.DONE else 202)
+        return self.outcome(upload.start(uploads.import_upload, self.user, options, dry_run=dry_run, once=True))
 
 
 @extend_schema(tags=["imports"])
@@ -74,7 +81,7 @@ class Imports(ImportEndpoint):
 
     @extend_schema(
         request={"application/json": RowsToImport, "multipart/form-data": FilesToImport},
-        responses={200: ImportState, 202: ImportState},
+        responses=REPLIES,
     )
     def post(self, request: Request, slug: str) -> Response:
         """Import responses, ratings, verdicts and samples: all or nothing, and a repeat adds nothing.
@@ -97,8 +104,8 @@ class Imports(ImportEndpoint):
 
 @extend_schema(tags=["imports"])
 class OneImport(ImportEndpoint):
-    @extend_schema(responses=ImportState)
+    @extend_schema(responses=REPLIES)
     def get(self, request: Request, slug: str, token: str) -> Response:
-        """How an import is going, and what it added."""
+        """How an import is going; then what it added, or with 400, why it added nothing."""
         imports = uploads.upload_jobs(self.study).filter(function__endswith=uploads.import_upload.__name__)
-        return Response(self.state(get_object_or_404(imports, token=token)))
+        return self.outcome(get_object_or_404(imports, token=token))

@@ -1,6 +1,7 @@
 """Adding files to a study: upload, check the mapping, import."""
 
 import msgspec
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -19,7 +20,7 @@ from workbench import mapping, uploads
 from workbench.steps import next_steps
 from workbench.uploads import Upload, import_upload, options_of, preview_upload, upload_jobs
 
-ACCEPTED = ",".join((*SUFFIXES, ".zip", ".toml"))
+FILE_INPUT = {"accepted": ",".join((*SUFFIXES, ".zip", ".toml")), "limit": settings.MAX_UPLOAD_BYTES}
 
 
 @researcher_required
@@ -30,7 +31,7 @@ def imports(request: HttpRequest, study: Study) -> HttpResponse:
             return redirect("import", study.slug, receive(request, study).token)
         except InputError as error:
             problems = error.problems
-    context = {"study": study, "problems": problems, "accepted": ACCEPTED, "waiting": uploads.waiting(study)}
+    context = {"study": study, "problems": problems, "waiting": uploads.waiting(study)} | FILE_INPUT
     return render(request, "studio/imports.html", context, status=400 if problems else 200)
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from annotation.policy import can_create_study, user_of
 from annotation.presets import DEFAULT, PRESETS, Preset, default_spec, preset_spec
 from workbench.creating import create_study
-from workbench.views.imports import ACCEPTED, receive
+from workbench.views.imports import FILE_INPUT, receive
 
 OWN = Preset(
     "own",
@@ -38,7 +38,7 @@ def new_study(request: HttpRequest) -> HttpResponse:
         raise Http404
     form = NewStudyForm(request.POST or None)
     if not form.is_valid():
-        context = {"form": form, "presets": (*PRESETS, OWN), "accepted": ACCEPTED}
+        context = {"form": form, "presets": (*PRESETS, OWN)} | FILE_INPUT
         return render(request, "studio/new_study.html", context, status=400 if form.is_bound else 200)
     own = form.cleaned_data["preset"] == OWN.name
     spec = default_spec() if own else preset_spec(form.cleaned_data["preset"])

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from annotation.models import Item, Study
 from tests.desk import disputed_study
 from tests.factories import PASSWORD, make_item, make_study, make_user
+from tests.services import wait_until
 from workbench import browsing
 
 SPREADSHEET = (
@@ -34,7 +35,7 @@ def test_an_empty_install_and_a_russian_spreadsheet_give_a_first_rating_within_t
     page.expose_function("clicked", lambda: clicks.append(page.url))
     page.add_init_script(COUNT_CLICKS)
 
-    page.goto(re.search(r"http\S+/join/\S+", server.log.read_text())[0])
+    page.goto(wait_until(lambda: re.search(r"http\S+/join/\S+", server.output()))[0])
     create_account(page, "lead")
     page.get_by_role("link", name="Новое исследование").click()
     expect(page.get_by_label("Название")).to_be_focused()
