@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from django.db.models import Count, Q
-from django.urls import get_resolver, reverse
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -22,8 +22,6 @@ class Step(NamedTuple):
 
 def next_steps(study: Study, progress: StudyProgress | None = None) -> list[Step]:
     def to(label: str, name: str, *arguments: str) -> tuple[str, str]:
-        if name not in get_resolver().reverse_dict:  # until the judges' pages are routed
-            name = "imports"
         return label, reverse(name, args=[study.slug, *arguments])
 
     steps = [

@@ -21,6 +21,7 @@ from annotation.rest import MAX_ID
 from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import AnyCriterion, Checklist, Question
 from judging.loading import verdicts_of
+from judging.models import Status
 from workbench.browsing import SEALED, Filter, Labeled, facets, find_items, labeled
 
 PAGE = 50
@@ -31,6 +32,7 @@ STATES = FILTERED_STATES | {
     "idle": gettext_lazy("Not chosen for rating"),
     "failed": gettext_lazy("No response"),
 }
+STATUSES = dict(Status.choices)
 TONES = {"agreed": "good", "ruled": "good", "disputed": "warn", "failed": "bad"}
 
 
@@ -123,7 +125,7 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         "people": list(people_rows(shelf, questions)),
         "final": worded(questions, one.final),
         "metadata": list(one.item.response.metadata.items()),
-        "verdicts": [(verdict, worded(questions, verdict.answers)) for verdict in verdicts],
+        "verdicts": [(v, STATUSES.get(v.status, v.status), worded(questions, v.answers)) for v in verdicts],
         "siblings": siblings.order_by("pk").values("pk", "model", "source_id")[:60],
     }
     return render(request, "studio/item.html", context)
