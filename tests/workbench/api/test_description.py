@@ -68,7 +68,7 @@ def real_values(api):
         "id": Item.objects.first().pk,
         "number": validation.number,
     }
-    return lambda path: values | {"token": row.token for name, row in tokens.items() if f"/{name}/" in path}
+    return lambda path: values | {"token": next((r.token for name, r in tokens.items() if name in path), "")}
 
 
 @pytest.mark.django_db(transaction=True)
