@@ -55,7 +55,9 @@ def answer_cell(question: Question, answers: Answers) -> Cell:
 def rater_line(rating: RatingRecord) -> tuple[Cell, Answers, str]:
     role = {"ruling": _("ruling"), "second_look": _("second look")}.get(rating.purpose)
     about = ", ".join(filter(None, (role, rating.flagged and _("in doubt"))))
-    said = "\n".join(filter(None, (rating.note, *(f"“{mark.text}”" for mark in rating.marks))))
+    said = "\n".join(
+        filter(None, (rating.note, *(_("Marked: “%(text)s”") % {"text": mark.text} for mark in rating.marks)))
+    )
     return Cell(rating.rater or _("Final label"), about), rating.answers, said
 
 

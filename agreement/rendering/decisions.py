@@ -101,9 +101,6 @@ def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> 
         reason, step = adoption(report, topics, label, recorded=recorded)
     else:
         reason, step = objection(deciding, label)
-    warnings = favoritism_warnings(topics, label)
-    if summary.decision == "reject" and deciding.figures.judges[label].kappa_margin.rough:
-        warnings.append(_("There are few independent clusters, so the intervals behind this are rough."))
     on_each = [(topic.name, topic.figures.judges[label]) for topic in topics]
     return Card(
         judge=label,
@@ -112,7 +109,7 @@ def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> 
         reason=reason,
         step=step,
         criteria=[(name, decision_cell(judge.decision, judge.reason)) for name, judge in on_each],
-        warnings=warnings,
+        warnings=favoritism_warnings(topics, label),
     )
 
 

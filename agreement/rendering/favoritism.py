@@ -71,9 +71,9 @@ def favoritism_section(topic: Topic) -> Section:
         rows.append(finding_row(topic, whole, family.favoritism, judge_family=name, model_family=name))
     note = _(
         "How much kinder a judge is to its own family than to other models, beyond what the raters, or the "
-        "judges of other families, see in the same responses. General leniency is taken out. "
-        "A tilt is a first figure clearly above %(margin)s. Favoritism needs the second clearly above that, "
-        "and the first clearly above zero: other judges have biases of their own."
+        "judges of other families, see in the same responses. Favoritism must show against both, and clearly "
+        "exceed %(margin)s against the judges. If it clearly exceeds that against the raters alone, "
+        "it is a tilt."
     ) % {"margin": show(max(found.margin for found in findings), topic.gap_unit)}
     if any(found.allowance or found.peer_allowance for found in findings):
         note += " " + _("On yes/no answers, a figure must also exceed what plain strictness would produce.")
@@ -91,8 +91,8 @@ def family_matrix(topic: Topic) -> list[Block]:
         return []
     columns = list(dict.fromkeys(model_family for _judges, model_family in cells))
     points = topic.criterion.points or (0, 1)
-    # A quarter of the scale gets the darkest shade.
-    darkest = (max(points) - min(points)) / 4
+    # So that small differences stay pale, the darkest shade is never less than a quarter of the scale.
+    darkest = max((max(points) - min(points)) / 4, *(abs(estimate.value or 0) for estimate in cells.values()))
 
     def cell(judges: str, models: str) -> Cell:
         estimate = cells.get((judges, models))

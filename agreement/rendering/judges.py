@@ -72,6 +72,10 @@ def recall_table(topic: Topic) -> list[Block]:
     return [Table(_("Does the judge catch the defects?"), head, rows, note, chart)]
 
 
+def coverage_cell(topic: Topic, share: float | None, **filters: str) -> Cell:
+    return number(share, "share", None if share == 1 else topic.link(only="unanswered", **filters))
+
+
 def majority_table(topic: Topic) -> Table:
     rows = []
     for label, j in topic.figures.judges.items():
@@ -84,7 +88,7 @@ def majority_table(topic: Topic) -> Table:
                 figure(j.balanced_accuracy, "share", differs),
                 figure(j.leave_one_out, "share", differs),
                 figure(j.human_leave_one_out, "share", split),
-                number(j.coverage, "share", topic.link(judge=label, only="unanswered")),
+                coverage_cell(topic, j.coverage, judge=label),
                 number(j.no_majority, link=topic.link(judge=label, only="no_majority")),
             ]
         )
@@ -225,8 +229,10 @@ def coverage_table(topic: Topic) -> list[Block]:
         return [Text(_("Every judge has a usable verdict on every response."))]
     rows = []
     for model in dict.fromkeys(model for shares in coverage.values() for model in shares):
-        gaps = {label: topic.link(judge=label, model=model, only="unanswered") for label in coverage}
-        rows.append([Cell(model), *(number(coverage[j].get(model), "share", gaps[j]) for j in coverage)])
+        cells = (
+            coverage_cell(topic, own.get(model), judge=label, model=model) for label, own in coverage.items()
+        )
+        rows.append([Cell(model), *cells])
     note = _("The share of each model’s responses, rated or not, that have a usable verdict.")
     return [Table(_("Coverage by model"), [_("Model"), *coverage], rows, note)]
 

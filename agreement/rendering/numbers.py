@@ -92,14 +92,22 @@ def figure(estimate: Estimate | None, unit: Unit = "coefficient", link: Link | N
     if estimate is None:
         return Cell(NOTHING, estimate=Estimate(), unit=unit)
     return Cell(
-        show(estimate.value, unit), interval(estimate, unit), estimate, unit, link if estimate.n else None
+        show(estimate.value, unit),
+        interval(estimate, unit),
+        estimate,
+        unit,
+        None if estimate.value is None else link,
     )
 
 
 def number(value: float | None, unit: Unit = "count", link: Link | None = None, note: str = "") -> Cell:
     """A figure that has no interval by its nature. A count of nothing leads nowhere."""
     return Cell(
-        show(value, unit), note, Estimate(value=value), unit, link if value or unit != "count" else None
+        show(value, unit),
+        note,
+        Estimate(value=value),
+        unit,
+        None if value is None or (unit, value) == ("count", 0) else link,
     )
 
 

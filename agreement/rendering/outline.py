@@ -82,6 +82,10 @@ def caveats(report: Report) -> list[Text]:
         found.append(Text(sentence, "warn", {"page": "samples"}, _("Freeze a sample")))
     if report.thresholds != Thresholds():
         found.append(Text(_("The thresholds differ from the defaults. They are listed under Methods."), "warn"))
+    if any(j.kappa_margin.rough for figures in report.criteria.values() for j in figures.judges.values()):
+        found.append(
+            Text(_("Some decisions rest on fewer than 20 independent tasks, so they are less sure."), "warn")
+        )
     if counts.unblinded:
         sentence = _("Ratings and rulings by people who could see model names: %(n)s.")
         found.append(Text(sentence % {"n": count(counts.unblinded)}, "warn"))

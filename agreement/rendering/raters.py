@@ -7,9 +7,10 @@ from django.utils.translation import gettext as _
 from agreement.rendering.document import Block, Cell, Section, Table, Text
 from agreement.rendering.numbers import count, figure, inline, number, show
 from agreement.rendering.topic import Topic
+from agreement.report.schema import RaterPair
 
 # With more raters than this, only the pairs that agree least are listed.
-MATRIX_RATERS = 10
+MATRIX_RATERS = 12
 LISTED_PAIRS = 30
 
 
@@ -65,7 +66,7 @@ def coefficients(topic: Topic) -> Table:
 
 
 def each_rater(topic: Topic) -> Table:
-    rows = []
+    rows, scored = [], topic.criterion.worst is not None
     for name, rater in topic.figures.raters.each.items():
         differs = topic.link(rater=name, only="differs")
         rows.append(
@@ -73,32 +74,39 @@ def each_rater(topic: Topic) -> Table:
                 Cell(name),
                 figure(rater.kappa, link=differs),
                 figure(rater.agreement, "share", differs),
-                figure(rater.leniency, topic.gap_unit, differs),
+                *[figure(rater.leniency, topic.gap_unit, differs)] * scored,
                 number(rater.answers, link=topic.link(rater=name)),
             ]
         )
-    head = [_("Rater"), _("Kappa"), _("Same answer"), _("Leniency"), _("Answers")]
-    note = _("Each rater against the others on the same items. Positive leniency is kinder than they are.")
+    head = [_("Rater"), _("Kappa"), _("Same answer"), *[_("Leniency")] * scored, _("Answers")]
+    note = _("Positive leniency is kinder than the others are on the same items.") * scored
     return Table(_("Each rater against the others"), head, rows, note)
 
 
 def rater_pairs(topic: Topic) -> Table:
-    names, cells = list(topic.figures.raters.each), {}
-    pairs = topic.figures.raters.pairs
-    many = len(names) > MATRIX_RATERS
-    if many:
-        measured = (pair for pair in pairs if pair.kappa.low is not None)
-        pairs = sorted(measured, key=lambda pair: pair.kappa.high or 0)[:LISTED_PAIRS]
-    for pair in pairs:
+    names, pairs = list(topic.figures.raters.each), topic.figures.raters.pairs
+
+    def cell(pair: RaterPair) -> Cell:
         a, b = pair.raters
-        cell = figure(pair.kappa, link=topic.link(rater=a, other_rater=b, only="differs"))
-        cells[a, b] = cells[b, a] = replace(cell, shade=pair.kappa.value or 0)
-    if many:
-        rows = [[Cell(" / ".join(p.raters)), cells[p.raters], number(p.kappa.n)] for p in pairs]
-        note = _("Among the pairs with enough in common for an interval. The JSON report has every pair.")
+        shown = figure(pair.kappa, link=topic.link(rater=a, other_rater=b, only="differs"))
+        return replace(shown, shade=pair.kappa.value or 0)
+
+    if len(names) > MATRIX_RATERS:
+        measured = [pair for pair in pairs if pair.kappa.value is not None]
+        measured.sort(key=lambda pair: (pair.kappa.low is None, pair.kappa.value))
+        rows = [[Cell(" / ".join(p.raters)), cell(p), number(p.kappa.n)] for p in measured[:LISTED_PAIRS]]
+        note = _("Pairs with enough in common for an interval come first. The JSON report has every pair.")
         return Table(_("The pairs that agree least"), [_("Raters"), _("Kappa"), topic.units], rows, note)
-    rows = [[Cell(a), *(cells.get((a, b), Cell()) for b in names)] for a in names]
-    note = _("Cohen’s kappa on the items that both answered; on a scale, with quadratic weights.")
+    cells = {frozenset(pair.raters): cell(pair) for pair in pairs if pair.kappa.n}
+    for pair in pairs:
+        # Among many raters, most pairs have too little in common for an interval.
+        if pair.kappa.reason == "too_few_clusters":
+            cells[frozenset(pair.raters)] = replace(cell(pair), note=f"n = {count(pair.kappa.n)}")
+    rows = [[Cell(a), *(cells.get(frozenset((a, b)), Cell()) for b in names)] for a in names]
+    note = _(
+        "Cohen’s kappa on what both answered; on a scale, with quadratic weights. "
+        "Where that is too little for an interval, n is its size."
+    )
     return Table(_("Rater by rater"), ["", *names], rows, note, matrix=True)
 
 
@@ -115,17 +123,16 @@ def answers_given(topic: Topic) -> Table:
     return Table(_("Answers given"), [_("Answer"), _("Votes"), _("Majorities")], rows)
 
 
-def most_disputed(topic: Topic) -> list[Block]:
-    keys = topic.figures.raters.most_disputed
+def most_disputed(topic: Topic) -> Table:
     link = topic.link(only="split")
-    rows = [[Cell(item, link=link), Cell(model)] for item, model in keys]
-    return [Table(_("The most disputed items"), [_("Item"), _("Model")], rows)] if rows else []
+    rows = [[Cell(item, link=link), Cell(model)] for item, model in topic.figures.raters.most_disputed]
+    head = [_("Item"), _("Model A") if topic.criterion.kind == "preference" else _("Model")]
+    return Table(_("The most disputed items"), head, rows)
 
 
 def raters_section(topic: Topic) -> list[Block]:
     if not topic.figures.raters.percent.n:
         return []
-    details = [rater_pairs(topic), each_rater(topic), answers_given(topic), *most_disputed(topic)]
-    return [
-        Section(_("Raters"), [coefficients(topic), Section(_("The raters in detail"), details, folded=True)])
-    ]
+    tables = (rater_pairs(topic), each_rater(topic), answers_given(topic), most_disputed(topic))
+    details = Section(_("The raters in detail"), [table for table in tables if table.rows], folded=True)
+    return [Section(_("Raters"), [coefficients(topic), details])]

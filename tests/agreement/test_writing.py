@@ -10,7 +10,7 @@ from django.utils import translation
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from python_calamine import CalamineWorkbook
+from python_calamine import load_workbook
 
 from agreement.rendering.outline import outline
 from agreement.rendering.terminal import summary
@@ -72,7 +72,7 @@ def test_names_and_texts_stay_text_in_every_form():
 def test_a_workbook_holds_the_figures_as_unrounded_numbers():
     data = simulated()
     kappa = json.loads(written(data, "json"))["criteria"]["hallucination"]["judges"]["shaky"]["kappa"]
-    book = CalamineWorkbook.from_filelike(io.BytesIO(written(data, "xlsx")), load_merged_cells=False)
+    book = load_workbook(io.BytesIO(written(data, "xlsx")))
     row = next(row for row in book.get_sheet_by_name("2 Hallucination").to_python() if row[0] == "shaky")
     assert row[2:5] == pytest.approx([kappa["value"], kappa["low"], kappa["high"]], abs=1e-12)
 
