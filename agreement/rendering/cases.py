@@ -12,6 +12,7 @@ from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import Question
 from annotation.rubric.scores import all_pass_criteria
 from annotation.rubric.spec import StudySpec
+from judging.models.runs import Status
 
 # Characters of a text that are quoted.
 EXCERPT = 6000
@@ -61,12 +62,17 @@ def rater_line(rating: RatingRecord) -> tuple[Cell, Answers, str]:
     return Cell(rating.rater or _("Final label"), about), rating.answers, said
 
 
+def status_name(status: str) -> str:
+    """A file may bring statuses of its own."""
+    return str(dict(Status.choices).get(status, status))
+
+
 def judge_line(verdict: VerdictRecord) -> tuple[Cell, Answers, str]:
     about = (
         verdict.judge.version != "1" and _("version %(version)s") % {"version": verdict.judge.version},
         verdict.repeat > 1 and _("repeat %(n)s") % {"n": verdict.repeat},
         verdict.order == "ba" and _("B shown first"),
-        verdict.status != "ok" and verdict.status,
+        verdict.status != "ok" and status_name(verdict.status),
     )
     return Cell(verdict.judge.name, ", ".join(filter(None, about))), verdict.answers, verdict.explanation
 

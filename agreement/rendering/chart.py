@@ -3,11 +3,11 @@ follows the dark theme, with no inline style."""
 
 import math
 
-from django.utils.formats import get_format
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from agreement.rendering.document import Chart, Point
+from agreement.rendering.numbers import exact, stated
 
 
 class Axis:
@@ -29,8 +29,7 @@ class Axis:
         return f"{min(max(5 + 90 * share, 0), 100):.2f}%"
 
     def label(self, tick: float) -> str:
-        text = f"{tick * 100:g}%" if self.percent else f"{tick:g}"
-        return text.replace(".", get_format("DECIMAL_SEPARATOR")).replace("-", "−")
+        return stated(tick) if self.percent else exact(tick)
 
     def heading(self) -> SafeString:
         labels = format_html_join(

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy, ngettext, pgettext_lazy
 
 from agreement.rendering.document import Card, Cell, Text, Tone
 from agreement.rendering.favoritism import favoritism_warnings
-from agreement.rendering.numbers import count, show, stated
+from agreement.rendering.numbers import count, exact, show, stated
 from agreement.rendering.topic import Topic, family_name
 from agreement.report.schema import Report
 from agreement.stats.results import DecisionReason
@@ -168,7 +168,7 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
                 "The raters agree too little on “%(criterion)s” to measure a judge against them: "
                 "%(human)s where %(least)s is needed (0 is chance, 1 is perfect)."
             )
-            return reason % (words | {"least": show(limits.min_human_kappa)}), mend_the_rubric(topic)
+            return reason % (words | {"least": exact(limits.min_human_kappa)}), mend_the_rubric(topic)
         case "too_few_critical":
             reason = _(
                 "Too few defects were found to show whether it catches them. Cases of “%(critical)s” on "
@@ -251,7 +251,7 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
         return reason % words, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
     if judge.human_kappa.value is None:
         reason = _(
-            "The raters gave the same answer on “%(criterion)s” every time, "
+            "The ratings on “%(criterion)s” are all one and the same answer, "
             "so nothing shows whether it can tell good from bad."
         )
     else:

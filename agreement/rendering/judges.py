@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from agreement.rendering.decisions import TONES, decision_cell
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table, Text
-from agreement.rendering.numbers import NOTHING, figure, number, p_cell, show, stated, why
+from agreement.rendering.numbers import NOTHING, exact, figure, number, p_cell, stated, why
 from agreement.rendering.topic import Topic, named
 from agreement.stats.majority import label_scores
 from agreement.stats.results import Confusion, Estimate
@@ -183,7 +183,7 @@ def habits_section(topic: Topic) -> Section:
     note = _(
         "Calderon, Reichart and Dror (2025), with ε = %(epsilon)s. It is here for comparison and never "
         "decides: it ignores clusters and weights, and passes a judge that never flags a rare defect."
-    ) % {"epsilon": show(topic.report.thresholds.alt_test_epsilon, "points")}
+    ) % {"epsilon": exact(topic.report.thresholds.alt_test_epsilon)}
     head = [_("Judge"), _("Winning rate"), _("Advantage probability"), _("Raters tested")]
     blocks.append(Table(_("Alt-test"), head, rows, note))
     return Section(_("Other checks of the judges"), blocks, folded=True)

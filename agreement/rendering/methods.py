@@ -1,10 +1,12 @@
 """A methods paragraph for a paper. It states only what this report did."""
 
+from dataclasses import replace
+
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from agreement.rendering.document import Cell, Section, Table, Text
-from agreement.rendering.numbers import count, inline, number, show, stated
+from agreement.rendering.numbers import count, exact, inline, number, stated
 from agreement.rendering.topic import Topic
 from agreement.report.schema import Report
 from annotation.rubric.spec import Thresholds
@@ -25,7 +27,7 @@ THRESHOLDS = {
 
 def thresholds_table(thresholds: Thresholds) -> Table:
     def cell(value: float) -> Cell:
-        return number(value, "count" if value > 1 else "coefficient")
+        return replace(number(value), text=exact(value))
 
     rows = [
         [Cell(str(words), name), cell(getattr(thresholds, name)), cell(getattr(Thresholds(), name))]
@@ -66,9 +68,7 @@ def data_sentences(report: Report) -> list[str]:
 def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
     limits = report.thresholds
     ratios = {
-        topic.name: show(judge.kappa_ratio, "points")
-        for topic in topics
-        for judge in topic.figures.judges.values()
+        topic.name: exact(judge.kappa_ratio) for topic in topics for judge in topic.figures.judges.values()
     }
     sentences = [
         _(
@@ -85,12 +85,12 @@ def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
             "and adoption needed at least %(cases)s such cases in %(clusters)s clusters."
         )
         words = {"cases": count(limits.min_critical), "clusters": limits.min_critical_clusters}
-        sentences.append(sentence % (words | {"ratio": show(limits.recall_ratio, "points")}))
+        sentences.append(sentence % (words | {"ratio": exact(limits.recall_ratio)}))
     sentence = _(
         "Adoption also needed %(clusters)s clusters, a kappa of %(kappa)s between raters, and usable verdicts "
         "on %(coverage)s of the rated items."
     )
-    words = {"kappa": show(limits.min_human_kappa, "points"), "coverage": stated(limits.min_coverage)}
+    words = {"kappa": exact(limits.min_human_kappa), "coverage": stated(limits.min_coverage)}
     sentences.append(sentence % (words | {"clusters": limits.min_clusters}))
     if any(j.favoritism.vs_humans.n for topic in topics for j in topic.figures.judges.values()):
         sentences.append(

@@ -61,9 +61,13 @@ def show(value: float | None, unit: Unit = "coefficient", *, suffix: bool = True
     return f"{text}\u00a0{_('pp')}" if gap else f"{text}%"
 
 
+def exact(value: float) -> str:
+    """A setting or a round number, with the digits that it has: 0.875."""
+    return f"{value:g}".replace(".", get_format("DECIMAL_SEPARATOR")).replace("-", "−")
+
+
 def stated(share: float) -> str:
-    """A threshold, with the digits that it was given: 80%, 97.25%."""
-    return f"{share * 100:g}%".replace(".", get_format("DECIMAL_SEPARATOR"))
+    return f"{exact(share * 100)}%"
 
 
 def count(value: float) -> str:

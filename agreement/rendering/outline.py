@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from agreement.leaderboard.section import leaderboard_section
+from agreement.rendering.cases import status_name
 from agreement.rendering.decisions import cards, headline
 from agreement.rendering.document import Block, Cell, Document, Section, Table, Text
 from agreement.rendering.favoritism import favoritism_section
@@ -142,5 +143,5 @@ def calls_section(report: Report) -> list[Section]:
     ]
     note = _("A call that gave no verdict is never counted as a wrong answer. It lowers the judge’s coverage.")
     title = _("Calls without a verdict")
-    table = Table(title, [_("Judge"), _("Usable"), *statuses], rows, note)
+    table = Table(title, [_("Judge"), *map(status_name, ("ok", *statuses))], rows, note)
     return [Section(title, [table], "calls")] if statuses else []

@@ -35,7 +35,7 @@ def raters_sentence(topic: Topic) -> Text:
 def cautions(topic: Topic) -> list[Block]:
     sentences = {
         "one_label": _(
-            "Every rater gave the same answer every time. That says nothing about whether they would agree "
+            "All the ratings are one answer. That says nothing about whether the raters would agree "
             "on a different case, so alpha is undefined."
         ),
         "lone_dissent": _(

@@ -3,7 +3,7 @@
 from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table
-from agreement.rendering.numbers import count, figure, number
+from agreement.rendering.numbers import count, exact, figure, number
 from agreement.rendering.topic import Topic, family_name
 from agreement.report.schema import ModelReport
 
@@ -15,9 +15,9 @@ def meaning(topic: Topic) -> str:
         return _("Share of “%(yes)s”: %(better)s") % {"yes": criterion.label("yes"), "better": better}
     if criterion.kind == "scale":
         points = criterion.points or ()
-        return _("Mean score, from %(worst)g (worst) to %(best)g (best)") % {
-            "worst": points[0],
-            "best": points[-1],
+        return _("Mean score, from %(worst)s (worst) to %(best)s (best)") % {
+            "worst": exact(points[0]),
+            "best": exact(points[-1]),
         }
     return _("Share of checks passed") if topic.by_check else _("Share of wins; a tie counts half")
 
