@@ -51,7 +51,11 @@ class Process:
     def start(self):
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(self.command, stdout=log, stderr=log, **self.options)
-        wait_until(self.ready)
+        try:
+            wait_until(self.ready, seconds=300)
+        except BaseException:
+            self.kill()
+            raise
         return self
 
     def ready(self):

@@ -58,8 +58,9 @@ def fast_forward(slug: str) -> None:
     with connection.cursor() as cursor:
         for member in study.members.filter(is_rater=True).order_by("name")[:3]:
             cursor.execute(
-                "INSERT INTO annotation_seat (item_id, member_id, role, state, swapped, changed_at, decline_reason)"
-                f" SELECT id, {member.pk}, 'rater', 'done', false, '2027-01-01 00:00:00', '' {source} ORDER BY id"
+                "INSERT INTO annotation_seat (item_id, member_id, role, state, swapped, changed_at,"
+                f" decline_reason) SELECT id, {member.pk}, 'rater', 'done', false, '2027-01-01 00:00:00', ''"
+                f" {source} ORDER BY id"
             )
             cursor.execute(
                 'INSERT INTO annotation_rating (item_id, rater_id, revision, "current", answers, note, "order",'

@@ -66,7 +66,8 @@ class LabelStudio:
             command = [self.environment / "bin/gunicorn", "core.wsgi", "--chdir", package, "--timeout", 900]
             command += ["-b", f"127.0.0.1:{self.port}", "-w", WORKERS, "--threads", THREADS]
             env = env | {"DJANGO_SETTINGS_MODULE": "core.settings.label_studio"}
-        self.server = Process(command, log=self.folder / "server.log", port=self.port, env=env).start()
+        self.server = Process(command, log=self.folder / "server.log", port=self.port, env=env)
+        self.server.start()
         Client(self.port).send("GET", "/user/login/")
 
     def stop(self) -> None:
