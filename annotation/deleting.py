@@ -47,15 +47,19 @@ def resume_deletions() -> None:
 def paths_to_study() -> dict[Model, str]:
     """Each model that belongs to a study, with its lookup to it; a model comes before those it refers to."""
     keys = {
-        model: [f for f in model._meta.concrete_fields if f.is_relation and f.related_model is not model]
+        model: {
+            field: field.related_model
+            for field in model._meta.concrete_fields
+            if field.related_model and field.related_model is not model
+        }
         for model in apps.get_models(include_auto_created=True)
     }
     paths: dict[Model, str] = {Study: "pk"}
-    graph = {model: [key.related_model for key in keys[model]] for model in keys}
-    for model in TopologicalSorter(graph).static_order():
-        if owners := [key for key in keys[model] if key.related_model in paths]:
-            owner = min(owners, key=lambda key: (key.null, paths[key.related_model].count("__")))
-            paths[model] = f"{owner.name}__{paths[owner.related_model]}"
+    for model in TopologicalSorter({model: keys[model].values() for model in keys}).static_order():
+        ways = [(key.null, f"{key.name}__{paths[to]}") for key, to in keys[model].items() if to in paths]
+        if ways:
+            # A key that every row has, and then the fewest joins.
+            paths[model] = min(ways, key=lambda way: (way[0], way[1].count("__")))[1]
     return dict(reversed(paths.items()))
 
 

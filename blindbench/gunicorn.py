@@ -1,6 +1,7 @@
 """`gunicorn -c python:blindbench.gunicorn`. Run `blindbench setup` first, after every upgrade too."""
 
 import os
+import sys
 
 wsgi_app = "blindbench.wsgi"
 bind = "127.0.0.1:8000"
@@ -14,3 +15,9 @@ def post_worker_init(worker: object) -> None:
     from blindbench.worker import start_embedded
 
     start_embedded()
+
+
+def worker_exit(server: object, worker: object) -> None:
+    # The master calls this too, for a worker that is already gone, and has not loaded Django.
+    if background := sys.modules.get("blindbench.worker"):
+        background.stop()

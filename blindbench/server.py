@@ -15,6 +15,7 @@ from waitress.server import create_server
 from waitress.task import ErrorTask
 
 from annotation.errors import InputError
+from blindbench import worker
 from blindbench.error_pages import size_advice
 
 THREADS = 16
@@ -72,7 +73,6 @@ class Server:
 
     def run(self) -> None:
         """Serve until Ctrl+C or SIGTERM."""
-        from blindbench.worker import start_embedded
 
         server = create_server(
             get_wsgi_application(),
@@ -87,6 +87,7 @@ class Server:
         # Each query gives the GIL up. By default a writer then waits 5 ms for it, with the write lock held.
         sys.setswitchinterval(0.0005)
         get_resolver().check()
-        start_embedded()
+        worker.start_embedded()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         server.run()
+        worker.stop()

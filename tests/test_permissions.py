@@ -27,17 +27,20 @@ MEMBERS = {"rater", "other rater", "arbiter", "other arbiter", "researcher"}
 SIGNED_IN = MEMBERS | {"administrator", "outsider", "removed"}
 EVERYONE = SIGNED_IN | {"disabled", "stranger"}
 MANAGERS = {"researcher", "administrator"}
+ADMINISTRATORS = {"administrator"}
 # A URL with a study's slug is for its managers, and one with its code for its raters or arbiters. The rest:
 OTHERS = {
     **dict.fromkeys(["login", "logout", "language", "join", "health"], EVERYONE),
     **dict.fromkeys(["home", "account", "api-tokens", "api-schema", "api-docs"], SIGNED_IN),
     **dict.fromkeys(["api-queues", "api-studies"], SIGNED_IN),
-    **dict.fromkeys(["accounts", "connections", "new-connection"], {"administrator"}),
-    **dict.fromkeys(["connection", "delete-connection", "api-connection"], {"administrator"}),
-    **dict.fromkeys(["deletion", "revoke-api-token"], {"researcher"}),
+    **dict.fromkeys(["accounts", "connections", "new-connection"], ADMINISTRATORS),
+    **dict.fromkeys(["connection", "delete-connection", "api-connection"], ADMINISTRATORS),
+    # These two belong to one person.
+    "deletion": {"researcher"},
+    "revoke-api-token": {"researcher"},
     **dict.fromkeys(["new-study", "api-connections"], MANAGERS | {"outsider"}),
 }
-MAY_POST = {"api-studies": MANAGERS | {"outsider"}, "api-connections": {"administrator"}}
+MAY_POST = {"api-studies": MANAGERS | {"outsider"}, "api-connections": ADMINISTRATORS}
 
 
 def desk_role(route):

@@ -4,7 +4,6 @@ from axes.utils import reset as forget_failures
 from django.db import IntegrityError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from annotation import invitations
@@ -24,7 +23,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     if invitation.user:
         form = NewPasswordForm(invitation.user, posted)
     elif not request.user.is_authenticated:
-        form = NewAccountForm(posted, instance=User(language=get_language()))
+        form = NewAccountForm(posted, instance=User(language=request.LANGUAGE_CODE))
     if posted is None or (form and not form.is_valid()):
         # The study's slug and title may name the models, so the page shows neither.
         shown = {field: getattr(invitation, field) for field in ("kind", "roles", "name", "created_by")}

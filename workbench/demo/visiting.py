@@ -6,7 +6,6 @@ from django.contrib import messages
 from django.contrib.auth.hashers import make_password
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from annotation.accounts.sessions import sign_in
@@ -48,7 +47,7 @@ def choose_role(request: HttpRequest) -> HttpResponse:
         return redirect("demo")
     if (role := request.POST.get("role", "")) not in ROLES:
         raise Http404
-    study = study_in(get_language())
+    study = study_in(request.LANGUAGE_CODE)
     sign_in(request, visitor(study, role))
     if role == "researcher":
         return redirect("report", study.slug)
