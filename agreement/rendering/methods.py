@@ -123,18 +123,22 @@ def methods_paragraph(report: Report, topics: list[Topic]) -> str:
         sentences.append(_("Corrected model scores are PPI++ estimates (Angelopoulos, Duchi and Zrnic, 2023)."))
     sentences.append(
         _(
-            "Intervals are 95% leave-one-cluster-out jackknife intervals, in Wilson’s form for shares, where a "
+            "Intervals are 95%% leave-one-cluster-out jackknife intervals, in Wilson’s form for shares, where a "
             "cluster is a scenario or a task. They cover new tasks, not new raters."
         )
+        % {}
     )
     return " ".join(sentences)
 
 
 def methods_section(report: Report, topics: list[Topic]) -> Section:
-    reading = _(
-        "Under a figure is its 95% interval, or the reason why the figure or its interval is missing. "
-        "A cluster is a task, or a group of tasks from one scenario; an interval from under 20 is rough. "
-        "“pp” is percentage points."
+    reading = (
+        _(
+            "Under a figure is its 95%% interval, or the reason why the figure or its interval is missing. "
+            "A cluster is a task, or a group of tasks from one scenario; an interval from under 20 is rough. "
+            "“pp” is percentage points."
+        )
+        % {}
     )
     thresholds = Section(_("Thresholds"), [thresholds_table(report.thresholds)], folded=True)
     return Section(
