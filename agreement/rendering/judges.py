@@ -135,7 +135,7 @@ def confusion_section(topic: Topic, against: str) -> list[Block]:
         note += " " + _("Shares are weighted by the chance of selection; counts are not.")
     head = [_("Judge"), _("Agreement"), _("Balanced accuracy"), _("Precision"), _("Recall"), "F1", topic.units]
     matrices = [confusion_matrix(topic, label, c, against, corner) for label, c in confusions.items()]
-    return [Section(title, [*matrices, Table(_("Accuracy"), head, rows, note)], folded=True)]
+    return [Section(title, [*matrices, Table(_("Each judge in figures"), head, rows, note)], folded=True)]
 
 
 def pairs_section(topic: Topic) -> list[Block]:

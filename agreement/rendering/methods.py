@@ -123,8 +123,8 @@ def methods_paragraph(report: Report, topics: list[Topic]) -> str:
         sentences.append(_("Corrected model scores are PPI++ estimates (Angelopoulos, Duchi and Zrnic, 2023)."))
     sentences.append(
         _(
-            "Intervals are 95%% leave-one-cluster-out jackknife intervals, in Wilson’s form for shares, where a "
-            "cluster is a scenario or a task. They cover new tasks, not new raters."
+            "Intervals are 95%% leave-one-cluster-out jackknife intervals, in Wilson’s form for shares, where "
+            "a cluster is a scenario or a task. They cover new tasks, not new raters."
         )
         % {}
     )

@@ -26,6 +26,7 @@ REASONS = {
     "too_few_items": gettext_lazy("too few items"),
     "unknown_family": gettext_lazy("the family is unknown"),
     "no_own_responses": gettext_lazy("no own-family responses"),
+    "no_shared_tasks": gettext_lazy("no rated task has responses of its family and of another"),
     "no_peers": gettext_lazy("no judge of another family"),
     "weak_reference": gettext_lazy("the reference is too noisy"),
     "no_spread": gettext_lazy("no spread between clusters"),

@@ -67,7 +67,7 @@ def drift_section(drift: Drift, spec: StudySpec) -> Section:
             row += [figure(change.kappa_change, "coefficient_gap"), figure(change.same_answer, "share")]
         rows.append(row)
     head = [_("Criterion"), _("Kappa then"), _("Kappa now")] + [
-        _("Change"),
+        _("Change in kappa"),
         _("Same answer as then"),
     ] * drift.fresh
     note = _("The change sets the new verdicts against the old on the same items and today’s ratings.")

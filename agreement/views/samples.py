@@ -37,7 +37,7 @@ class PlanForm(forms.Form):
 
 
 class SampleForm(forms.Form):
-    name = forms.CharField(label=_("Name"), max_length=200)
+    name = forms.CharField(label=_("Name of the sample"), max_length=200)
     size = forms.IntegerField(
         label=_("Items"),
         min_value=1,
