@@ -13,11 +13,10 @@ from annotation.models import Item, Job, RubricVersion
 from annotation.queue import deal
 from annotation.records import SampleRecord
 from annotation.tokens import issue_token
-from judging.connections import save_connection
-from judging.models import Call, Connection, Exchange, Passage, Run
 from tests.desk import rate, settle
 from tests.factories import default_answers, make_item, make_member, make_rating, make_study, make_verdict
-from tests.services import free_port
+from tests.judges import make_connection, make_judge, run_judge
+from tests.provider import Provider
 
 PROVIDER_KEY = "a-made-up-provider-key"
 
@@ -53,15 +52,9 @@ def furnish(slug, marker):
     invitations.invite(study, ["rater"], name=marker, by=researcher.user)
     RubricVersion.objects.get_or_create(study=study, number=1, defaults={"settings": study.settings})
     KeptResult.objects.create(study=study, key="old", value=text)
-    Passage.objects.create(study=study, digest="digest", text=text)
-    # Nothing is ever sent: the run is over.
-    connection = save_connection(
-        Connection(), user=None, name=slug, base_url=f"http://127.0.0.1:{free_port()}/v1", key=PROVIDER_KEY
-    )
-    judge, item = study.judges.get(), Item.objects.of(study).first()
-    run = Run.objects.create(study=study, connection=connection, judge=judge, name=judge.name, state="done")
-    call = Call.objects.create(run=run, item=item, status="ok")
-    Exchange.objects.create(call=call, request={"messages": []}, http_status=200, reply=text, latency=1)
+    with Provider() as provider:
+        connection = make_connection(provider, name=slug, key=PROVIDER_KEY)
+        run = run_judge(judge := make_judge(study, connection))
     validation = freeze_validation(study, user=researcher.user, judge=judge.name)
     decide(validation, researcher.user)
     approve(validation, researcher.user)
@@ -72,9 +65,9 @@ def furnish(slug, marker):
         arbiter=arbiter,
         researcher=researcher,
         seats={"rater": deal(rater), "arbiter": deal_dispute(arbiter)},
-        item=item,
+        item=Item.objects.of(study).first(),
         judge=judge,
         connection=connection,
         run=run,
-        call=call,
+        call=run.calls.first(),
     )
