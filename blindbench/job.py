@@ -18,6 +18,8 @@ def run_job(pk: int, environment: dict[str, str]) -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
     # Ctrl-C reaches every process of the terminal. The worker decides what ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(5)
     os.environ.update(environment)
     django.setup()
     from annotation import jobs

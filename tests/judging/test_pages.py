@@ -1,0 +1,139 @@
+"""The judges' pages, in Chromium, with the embedded worker's loop making the calls."""
+
+import threading
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.db import connection as database
+from django.test.utils import CaptureQueriesContext
+from playwright.sync_api import expect
+
+from annotation import jobs
+from blindbench import worker
+from judging.models import Run
+from tests.factories import make_member, make_study, make_user
+from tests.judges import make_connection, make_judge, run_judge, work
+from tests.provider import VERDICT, completion
+from tests.services import wait_until
+
+KEY = "key-0123456789"
+USAGE = {"prompt_tokens": 1000, "completion_tokens": 0}
+
+
+@pytest.fixture
+def page(live_server, new_page):
+    page = new_page(live_server.url, make_user("admin", is_admin=True))
+    page.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)
+    return page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).or_(
+        page.get_by_role("link", name=name, exact=True)
+    ).click()
+    page.wait_for_load_state()
+
+
+def is_accessible(page):
+    report = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa"]})
+    assert not report.violations_count, report.generate_report()
+    return KEY not in page.content()
+
+
+def test_a_judge_goes_from_a_model_name_to_verdicts_while_the_page_follows(page, provider, monkeypatch):
+    monkeypatch.setattr(worker, "stopping", threading.Event())
+    worker.start_embedded()
+    make_study(6)
+    verdict = VERDICT | {"explanation": "<script>alert(1)</script>"}
+    provider.answer = lambda r: completion("Hm." if len(provider.requests) == 2 else verdict, usage=USAGE)
+    try:
+        page.goto("/studies/study/judges/")
+        press(page, "Add a connection")
+        press(page, "vLLM")
+        page.get_by_label("Base URL").fill(provider.url)
+        page.get_by_label("Key", exact=True).fill(KEY)
+        page.get_by_label("Prices").fill("* 10,0 0")
+        press(page, "Save")
+        page.get_by_role("table").get_by_role("link").click()
+        assert is_accessible(page)
+
+        page.goto("/studies/study/judges/new/")
+        page.get_by_label("Model", exact=True).fill("qwen3-8b")
+        press(page, "Save")
+        press(page, "Try on one item")
+        expect(page.get_by_text("0.060 USD")).to_be_visible()
+        expect(page.get_by_text(verdict["explanation"], exact=True)).to_be_visible()
+        assert is_accessible(page)
+        page.get_by_label("Spending cap").fill("0.03")
+        press(page, "Start the run")
+        expect(page.get_by_text("could pass the spending cap")).to_be_visible()
+        page.get_by_label("Spending cap").fill("")
+        press(page, "Resume")
+        expect(page.get_by_text("Finished")).to_be_visible()
+        expect(page.get_by_text("no JSON object")).to_be_visible()
+        press(page, "Retry the failures")
+        expect(page.get_by_text("Answered: 6")).to_be_visible()
+        assert provider.requests[-1].headers["authorization"] == f"Bearer {KEY}"
+    finally:
+        worker.stop()
+        jobs.wake()
+        wait_until(lambda: all(thread.name != "worker" for thread in threading.enumerate()))
+
+
+def test_responses_are_collected_from_an_uploaded_file_for_two_models(page, provider, tmp_path):
+    study = make_study(0)
+    make_connection(provider)
+    (path := tmp_path / "tasks.csv").write_text("prompt\nWhen?\nWho?\n")
+    page.goto("/studies/study/generate/")
+    page.get_by_label("Tasks").set_input_files(path)
+    page.get_by_label("Models", exact=True).fill("first\nsecond")
+    press(page, "Try on one task")
+    work()
+    press(page, "Start these runs")
+    work(study)
+    expect(page.get_by_text("Finished")).to_have_count(2)
+    assert (study.item_count, set(study.model_names), is_accessible(page)) == (4, {"first", "second"}, True)
+
+
+def test_a_panel_is_made_and_sends_its_disagreements_to_people(client, provider, connection):
+    study = make_study(3, rate_all=False)
+    client.force_login(make_member(study, "researcher", "researcher").user)
+    first = run_judge(make_judge(study, connection, "a")).judge_id
+    provider.answer = lambda request: completion(VERDICT | {"response_quality": 1})
+    fields = {
+        "name": "both",
+        "rule": "mean",
+        "members": [first, run_judge(make_judge(study, connection, "b")).judge_id],
+    }
+    page = client.post("/studies/study/judges/panel/", fields, follow=True)
+    assert "100.0%" in page.text
+    sent = client.post(page.request["PATH_INFO"] + "send/", {"reasons": "apart"}, follow=True)
+    assert "Added to the raters’ queue: 3" in sent.text
+
+
+def test_a_refused_form_says_why_and_keeps_what_was_typed(client, connection):
+    client.force_login(make_member(make_study(), "researcher", "researcher").user)
+    fields = {"connection": connection.pk, "model": "m", "prompt": "{{response}} by {{model}}"}
+    page = client.post("/studies/study/judges/new/", fields).text
+    assert ("cannot use “model”" in page, fields["prompt"] in page) == (True, True)
+    assert "not a JSON object" in client.post("/studies/study/judges/new/", fields | {"parameters": "{a}"}).text
+
+
+def test_pages_make_as_many_queries_for_many_judges_runs_and_calls_as_for_few(client, connection):
+    client.force_login(make_user("admin", is_admin=True))
+
+    def queries(slug, size):
+        study = make_study(size, slug=slug)
+        run: Run = [run_judge(make_judge(study, connection, f"j{n}")) for n in range(size)][-1]
+        paths = ["judges/", f"judges/{run.judge_id}/", "runs/", f"runs/{run.pk}/", f"runs/{run.pk}/calls/"]
+        with CaptureQueriesContext(database) as captured:
+            found = [
+                client.get(f"{root}/studies/{slug}/{path}").status_code
+                for root in ("", "/api")
+                for path in paths
+            ]
+        assert found.count(200) == 8
+        return len(captured)
+
+    assert queries("small", 2) == queries("large", 6)
