@@ -1,14 +1,19 @@
 """Changing who is in a study. A person's ratings and rulings stay, whatever happens to their roles."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from annotation import audit, invitations, seats
 from annotation.errors import InputError
 from annotation.invitations import ROLES
-from annotation.models import Member, User
+from annotation.models import Item, Member, Seat, Study, User
+from annotation.seating import ratable
+
+HEAD = 100
 
 
 def roles_of(member: Member) -> list[str]:
@@ -51,3 +56,38 @@ def replace(member: Member, *, by: User) -> str:
 def refuse_lockout(member: Member, by: User) -> None:
     if member.user_id == by.pk and not by.is_admin:
         raise InputError(_("You cannot end your own role as researcher. Ask another researcher to do it."))
+
+
+def invited_roles(study: Study) -> Counter[str]:
+    return Counter(
+        role for roles in invitations.pending(study).values_list("roles", flat=True) for role in roles
+    )
+
+
+def shortage(study: Study) -> dict[str, int]:
+    """How many more raters and arbiters must join before the work can be finished.
+
+    Nobody gets an item twice, so a head count would not tell. Items that nobody can take are left
+    behind at the head of each queue, and only that is looked at.
+    """
+    present = study.members.filter(active=True, user__is_active=True)
+    raters, arbiters = (
+        set(present.filter(**{role: True}).values_list("pk", flat=True)) for role in ("is_rater", "is_arbiter")
+    )
+    waiting = ratable(study).filter(queued=True, open_seats__gt=0).order_by("position")
+    unfilled = dict(waiting.values_list("pk", "open_seats")[:HEAD])
+    disputes = Item.objects.unsealed(study).filter(state=Item.State.DISPUTED).order_by("-severity", "position")
+    disputed = list(disputes.values_list("pk", flat=True)[:HEAD])
+    spent = Seat.objects.filter(
+        Q(state__in=(Seat.State.DONE, Seat.State.DECLINED)) | Q(state=Seat.State.HELD, role=Seat.Role.RATER),
+        item__in=[0, *unfilled, *disputed],
+    )
+    had = defaultdict(set)
+    for item, member in spent.values_list("item", "member"):
+        had[item].add(member)
+    gaps = [free - len(raters - had[item]) for item, free in unfilled.items()]
+    if not study.item_count:
+        gaps = [study.spec.raters_per_item - len(raters)]
+    to_come = bool(gaps) and study.spec.arbitration.rule != "none"
+    no_arbiter = any(arbiters <= had[item] for item in disputed) or (to_come and not arbiters)
+    return {"rater": max([0, *gaps]), "arbiter": int(no_arbiter)}

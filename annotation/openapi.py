@@ -16,7 +16,10 @@ class Refusal(Struct):
 
 
 class Schema(AutoSchema):
-    """Adds the one shape of errors to every operation."""
+    """Gives every operation a summary, and the one shape of errors."""
+
+    def get_summary(self) -> str:
+        return self.get_description().partition("\n")[0].partition(". ")[0].removesuffix(".")
 
     def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
         error = self._get_response_for_code(Refusal, "4XX", ["application/json"])

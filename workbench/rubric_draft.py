@@ -224,7 +224,10 @@ def finish_criterion(draft: CriterionDraft, old: AnyCriterion | None) -> AnyCrit
         raise InputError(_("an answer has a description but no value."))
     answers = [answer for answer in answers if answer.value]
     fields: dict[str, Any] = {
-        **{"kind": draft.kind, "key": draft.key, "title": draft.title, "question": draft.question},
+        "kind": draft.kind,
+        "key": draft.key,
+        "title": draft.title,
+        "question": draft.question,
         "labels": {answer.value: answer.label for answer in answers if answer.label},
         "descriptions": {answer.value: answer.description for answer in answers if answer.description},
     }
@@ -270,7 +273,10 @@ def finish_check(check: CheckDraft) -> dict[str, Any]:
     if not check.text:
         raise InputError(_("a check has no text. Write it, or remove the check."))
     return {
-        **{"id": check.id, "text": check.text, "weight": weight_of(check.weight), "forbidden": check.forbidden},
+        "id": check.id,
+        "text": check.text,
+        "weight": weight_of(check.weight),
+        "forbidden": check.forbidden,
         "any_of": [line.strip() for line in check.any_of.splitlines() if line.strip()],
     }
 

@@ -15,6 +15,7 @@ SETTINGS = {
     "TITLE": "Blindbench API",
     "VERSION": "1",
     "DESCRIPTION": "Send a personal token as `Authorization: Bearer TOKEN`. It may do what its owner may do.",
+    "TAGS": [{"name": name} for name in ("studies", "imports", "items", "results", "validations")],
     "OAS_VERSION": "3.1.0",
     "POSTPROCESSING_HOOKS": [],
     "COMPONENT_SPLIT_REQUEST": True,

@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 @researcher_required
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
     if not study.item_count:
-        return render(request, "studio/dashboard.html", {"study": study, "steps": next_steps(study)})
+        return render(request, "studio/dashboard.html", {"study": study, "steps": next_steps(study, None)})
     counted, reported = study_progress(study), study_report(study)
     context = {
-        **{"study": study, "progress": counted.value, "steps": next_steps(study, counted.value)},
+        "study": study,
+        "progress": counted.value,
+        "steps": next_steps(study, counted.value),
         "kept": counted if counted.stale or counted.building or counted.problems else reported,
         **(work_of(study, counted.value) if counted.value else {}),
         **(agreement_of(study, reported.value) if reported.value else {}),

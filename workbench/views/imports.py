@@ -17,6 +17,7 @@ from annotation.files.sources import SUFFIXES
 from annotation.models import Job, Study
 from annotation.policy import researcher_required, user_of
 from workbench import mapping, uploads
+from workbench.progress import study_progress
 from workbench.steps import next_steps
 from workbench.uploads import Upload, import_upload, options_of, preview_upload, upload_jobs
 
@@ -61,9 +62,12 @@ def step(request: HttpRequest, study: Study, token: str) -> HttpResponse:
     if job.state in (Job.State.WAITING, Job.State.RUNNING):
         return render(request, "studio/import_running.html", context)
     if done and uploads.is_import(job):
-        return render(request, "studio/import_done.html", context | {"steps": next_steps(study)})
+        steps = next_steps(study, study_progress(study).value)
+        return render(request, "studio/import_done.html", context | {"steps": steps})
     context |= {
-        **{"preview": preview, "options": options, "encodings": mapping.ENCODINGS},
+        "preview": preview,
+        "options": options,
+        "encodings": mapping.ENCODINGS,
         "problems": job.problems or (preview.problems if preview else []),
         "tables": mapping.tables_of(preview, options) if preview else [],
         "needs_model": options.model or (preview and any(table.needs_model for table in preview.tables)),

@@ -45,7 +45,7 @@ class FilterForm(forms.Form):
     def __init__(self, request: HttpRequest, study: Study) -> None:
         super().__init__(request.GET)
         known = kept(study, facets, dict[str, list[str]]).value or {}
-        raters = study.members.filter(is_rater=True).order_by("name").values_list("name", flat=True)
+        raters = study.members.order_by("name").values_list("name", flat=True)
         menus: dict[str, tuple[str, Any]] = {
             "state": (_("State"), FILTERED_STATES),
             "model": (_("Model"), {name: name for name in sorted(study.model_names)}),
@@ -75,8 +75,13 @@ def items(request: HttpRequest, study: Study) -> HttpResponse:
         badge(one) | {"cells": [summary(study, one, c) for c in criteria]} for one in labeled(study, found.ids)
     ]
     context = {
-        **{"study": study, "form": form, "criteria": criteria, "rows": rows, "after": found.after},
-        **{"filtered": wanted != Filter(), "page_size": PAGE},
+        "study": study,
+        "form": form,
+        "criteria": criteria,
+        "rows": rows,
+        "after": found.after,
+        "filtered": wanted != Filter(),
+        "page_size": PAGE,
     }
     return render(request, "studio/items.html", context)
 
@@ -116,12 +121,10 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     verdicts = verdicts_of(shelf).select_related("judge").order_by("judge__name", "judge", "repeat", "order")
     siblings = Item.objects.of(study).filter(task__study=study, task__key=one.item.task.key).exclude(pk=pk)
     context = badge(one) | {
-        **{
-            "study": study,
-            "tab": "items",
-            "questions": questions,
-            "expected": worded(questions, one.item.response.expected),
-        },
+        "study": study,
+        "tab": "items",
+        "questions": questions,
+        "expected": worded(questions, one.item.response.expected),
         "people": list(people_rows(shelf, questions)),
         "final": worded(questions, one.final),
         "metadata": list(one.item.response.metadata.items()),

@@ -18,7 +18,6 @@ from annotation import invitations, members
 from annotation.errors import InputError
 from annotation.models import Member, Study
 from annotation.policy import can_reset_password, researcher_required, user_of
-from workbench.steps import team
 
 ROLES = {
     "rater": gettext_lazy("Rater"),
@@ -48,9 +47,8 @@ def worded(roles: list[str]) -> str:
 
 @researcher_required
 def people(request: HttpRequest, study: Study) -> HttpResponse:
-    have, user = team(study), user_of(request)
-    needed = {"rater": study.spec.raters_per_item, "arbiter": 1}
-    lacking = {role: max(needed[role] - have[role] - have[f"invited_{role}"], 0) for role in needed}
+    user, invited = user_of(request), members.invited_roles(study)
+    lacking = {role: max(count - invited[role], 0) for role, count in members.shortage(study).items()}
     form = InviteForm(request.POST or None, initial=lacking | {"researcher": 0})
     if form.is_valid():
         if form.roles():
@@ -60,7 +58,8 @@ def people(request: HttpRequest, study: Study) -> HttpResponse:
         form.add_error(None, _("Say how many people to invite."))
     everyone = study.members.select_related("user").order_by("-active", "name")
     context = {
-        **{"study": study, "form": form},
+        "study": study,
+        "form": form,
         "members": [(member, worded(members.roles_of(member))) for member in everyone],
         "pending": [(invitation, worded(invitation.roles)) for invitation in invitations.pending(study)],
     }
@@ -95,8 +94,12 @@ def person(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
         except InputError as error:
             problems = error.problems
     context = {
-        **{"study": study, "tab": "people", "member": member, "problems": problems},
-        **{"roles": ROLES, "held": members.roles_of(member)},
+        "study": study,
+        "tab": "people",
+        "member": member,
+        "problems": problems,
+        "roles": ROLES,
+        "held": members.roles_of(member) or ["rater"],
         "can_reset": member.user and can_reset_password(user_of(request), member.user),
     }
     return render(request, "studio/person.html", context, status=400 if problems else 200)

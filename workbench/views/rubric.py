@@ -50,8 +50,13 @@ def rubric(request: HttpRequest, study: Study) -> HttpResponse:
         except InputError as error:
             problems = error.problems
     context = {
-        **{"study": study, "tab": "study-settings", "draft": draft, "problems": problems},
-        **{"kinds": KINDS, "score_kinds": SCORE_KINDS, "unsaved": request.method == "POST"},
+        "study": study,
+        "tab": "study-settings",
+        "draft": draft,
+        "problems": problems,
+        "kinds": KINDS,
+        "score_kinds": SCORE_KINDS,
+        "unsaved": request.method == "POST",
         "then": then,
         "locked": has_labels(study),
         "versions": study.rubric_versions.order_by("-number").values("number", "created_at")[:50],

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotation.arbitration import deal_dispute
+from annotation.members import shortage
 from annotation.models import Item, Rating, Study
 from annotation.queue import deal
 from annotation.seats import pass_on
@@ -183,6 +184,22 @@ def test_the_invitation_form_offers_the_people_who_are_lacking(admin):
     admin.post(f"{BASE}invitations/{links[0][1]}/revoke/")
     admin.logout()
     assert [admin.get(link).status_code == 200 for _label, _number, link in links] == [False, True, True]
+
+
+def test_a_shortage_is_seen_when_the_people_at_hand_have_all_had_an_item():
+    study = make_study(1)
+    team = [make_member(study, name, "rater", "arbiter") for name in "abc"]
+    assert shortage(study) == {"rater": 0, "arbiter": 0}
+    for member, vote in zip(team, ("yes", "no", "no"), strict=True):
+        rate(member, default_answers(vote))
+    assert shortage(study) == {"rater": 0, "arbiter": 1}
+    change_settings(study, user=None, raters_per_item=4)
+    assert shortage(study)["rater"] == 1
+    fourth = make_member(study, "d")
+    seat = deal(fourth)
+    assert shortage(study)["rater"] == 0
+    pass_on(fourth, seat.token, reason="conflict")
+    assert shortage(study)["rater"] == 1
 
 
 def test_rules_families_and_thresholds_are_saved_without_unsealing_anything(admin):
