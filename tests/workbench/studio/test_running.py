@@ -110,7 +110,7 @@ def test_no_page_tells_a_disputed_sealed_split_from_an_agreed_one_until_it_is_op
     for study in studies:
         change_settings(study, user=None, sealed_splits=())
     opened = zip(*(everything_shown(admin, study) for study in studies), strict=True)
-    assert sum(one == other for one, other in opened) == 1  # The people page.
+    assert all(one != other for one, other in opened)
 
 
 def test_search_ignores_case_in_russian_and_goes_on_past_an_empty_stretch(monkeypatch):
