@@ -78,7 +78,9 @@ class LabelReader:
                 for whose, asked, others in voices:
                     given = [(field, row.get(column)) for field, column in asked]
                     fields = {f: v for f, column in others if (v := row.get(column)) is not None and v != ""}
-                    self._label(entry, given, fields | whose, origin)
+                    # With a column for each, a blank says only that this one did not see the item.
+                    if len(voices) == 1 or fields or not all(cells.blank(cell) for _field, cell in given):
+                        self._label(entry, given, fields | whose, origin)
             except InputError as error:
                 for problem in error.problems:
                     self.problems.add(origin, problem)

@@ -177,6 +177,8 @@ class Reading:
             if not texts and "id" not in layout.column_of:
                 raise self.no_column(layout, "id")
         if self.options.source and not any(layout.needs_source for layout in self.layouts):
+            if filled and not any(layout.sources for layout in filled):
+                raise self._no_answers(filled[0], [criterion.key for criterion in self.spec.criteria])
             raise InputError(
                 _("A source was stated, but no table has answers without a rater or judge column of its own.")
             )
@@ -222,12 +224,7 @@ class Reading:
         ):
             raise self.no_column(layout, "response")
         if not layout.sources or (strays and draft.answer_columns(layout).keys() & set(layout.unused)):
-            raise Unstated(
-                COLUMN_OPTION,
-                _("%(file)s has no column for %(keys)s. Its columns are: %(columns)s.")
-                % {"file": name, "keys": ", ".join(absent), "columns": _listed(layout.table.columns)},
-                *self._draft(),
-            )
+            raise self._no_answers(layout, absent)
         for column in layout.unused:
             for key in difflib.get_close_matches(normal(column), absent, 1, 0.85):
                 raise Unstated(
@@ -245,15 +242,24 @@ class Reading:
                 % {"file": name},
             )
 
-    def no_column(self, layout: Layout, field: str) -> InputError:
+    def _no_answers(self, layout: Layout, keys: list[str]) -> InputError:
         return Unstated(
             COLUMN_OPTION,
+            _("%(file)s has no column for %(keys)s. Its columns are: %(columns)s.")
+            % {"file": layout.table.name, "keys": ", ".join(keys), "columns": _listed(layout.table.columns)},
+            *self._draft(),
+        )
+
+    def no_column(self, layout: Layout, field: str) -> InputError:
+        return Unstated(
+            f"--column HEADER={field}" + (", --column HEADER=response@MODEL" if field == "response" else ""),
             _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Rename or map one.")
             % {"file": layout.table.name, "field": field, "columns": _listed(layout.table.columns)},
         )
 
     def _draft(self) -> list[str]:
         answering = [one for one in self.layouts if one.kind in ("ratings", "verdicts") or one.names_source]
+        answering = answering or (self.layouts if self.options.source else [])
         if not self.default_rubric or not (settings := draft.draft_settings(answering)):
             return []
         advice = _("The default rubric does not fit. Complete this draft, and save it as study.toml:")

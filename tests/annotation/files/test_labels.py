@@ -249,3 +249,7 @@ def test_columns_that_do_not_fit_the_default_rubric_get_a_draft_that_guesses_not
 
 def test_answers_outside_the_default_scale_get_a_draft_too():
     assert "seen: 9" in refusal(study("ratings", rating(response_quality=9)))
+
+
+def test_a_stated_rater_of_columns_that_fit_no_criterion_gets_a_draft():
+    assert 'key = "correct"' in refusal(Table.of("sheet", [RESPONSES[0] | {"correct": "yes"}]), rater="ann")
