@@ -78,7 +78,7 @@ def estimates(report: Report) -> pd.DataFrame:
         for figure, estimate in _figures(part)
         if figure[0] != "each"
     ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).astype(dict.fromkeys(["value", "low", "high", "se"], float))
 
 
 def _rows(rows: Rows) -> Iterable[Mapping[Any, Any]]:

@@ -57,12 +57,12 @@ class Biases:
             return not_assessable("no_scores")
         if not family:
             return not_assessable("unknown_family")
-        if family not in self.families:
+        own = np.array([name == family for name in scope.tables.families])[sides.model]
+        if not own.any():
             return not_assessable("no_own_responses")
         usable = self.comparable(judge)
         if not usable.any():
             return not_assessable(missing(scope.rated))
-        own = self.family_of_model[sides.model] == self.families.index(family)
         if scope.is_preference:
             used = usable & own & (np.bincount(sides.unit, own)[sides.unit] == 1)
         else:
@@ -72,7 +72,7 @@ class Biases:
             has_own, has_other = (np.bincount(task, side)[task] > 0 for side in (own, ~own))
             used = usable & has_own & has_other
         if not own[used].any() or (own[used].all() and not scope.is_preference):
-            return not_assessable("no_own_responses")
+            return not_assessable("no_shared_tasks")
         others = {j.family for j in scope.tables.judges} - {"", family}
         peers = self.mean_of(sorted(j for other in others for j in self.scope.members(other)))
         sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))

@@ -20,7 +20,8 @@ NoValue = Literal[
     "unknown_selection",
     "too_few_clusters",
     "unknown_family",
-    "no_own_responses",  # no rated task has responses both from the judge's family and from another
+    "no_own_responses",  # no response in the cut is from the judge's family
+    "no_shared_tasks",  # no rated task has responses both from the judge's family and from another
     "no_peers",  # no judge from another known family
     "weak_reference",  # the raters, or the peers, track quality too weakly to correct for scale
 ]

@@ -44,15 +44,13 @@ def test_bad_rows_are_named():
         blindbench.report(responses=RESPONSES, ratings=RATINGS, study=study)
 
 
-def test_it_needs_no_settings_and_leaves_no_files(tmp_path):
-    script = """
-import blindbench
-ratings = [{"id": 1, "rater": "a", "hallucination": "yes"}]
-report = blindbench.report(responses=[{"id": 1, "model": "m"}], ratings=ratings)
-print(report.criteria["hallucination"].models["m"].human.value)
-"""
+def test_the_documented_example_needs_no_settings_and_leaves_no_files(tmp_path):
+    page = (settings.RESOURCES / "docs" / "notebooks.md").read_text(encoding="utf-8")
+    script = page.split("```python")[1].split("```")[0]
+    script += "blindbench.report(responses=responses)  # the default rubric"
     env = {key: value for key, value in os.environ.items() if key != "DJANGO_SETTINGS_MODULE"}
     env |= {"PYTHONPATH": str(settings.RESOURCES), "BLINDBENCH_HOME": str(tmp_path / "home")}
     done = subprocess.run([sys.executable, "-c", script], env=env, cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "1.0\n", done.stderr
+    assert done.returncode == 0, done.stderr
+    assert "value=0.444" in done.stdout
     assert not list(tmp_path.iterdir())

@@ -160,6 +160,17 @@ def test_a_choice_has_shares_but_no_score():
     assert (model.human.reason, model.label_shares) == ("no_scores", [0.5, 0.25, 0.25])
 
 
+@pytest.mark.parametrize(
+    ("name", "reason"), [("o3", "no_shared_tasks"), ("gemini", "no_own_responses"), ("mine", "unknown_family")]
+)
+def test_favoritism_that_cannot_be_assessed_says_why(name, reason):
+    found = section(grid([YES, NO] * 20, {name: ["yes"] * 40}, models=["gpt-4o", "claude"] * 20))
+    assert (found.judges[name].favoritism.finding, found.judges[name].favoritism.reason) == (
+        "not_assessable",
+        reason,
+    )
+
+
 def test_a_pseudonymized_report_names_no_rater():
     report = report_of(grid([YES, NO], {"j": ["yes", "no"]})).pseudonymized()
     assert b"rater-" not in report.to_json()
