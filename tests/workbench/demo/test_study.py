@@ -5,6 +5,8 @@ import pytest
 
 from agreement.report.build import build_report
 from agreement.tables import tabulate
+from annotation.blinding import TEXTS, blind_item
+from annotation.masking import MASK
 from annotation.models import Item, Study
 from judging.loading import load_study
 from judging.storing import store_study
@@ -36,6 +38,9 @@ def test_the_visitor_has_third_ratings_to_give_and_disputes_to_settle():
     items = Item.objects.of(study)
     assert Counter(items.filter(state="open").values_list("rated", flat=True)) == {2: 40, 1: 8}
     assert items.filter(state="disputed").count() == 12
+    shown = [blind_item(study, item).responses[0] for item in items.select_related(*TEXTS)]
+    assert not any(re.search("alder|birch|cedar", text, re.IGNORECASE) for text in shown)
+    assert 0 < sum(MASK in text for text in shown) < 30
     assert build_report(tabulate(load_study(study))) == build_report(tabulate(demo_study()))
 
 
