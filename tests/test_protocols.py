@@ -12,12 +12,12 @@ from statistics import mean, median
 
 import pytest
 from django.core.management import CommandError, call_command
-from judging.panels import agreement_of
 from sklearn.metrics import f1_score, recall_score
 
 from annotation.blinding import blind_item
 from annotation.models import Item, Study
 from annotation.presets import PRESETS, preset_folder, preset_spec
+from judging.panels import agreement_of
 from tests.provider import Provider, completion
 
 pytestmark = pytest.mark.django_db(transaction=True)

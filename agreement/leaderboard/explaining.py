@@ -33,7 +33,9 @@ def meaning(spec: StudySpec, key: str, score: Score | None) -> str:
             text = _("The mean of: %(parts)s.") % {"parts": ", ".join(names.values())}
         case Composite():
             total = sum(score.weights.values())
-            parts = ", ".join(f"{names[key]} {show(w / total, 'share')}" for key, w in score.weights.items())
+            parts = ", ".join(
+                f"{name} {show(score.weights[key] / total, 'share')}" for key, name in names.items()
+            )
             text = _("A share of the maximum, weighted: %(parts)s.") % {"parts": parts}
     if score.requires:
         text += " " + _("A response that fails “%(name)s” gets the lowest score.") % {

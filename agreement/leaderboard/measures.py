@@ -183,7 +183,7 @@ def _item_scores(tables: Tables, score: Score, source: Source, lowest: float) ->
     size, parts = len(tables.items), [tables.criteria[key] for key in score.sources]
     if isinstance(score, Composite):
         shares = [_share_of_maximum(part, source, size, average=score.average_raters) for part in parts]
-        value = np.average(shares, axis=0, weights=list(score.weights.values()))
+        value = np.average(shares, axis=0, weights=[score.weights[key] for key in score.sources])
     elif isinstance(score, Mean):
         value = np.mean([_points(part, source) for part in parts], axis=0)
     elif isinstance(score, WeightedShare) or not isinstance(parts[0].criterion, Checklist):

@@ -77,7 +77,8 @@ class Composite(Derived, frozen=True, kw_only=True, tag="composite"):
 
     @property
     def sources(self) -> tuple[str, ...]:
-        return tuple(self.weights)
+        # Heaviest first: PostgreSQL does not keep the order of a JSON object's keys.
+        return tuple(sorted(self.weights, key=lambda key: (-self.weights[key], key)))
 
 
 class Mean(Derived, frozen=True, kw_only=True, tag="mean"):
