@@ -56,8 +56,9 @@ def main() -> None:
     for size in (1_000, 10_000, 100_000):
         tables = tabulate(study(size))
         report = build_report(tables)
+        standing = {key: section.judges for key, section in report.criteria.items()}
         start = time.process_time()
-        boards = build_leaderboard(tables, select(tables), report.criteria, report.judges).boards
+        boards = build_leaderboard(tables, select(tables), report.criteria, standing).boards
         spent = time.process_time() - start
         print(f"{size:>7} items, {MODELS} models, {TAGS} tags, {len(boards)} boards: {spent:.2f} s of CPU")
 
