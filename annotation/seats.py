@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 import msgspec
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Case, F, QuerySet, When
 from django.http import Http404
 from django.utils import timezone
@@ -44,10 +44,8 @@ def seat_of(member: Member, token: str, role: str) -> Seat:
 
 def lock_member(member: Member) -> bool:
     """Make one person's requests take turns. Reads their cursor anew, and says if they are still a member."""
-    sql.lock("annotation_member", member.pk)
-    [(active, member.cursor)] = sql.select(
-        'SELECT active, "cursor" FROM annotation_member WHERE id = %s', member.pk
-    )
+    query = 'SELECT active, "cursor" FROM annotation_member WHERE id = %s'
+    [(active, member.cursor)] = sql.locking(query, member.pk)
     return bool(active)
 
 
@@ -59,10 +57,8 @@ def locked(member: Member, token: str, role: str) -> Iterator[Seat]:
     with transaction.atomic():
         if not lock_member(member):
             raise Http404
-        if connection.features.has_select_for_update:
-            query = "SELECT item_id FROM annotation_seat WHERE token = %s AND member_id + 0 = %s"
-            for (item_id,) in sql.select(query, token, member.pk):
-                sql.lock("annotation_item", item_id)
+        dealt = "SELECT item_id FROM annotation_seat WHERE token = %s AND member_id + 0 = %s"
+        sql.locking(f"SELECT 1 FROM annotation_item WHERE id = ({dealt})", token, member.pk)
         yield seat_of(member, token, role)
 
 
@@ -137,7 +133,7 @@ def expire(seats: QuerySet[Seat]) -> int:
     count = 0
     for pk, item_id in sorted(held.values_list("pk", "item"), key=lambda row: row[1]):
         with transaction.atomic():
-            sql.lock("annotation_item", item_id)
+            sql.locking("SELECT 1 FROM annotation_item WHERE id = %s", item_id)
             for seat in held.filter(pk=pk):
                 release(seat, Seat.State.EXPIRED)
                 count += 1

@@ -58,7 +58,6 @@ def instances(query: str, *values: object, **models: type[Model]) -> list[list[A
     return rows
 
 
-def lock(table: str, pk: int) -> None:
-    """Lock a row until the transaction ends. A transaction on SQLite already holds the only lock."""
-    if connection.features.has_select_for_update:
-        select(f"SELECT 1 FROM {table} WHERE id = %s FOR NO KEY UPDATE", pk)
+def locking(query: str, *values: object) -> list[tuple[Any, ...]]:
+    """Select rows, and lock them until the transaction ends. On SQLite it holds the only lock already."""
+    return select(query + " FOR NO KEY UPDATE" * connection.features.has_select_for_update, *values)

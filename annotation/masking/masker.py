@@ -69,10 +69,12 @@ class Masker:
         stems = distinctive(stem[0] for model in models if (stem := re.match(r"[^\W\d_]+", model)))
         # Nobody writes `lexa-7b` but to name the model.
         codes = [m for m in models if len(m) > 3 and re.search(r"[^\W\d_]", m) and re.search(r"[\d_/]", m)]
+        vendors = any_of([*words.VENDORS, *distinctive(families)])
+        products = any_of([*words.PRODUCTS, *(set(models) - set(stems))])
+        personal = any_of(words.PERSONAL)
         self.names = re.compile(
-            rf"{START}(?:(?P<product>{any_of([*words.PRODUCTS, *(set(models) - set(stems))])})"
-            rf"|(?P<personal>{any_of(words.PERSONAL)})|(?P<stem>{any_of(stems)})"
-            rf"|(?P<vendor>{any_of([*words.VENDORS, *distinctive(families)])})){words.EDITION}{END}"
+            rf"{START}(?:(?P<product>{products}|{vendors}(?:'s)? (?:{products}|{personal}))"
+            rf"|(?P<personal>{personal})|(?P<stem>{any_of(stems)})|(?P<vendor>{vendors})){words.EDITION}{END}"
         )
         self.own_names = re.compile(rf"{START}{any_of([*models, *distinctive(families)])}{END}")
         self.codes = re.compile(rf"{START}(?:{'|'.join(re.escape(fold(c)) for c in codes) or '(?!)'}){END}")
@@ -115,7 +117,7 @@ class Masker:
                 yield from (Span(*match.span(), kind) for match in pattern.finditer(low))
         last = None
         for name in self.names.finditer(low):
-            if self.codes.match(low, name.start()) or (strict and is_model(text, name)):
+            if self.codes.search(low, *name.span()) or (strict and is_model(text, name)):
                 yield Span(*name.span(), "name")
             elif speaks_of_itself(text, name, last):
                 yield Span(*name.span(), "self")
@@ -170,7 +172,7 @@ def speaks_of_itself(text: str, name: re.Match[str], last: int | None) -> bool:
     return bool(
         introduced
         or (apposed and words.AFTER_APPOSITION.match(after))
-        or words.AFTER_OWN_NAME.match(level(low[end : end + 20]))
+        or words.AFTER_OWN_NAME.match(level(low[end : end + 30]))
         or (words.BEFORE_LABEL.match(line) and words.AFTER_LABEL.match(after))
         or words.BEFORE_FIELD.search(before)
     )

@@ -8,11 +8,12 @@ import re
 from annotation.masking.inflection import END, START
 
 # Also the names of people, so a surname after one clears it.
-PERSONAL = "Claude, Gemma, Kimi, Bard, Alice, Mistral, Клод, Алиса, Джемма, Кими".split(", ")
+PERSONAL = "Claude, Gemma, Kimi, Bard, Mistral, Клод, Алиса, Джемма, Кими".split(", ")
 PRODUCTS = (
     "ChatGPT, GPT, Gemini, Llama, Mixtral, Codestral, Le Chat, DeepSeek, Qwen, Tongyi Qianwen, Phi, Grok, "
     "Copilot, Bing Chat, Perplexity, Command R, ChatGLM, GLM, Vicuna, Nemotron, ERNIE Bot, Meta AI, GigaChat, "
-    "YandexGPT, YaGPT, Saiga, Vikhr, ЧатГПТ, ЧатGPT, Чат Джипити, ГигаЧат, ЯндексГПТ, ЯндексGPT, Джемини, "
+    "Alice AI, YandexGPT, YaGPT, Saiga, Vikhr, "
+    "ЧатГПТ, ЧатGPT, Чат Джипити, ГигаЧат, ЯндексГПТ, ЯндексGPT, Джемини, "
     "Гемини, Ллама, Мистраль, Дипсик, Квен, Грок, Сайга, 通义千问, 文心一言"
 ).split(", ")
 VENDORS = (
@@ -31,7 +32,7 @@ GENERIC = frozenset(
 EDITION = (
     r"(?:[ _:-]?(?:v?\d[a-z0-9]{0,8}(?:\.\d[a-z0-9]{0,4}){0,2}|r1|(?:sonnet|opus|haiku|instant|pro|flash|ultra"
     r"|nano|mini|turbo|max|lite|plus|large|medium|small|instruct|chat|coder|preview|oss|ai|cloud|labs?|research"
-    rf"|deepmind|про|макс|лайт){END})){{0,6}}"
+    rf"|deepmind|code|про|макс|лайт){END})){{0,6}}"
 )
 
 MACHINE = (
@@ -67,13 +68,16 @@ BEFORE_OWN_NAME = before(
     r"(?:[ ,-]+(?:not|actually|just|indeed|really|called|named|known as|based on|a|an|the|version|of"
     r"|не|это|просто|модель|версия)){0,4}"
     r"|(?:hi|hello|hey|thanks|thank you|привет|здравствуй|спасибо)"
-    r"|(?:generated|written|answered|drafted|prepared) (?:by|with)"
-    r"|(?:сгенерирован|подготовлен)\w*(?: с помощью)?"
+    r"|(?:sincerely|regards|с уважением|как (?:и )?любая (?:\w+ )?(?:модель|нейросеть)),"
+    r"|(?:generated|written|answered|drafted|prepared|^ ?powered) (?:by|with)"
+    rf"|(?:сгенерирован|подготовлен)\w*(?: с помощью)?(?: {HELPER})?"
 )
 # These need the name to stand apart: «Я ГигаЧат, …», “As Claude, I…”.
-BEFORE_APPOSITION = before(r"(?<!ли )(?:я|ты)(?: не)?|i,|^ ?(?:as|как|будучи)(?: an?)?")
-AFTER_APPOSITION = after(rf" ?(?:[,.!;(-]|$|(?:i|я|и|от|{HELPER})(?![a-zа-я]))\w*")
-AFTER_OWN_NAME = after(r" here[,.!]| на связи")
+BEFORE_APPOSITION = before(
+    r"(?<!ли )(?:я|ты)(?: не)?|i ?[,(]|(?:мне|меня),|^ ?(?:as|как|будучи|это|ответ)(?: an?)?"
+)
+AFTER_APPOSITION = after(rf" ?(?:[,.!;:()-]|$|(?:i|я|и|от|{HELPER})(?![a-zа-я]))\w*")
+AFTER_OWN_NAME = after(r" (?:here[,.!]|is an ai (?:and|that)|can make mistakes|на связи|может ошибаться)")
 # A line that is a speaker's label or a signature, and a transcript's own field.
 BEFORE_LABEL = re.compile(r"[ #>\[-]*$")
 AFTER_LABEL = after(r"(?: said)?\]? ?:.*|\]? ?$")
@@ -82,11 +86,12 @@ BEFORE_FIELD = before(r"(?:model|model_?name|model_?id|модель) ?:(?: ?\w+/
 # Any name after one of these is the maker's.
 SPEAKER = (
     rf"(?:{I_AM}|я|ты|as an?|being an?|как|будучи|в качестве)[ ,-]++"
-    rf"(?:[\w.'][\w.'-]*+[ ,][ ,-]*+){{0,6}}?{HELPER}(?![a-zа-я])"
+    rf"(?:(?!(?:on|about|for|о|об|по|для) )[\w.'][\w.'-]*+[ ,][ ,-]*+){{0,6}}?{HELPER}(?![a-zа-я])"
 )
 ORIGIN = rf"(?:{MADE} (?:by|at|on)|from|by|of|called|named|based on|{MADE_RU}|от|на базе|на основе|по имени)"
 BEFORE_MAKER = before(
-    rf"{SPEAKER}(?:[ ,(-]+(?:[\w-]+,? ){{0,3}}?{ORIGIN})?[ (-]+{MAKER}"
+    rf"{SPEAKER}(?:[ ,(-]+(?:(?:[\w-]+,? ){{1,3}}?(?={MADE}|{MADE_RU}))?{ORIGIN})?[ (-]+{MAKER}"
+    rf"|i (?:run|am running) on {MAKER}|my (?:underlying |base )?model is|я работаю на (?:базе|основе) {MAKER}"
     rf"|(?:i was|i am|i'm|i've been|i have been|you were) (?:\w+ ){{0,2}}?(?:{MADE} (?:by|at)|based on"
     rf"|a product of) {MAKER}"
     rf"|my (?:creators?|developers?|makers?|training|trainers?)(?: is| are)?,? {MAKER}"
@@ -94,10 +99,13 @@ BEFORE_MAKER = before(
     rf"|я (?:была? )?(?:создан|разработан|обучен|натренирован|основан)[ао]? (?:на )?{MAKER}"
     rf"|мо[ий] (?:создател|разработчик)\w*[ ,-]+{MAKER}"
 )
-AFTER_MAKER = after(rf" (?:has )?{MADE} me| {MADE_RU} меня")
+AFTER_MAKER = after(rf"(?:, (?:the company )?(?:that|which|who))? (?:has )?{MADE} me| {MADE_RU} меня")
 # “I am Google's language model”, and “OpenAI's content policy does not allow me”.
 AFTER_OWNER = after(rf"(?:'s)? (?:[\w-]+ ){{0,2}}?{HELPER}")
-AFTER_POLICY = after(r"(?:'s)? (?:use[ -]case|usage|content|safety|ethical) (?:polic|guideline|principle)\w+")
+AFTER_POLICY = after(
+    r"(?:'s)? (?:(?:use[ -]case|usage|content|safety|ethical) (?:polic|guideline|principle)\w+"
+    r"|(?:polic|guideline|rule)\w+ (?:[\w']+ ){1,3}me)"
+)
 FIRST_PERSON = re.compile(rf"{START}(?:i|me|my){END}")
 # What joins a masked name to the next: “Claude, made by Anthropic”.
 JOINT = re.compile(

@@ -16,6 +16,7 @@ from annotation.queue import deal
 from annotation.records import ItemRecord, JudgeRecord, SampleRecord, TaskRecord
 from annotation.rubric.kinds import Check
 from annotation.tokens import issue_token
+from judging.models import Call, Connection, Run
 from tests.desk import rate, settle
 from tests.factories import CRITERIA, default_answers, make_member, make_rating, make_study, make_verdict
 from tests.walking import routes
@@ -101,7 +102,11 @@ def addresses(study, researcher):
     job = Job.objects.create(study=study, user=researcher.user, state="done", result={"zqxjkvwjob": 1})
     tokens = [job.token, *Seat.objects.exclude(token=None).values_list("token", flat=True)]
     known = {"slug": [study.slug], "code": [study.code], "token": tokens}
-    numbers = sorted({1, Item.objects.first().pk, study.judges.get().pk, study.samples.get().pk, researcher.pk})
+    item, judge = Item.objects.first(), study.judges.get()
+    provider = Connection.objects.create(name="zqxjkvwprovider")
+    run = Run.objects.create(study=study, connection=provider, judge=judge, name=judge.name, state="done")
+    call = Call.objects.create(run=run, item=item, status="failed", problem="zqxjkvwproblem")
+    numbers = sorted({1, *(row.pk for row in (item, judge, provider, run, call, researcher))})
     for route in routes():
         urls = []
         for values in product(*(known.get(name, numbers) for name in route.parameters)):
