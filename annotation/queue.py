@@ -27,7 +27,8 @@ PUBLISHED = "(SELECT b.published FROM annotation_batch b WHERE b.id = i.batch_id
 # One probe an item. PostgreSQL may turn NOT EXISTS, or a `member_id` without `+ 0`, into a scan of a
 # person's seats, above all while its statistics do not know that person.
 OWN_SEAT = "FROM annotation_seat s WHERE s.item_id = i.id AND s.member_id + 0 = %s"
-UNSEEN = f"(SELECT s.id {OWN_SEAT}) IS NULL"
+# With IS NULL, the planner would expect to pass over nearly every item.
+UNSEEN = f"COALESCE((SELECT FALSE {OWN_SEAT}), TRUE)"
 OPEN = "i.queued AND i.open_seats > 0"
 TASK = "(SELECT t.key FROM annotation_task t WHERE t.id = i.task_id)"
 COLUMNS = f"i.id, i.position, i.purpose, i.model_b <> '', {TASK}"
