@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from annotation import audit, jobs, seating
 from annotation.errors import Conflict, InputError
 from annotation.models import Item, Job, Rating, Ruling, Study, User
-from annotation.models.items import EXERCISES
+from annotation.models.items import EXERCISES, Purpose
 from annotation.rubric.spec import StudySpec, dump_spec, parse_spec
 
 # A larger study has its seats changed in the background.
@@ -58,12 +58,14 @@ def summary(changed: list[str], study: Study) -> dict[str, Any]:
 
 
 def has_labels(study: Study) -> bool:
-    """Whether anything stored is an answer to the rubric."""
+    """Whether anything stored is an answer to the rubric. Each question is put so that an index answers it."""
+    special = Item.objects.filter(study=study).exclude(purpose=Purpose.INDEPENDENT)
     return (
         Rating.objects.filter(rater__study=study).exists()
         or study.judges.filter(verdicts__isnull=False).exists()
-        or Ruling.objects.filter(item__study=study).exists()
-        or Item.objects.filter(study=study, purpose__in=EXERCISES).exists()
+        or Ruling.objects.filter(arbiter__study=study).exists()
+        or Ruling.objects.filter(arbiter=None, item__batch__study=study).exists()
+        or special.filter(purpose__in=EXERCISES).exists()
     )
 
 

@@ -18,6 +18,8 @@ from annotation.errors import Conflict
 from annotation.rest import StudyEndpoint, checked
 from workbench.views.exports import FORMATS, download
 
+DOCUMENTS = [form for form in FORMS if form != "json"]
+
 
 class Building(Struct):
     """The result is being worked out. Ask again in a few seconds."""
@@ -72,12 +74,12 @@ class Report(StudyEndpoint):
 class ReportFile(StudyEndpoint):
     @extend_schema(
         operation_id="studies_report_file",
-        parameters=[ReportQuery, OpenApiParameter("form", location="path", enum=list(FORMS))],
+        parameters=[ReportQuery, OpenApiParameter("form", location="path", enum=DOCUMENTS)],
         responses={(200, "*/*"): OpenApiTypes.BINARY, 202: Building},
     )
     def get(self, request: Request, slug: str, form: str) -> HttpResponseBase:
         """The report as a file, in the caller’s language."""
-        if form not in FORMS:
+        if form not in DOCUMENTS:
             raise Http404
         query = checked(ReportQuery, request.query_params)
         kept = study_file(self.study, form, **query)

@@ -119,7 +119,9 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     one.item = Item.objects.select_related("response", "task__context").get(pk=pk)
     questions = study.spec.questions(one.item.task.checks)
     verdicts = verdicts_of(shelf).select_related("judge").order_by("judge__name", "judge", "repeat", "order")
-    siblings = Item.objects.of(study).filter(task__study=study, task__key=one.item.task.key).exclude(pk=pk)
+    # By task alone: given the study too, SQLite would look through all its items.
+    wordings = study.tasks.filter(key=one.item.task.key).values("pk")
+    siblings = Item.objects.filter(task__in=wordings, batch__published=True).exclude(pk=pk)
     context = badge(one) | {
         "study": study,
         "tab": "items",
