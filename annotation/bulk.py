@@ -70,3 +70,11 @@ def stream(queryset: models.QuerySet[Any], fields: str) -> Iterator[tuple[Any, .
 def erase(queryset: models.QuerySet[Any]) -> None:
     """Delete in one statement. Nothing cascades: the caller first erases what refers to these rows."""
     queryset._raw_delete(queryset.db)
+
+
+def analyze(*tables: type[models.Model]) -> None:
+    """Tell PostgreSQL's planner of many new rows now. Until autovacuum does, its plans are bad."""
+    if connection.vendor == "postgresql":
+        names = ", ".join(connection.ops.quote_name(table._meta.db_table) for table in tables)
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {names}")

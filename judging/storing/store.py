@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation import audit, seating
-from annotation.bulk import chunks, erase
+from annotation.bulk import analyze, chunks, erase
 from annotation.errors import Conflict, InputError
 from annotation.models import (
     Batch,
@@ -59,6 +59,8 @@ def store_study(
             return plan.stored
         writer = Writer(batch, plan)
         write_hidden(writer, progress or (lambda share: None))
+        if len(plan.items) + len(plan.verdicts) > 5000:
+            analyze(Item, Task, Seat, Rating, Verdict)
         with step(batch):
             publish(writer, user)
     except BaseException:
