@@ -123,7 +123,9 @@ if url := os.environ.get("DATABASE_URL"):
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host/database.")
     DATABASES["default"] = dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True)
-    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+    # After a large import PostgreSQL overrates the queue's queries, and would compile each before running it.
+    driver = {"connect_timeout": 10, "options": "-c jit=off"}
+    DATABASES["default"]["OPTIONS"] = driver | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "annotation.User"

@@ -13,6 +13,7 @@ from annotation import deleting, invitations
 from annotation.files.options import ReadOptions
 from annotation.models import User
 from annotation.tokens import issue_token
+from judging.panels import save_panel
 from tests.factories import make_member, make_study, make_user
 from tests.furnishing import furnish
 from tests.walking import routes
@@ -110,6 +111,7 @@ def world(settings):
     study.members.filter(name="removed").update(active=False)
     User.objects.filter(username="disabled").update(is_active=False)
     upload = uploads.keep(study, [ContentFile(b"id,prompt,response,model\n1,p,r,m\n", "responses.csv")])
+    panel = save_panel(study, "panel", [judge.pk for judge in study.judges.all()], "majority", user=None)
     # A parameter's value, by the word that stands before it in the URL.
     after = {
         "items": ours.item.pk,
@@ -137,6 +139,7 @@ def world(settings):
             if word in after
         }
         seat = {"token": ours.seats[desk_role(route)].token} if "code" in route.parameters else {}
+        values |= {"judge_id": panel.pk} if route.name == "update-panel" else {}
         return route.url(**values | seat | {"slug": study.slug, "code": study.code})
 
     return SimpleNamespace(people=people, url=url, theirs=theirs)

@@ -63,10 +63,13 @@ def test_every_row_survives_a_move_to_postgresql_and_back(original, postgres, tm
     assert inside(moved, GO_ON) == [True, PROVIDER_KEY, 2]
 
 
-@pytest.mark.parametrize("backup", sorted(KEPT.glob("*.zip")), ids=lambda path: path.name)
-def test_a_backup_by_each_version_still_opens_and_work_goes_on(installation, backup):
-    installation.run("restore", backup)
-    assert inside(installation, GO_ON) == [True, PROVIDER_KEY, 2]
+def test_a_backup_by_each_version_still_opens_and_work_goes_on(tmp_path):
+    backups = sorted(KEPT.glob("*.zip"))
+    assert backups
+    for backup in backups:
+        installation = Installation(tmp_path / backup.stem)
+        installation.run("restore", backup)
+        assert inside(installation, GO_ON) == [True, PROVIDER_KEY, 2]
 
 
 def test_an_upgrade_backs_up_first_and_that_backup_restores_through_the_migration(installation, tmp_path):
