@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -19,6 +20,7 @@ from annotation.records import RatingRecord
 from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import Binary, Question
 from annotation.rubric.outcome import final_answers
+from annotation.rubric.spec import StudySpec
 
 FOLDER = "final"
 # Lines held back before they are written. A study may have more models than a process has file handles.
@@ -34,6 +36,9 @@ class FinalLabels:
         self.labeled: Counter[str] = Counter()
         self.unlabeled: Counter[str] = Counter()
         self.files: dict[str, str] = {}
+        self.pairs = study.spec.has_pairs
+        # Most items repeat one of a few patterns of votes.
+        self.label = lru_cache(2048)(partial(_label, study.spec))
         self.lines: list[tuple[str, bytes]] = []
 
     def watch(self, ratings: Iterable[RatingRecord]) -> Iterator[RatingRecord]:
@@ -56,25 +61,18 @@ class FinalLabels:
     def _add(
         self, own: list[RatingRecord], id: str, model: str, purpose: str, seats: int, checklist: str
     ) -> None:
-        spec, checks = self.study.spec, checks_of(checklist)
-        name = "pairs" if spec.has_pairs else model
         votes = [(rating.answers, rating.flagged) for rating in own if rating.purpose == purpose]
         ruling = next((rating.answers for rating in own if rating.purpose == "ruling"), None)
-        state, _severity = seating.standing(spec, checks, votes, seats=seats, ruled=ruling is not None)
-        answers: Answers = {}
-        if state in (Item.State.AGREED, Item.State.RULED):
-            questions = spec.questions(checks)
-            answers = final_answers(
-                questions, [answers for answers, _flag in votes], ruling=ruling, agreed=True
-            )
+        fields = self.label(checklist, seats, msgspec.json.encode((votes, ruling)))
+        name = "pairs" if self.pairs else model
         if name not in self.files:
             self.files[name] = self._file_name(name)
-        if not answers:
+        if not fields:
             self.unlabeled[name] += 1
             return
         self.labeled[name] += 1
-        key = {"id": id, "model": model} if spec.has_pairs else {"id": id}
-        self.lines.append((name, msgspec.json.encode(key | _fields(questions, answers)) + b"\n"))
+        key = {"id": id, "model": model} if self.pairs else {"id": id}
+        self.lines.append((name, msgspec.json.encode(key | fields) + b"\n"))
         if len(self.lines) >= BUFFERED:
             self._flush()
 
@@ -94,6 +92,18 @@ class FinalLabels:
             with (self.folder / self.files[name]).open("ab") as file:
                 file.writelines(line for _name, line in lines)
         self.lines.clear()
+
+
+def _label(spec: StudySpec, checklist: str, seats: int, labels: bytes) -> dict[str, Any]:
+    """An item's fields, or none. `labels` is its votes, each with its flag, and its ruling, as JSON."""
+    votes, ruling = msgspec.json.decode(labels)
+    checks = checks_of(checklist)
+    state, _severity = seating.standing(spec, checks, votes, seats=seats, ruled=ruling is not None)
+    questions = spec.questions(checks)
+    answers = final_answers(
+        questions, [vote for vote, _flag in votes], ruling=ruling, agreed=state == Item.State.AGREED
+    )
+    return _fields(questions, answers) if answers else {}
 
 
 def _fields(questions: list[Question], answers: Answers) -> dict[str, Any]:
