@@ -78,7 +78,7 @@ def judge_line(verdict: VerdictRecord) -> tuple[Cell, Answers, str]:
 
 
 def excerpt(text: str) -> str:
-    return text if len(text) <= EXCERPT else f"{text[:EXCERPT]}\n[{_('The rest is left out here.')}]"
+    return text if len(text) <= EXCERPT else text[:EXCERPT] + "\n" + _("[The rest is left out here.]")
 
 
 def texts(item: ItemRecord) -> list[Block]:

@@ -59,7 +59,7 @@ def show(value: float | None, unit: Unit = "coefficient", *, suffix: bool = True
     if base != "share" or not suffix:
         return text
     # Translators: percentage points.
-    return f"{text}\u00a0{_('pp')}" if gap else f"{text}%"
+    return text + "\u00a0" + _("pp") if gap else f"{text}%"
 
 
 def exact(value: float) -> str:
