@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from agreement.rendering.document import Block, Document, Quote, Section, Table, Text
 
 # All that could start markup, HTML, a link, mathematics or a table's next cell.
-MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )")
+MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.|^[-+=](?!\d)|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )")
 
 
 def plain(text: object) -> str:

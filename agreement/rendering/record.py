@@ -139,7 +139,9 @@ def with_records(document: Document, report: Report, validations: Iterable[Valid
             ):
                 sentence += " " + _("Its criteria or thresholds were not the ones used here.")
             action = _("Validation %(n)s") % {"n": v.number}
-            return replace(card, record=Text(sentence, link={"page": "validations"}, action=action))
+            return replace(
+                card, record=Text(sentence, link={"page": "validation", "number": str(v.number)}, action=action)
+            )
         return card
 
     return replace(document, cards=[noted(card) for card in document.cards])

@@ -8,6 +8,7 @@ import xlsxwriter
 from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Block, Cell, Document, Quote, Section, Table, Text
+from agreement.rendering.numbers import show
 from annotation.files.spreadsheet import write_cell
 
 NUMBER_FORMATS = {
@@ -31,6 +32,14 @@ SPAN, LINE = 8, 140
 Column = list[tuple[str | float | None, str]]
 
 
+def remark(cell: Cell) -> str:
+    """What a cell says beyond its value and bounds, such as a second value or a warning mark."""
+    if cell.estimate is None or cell.estimate.low is None:
+        return cell.note
+    marked = cell.text != show(cell.estimate.value, cell.unit)
+    return ", ".join([cell.text] * marked + [_("rough interval")] * cell.estimate.rough)
+
+
 def columns_of(name: str, cells: list[Cell]) -> list[Column]:
     """One column of a table as values and styles. Bounds and notes get columns of their own."""
     columns: list[Column] = [
@@ -41,9 +50,7 @@ def columns_of(name: str, cells: list[Cell]) -> list[Column]:
         for end, title in (("low", _("Lower bound")), ("high", _("Upper bound"))):
             ends = [(e and getattr(e, end), c.unit) for e, c in zip(bounded, cells, strict=True)]
             columns.append([(title, "head"), *ends])
-    notes = [
-        c.note if e is None else _("rough interval") * e.rough for e, c in zip(bounded, cells, strict=True)
-    ]
+    notes = [remark(cell) for cell in cells]
     if any(notes):
         columns.append([(_("Note"), "head"), *((note, "text") for note in notes)])
     return columns

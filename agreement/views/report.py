@@ -43,6 +43,8 @@ def links(study: Study, cut: Mapping[str, str]) -> Callable[[Link], str]:
     def href(link: Link) -> str:
         query = dict(link)
         page = query.pop("page", "report-items")
+        if page == "validation":
+            return reverse(page, args=[study.slug, query["number"]])
         if page == "report-items":
             query = dict(cut) | {f"f-{name}": value for name, value in query.items()}
         return f"{path(page)}?{urlencode(query)}" if query else path(page)

@@ -77,14 +77,21 @@ def samples_page(request: HttpRequest, study: Study) -> HttpResponse:
 
     state = overview(study)
     known, samples = state.value or Overview({}, [], []), list(study.samples.order_by("pk"))
-    form = SampleForm(study, known, request.POST if request.method == "POST" else None)
+    # Until the splits and tags are known, the form would drop the ones that were chosen.
+    form = SampleForm(study, known, request.POST if request.method == "POST" and state.value else None)
     if form.is_valid():
         try:
             return back_to(request.path, request_sample(study, user=user_of(request), **form.cleaned_data))
         except InputError as error:
             form.add_error(None, forms.ValidationError(error.problems))
     planner = PlanForm(study, known, request.GET)
-    context: dict[str, Any] = {"study": study, "form": form, "planner": planner, "job": job_of(request, study)}
+    context: dict[str, Any] = {
+        "study": study,
+        "form": form,
+        "planner": planner,
+        "job": job_of(request, study),
+        "ready": state.value is not None,
+    }
     context |= {"kept": state, "samples": [(sample, known.samples.get(sample.name)) for sample in samples]}
     try:
         if planner.is_valid():

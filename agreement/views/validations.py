@@ -58,7 +58,7 @@ def validations_page(request: HttpRequest, study: Study) -> HttpResponse:
         study, state.value.splits if state.value else [], data, judge=request.GET.get("judge", "")
     )
     limits = thresholds_form(study, data)
-    if "judge" in form.fields and form.is_valid() and limits.is_valid():
+    if state.value and "judge" in form.fields and form.is_valid() and limits.is_valid():
         try:
             choices = form.cleaned_data | {"thresholds": limits.cleaned_data}
             return redirect(
@@ -94,6 +94,8 @@ def validation_page(request: HttpRequest, study: Study, number: int) -> HttpResp
             return redirect(request.path)
         except InputError as error:
             context["problems"] = error.problems
+    own = validation.outcome.uses if hasattr(validation, "outcome") else [validation.split]
+    context["uses"] = sorted((split, n) for split, n in split_uses(study).items() if split in own)
     if hasattr(validation, "outcome"):
         document = record_document(validation.outcome)
         context |= {"document": document, "body": document_html(document)}

@@ -96,3 +96,20 @@ def test_validate_decides_the_validation_that_was_frozen_before(tmp_path):
     assert (status, record["number"], Validation.objects.count()) == (0, 1, 1)
     assert record["data_hash"] in output
     assert "thresholds differ" in output
+
+
+def test_a_report_never_overwrites_the_study_that_it_reads(folder):
+    for _again in range(2):
+        assert run("report", folder, "-o", folder / "report.json", "-o", folder / "report.xlsx")[0] == 0
+    (folder / "ratings.json").write_text("[]")
+    status, output = run("report", folder, "-o", folder / "ratings.json")
+    assert (status, "part of the study" in output, (folder / "ratings.json").read_text()) == (2, True, "[]")
+
+
+@pytest.mark.django_db
+def test_a_folder_that_has_a_stored_studys_name_is_pointed_out(folder, monkeypatch):
+    stored(size=2)
+    monkeypatch.chdir(folder.rename(folder.with_name("study")).parent)
+    output = run("report", "study")[1]
+    assert "not the stored study" in output
+    assert "180 of 180 items" in output

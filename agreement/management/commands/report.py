@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from agreement.management.arguments import add_output_arguments, form_of, stored_study
+from agreement.management.arguments import add_output_arguments, form_of, is_stored, stored_study
 from agreement.rendering.outline import outline
 from agreement.rendering.terminal import summary
 from agreement.report.build import build_report
@@ -18,6 +18,15 @@ from annotation import commands
 from annotation.errors import InputError
 from annotation.files.arguments import add_read_arguments, read_options, stated_spec
 from annotation.files.reading import read_study
+
+
+def spare_input(source: Path, output: Path) -> None:
+    if source.exists() and output.exists():
+        among_tables = output.parent.samefile(source) and not output.stem.lower().startswith("report")
+        if output.samefile(source) or (among_tables and output.suffix.lower() in (".json", ".xlsx")):
+            raise InputError(
+                _("%(path)s may be part of the study. Write the report elsewhere.") % {"path": output}
+            )
 
 
 class Command(commands.Command):
@@ -41,6 +50,8 @@ class Command(commands.Command):
             forms = {path: form_of(path) for path in output}
             if full and not output:
                 raise InputError(_("--full is for a file. Name one with -o."))
+            for path in output:
+                spare_input(Path(source), path)
             tables, texts = self.read(source, options)
             cut = Cut(
                 model=options["only_model"], **{name: options[name] for name in ("split", "tag", "sample")}
@@ -56,6 +67,11 @@ class Command(commands.Command):
     def read(self, source: str, options: dict[str, Any]) -> tuple[Tables, Texts]:
         if Path(source).exists():
             notify = partial(self.stderr.write, style_func=str)
+            if is_stored(source):
+                notify(
+                    _("This is the folder or file “%(name)s”, not the stored study of that name.")
+                    % {"name": source}
+                )
             data = read_study(source, read_options(options), spec=stated_spec(options), notify=notify)
             return tabulate(data), lambda keys: data
         study = stored_study(source, _("There is no folder, file or study “%(name)s”."))

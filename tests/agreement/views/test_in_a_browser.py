@@ -21,7 +21,7 @@ def test_a_researcher_goes_from_a_sample_through_the_report_to_an_approved_recor
     page = new_page(live_server.url, make_user("boss", is_admin=True))
     page.goto("/studies/study/samples/")
     expect(page.get_by_text("A decision will take about")).to_be_visible()
-    page.get_by_label("Name").fill("First")
+    page.get_by_label("Name of the sample").fill("First")
     page.get_by_label("Items").fill("120")
     page.get_by_role("button", name="Freeze the sample").click()
     expect(page.get_by_role("row", name="First")).to_contain_text("120")
