@@ -17,7 +17,7 @@ lint: .venv/tools
 
 # Needs GNU gettext. Run it, translate what is new in locale/ru, and run it again.
 messages: .venv/tools
-	$(BIN)/blindbench makemessages -l ru -e py,html,txt,md --no-location --no-obsolete -i tests -i benchmarks -i docs
+	$(BIN)/blindbench makemessages -l ru --no-location --no-obsolete -i tests -i benchmarks -i docs
 	msgfmt --check-format -o locale/ru/LC_MESSAGES/django.mo locale/ru/LC_MESSAGES/django.po
 
 .venv/product: pyproject.toml requirements.txt
