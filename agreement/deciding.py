@@ -139,8 +139,10 @@ def alone(report: Report, label: str) -> Report:
 
     def narrowed(figures: CriterionReport) -> CriterionReport:
         families = {name: f for name, f in figures.judge_families.items() if f.judges == [label]}
-        others = {"judge_families": families, "judge_pairs": [], "models": {}, "scoring_judge": None}
-        return replace(figures, judges={label: figures.judges[label]}, **others)
+        own = {label: figures.judges[label]}
+        return replace(
+            figures, judges=own, judge_families=families, judge_pairs=[], models={}, scoring_judge=None
+        )
 
     criteria = {key: narrowed(figures) for key, figures in report.criteria.items()}
     no_boards = replace(report.leaderboard, participants={}, boards={})

@@ -42,8 +42,9 @@ class Record(models.Model):
     class Meta:
         abstract = True
 
-    def save(self, **kwargs: Any) -> None:  # type: ignore[override]
-        super().save(**kwargs | {"force_insert": True})
+    def save(self, **kwargs: Any) -> None:
+        kwargs["force_insert"] = True
+        super().save(**kwargs)
 
     def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
         RecordQuerySet().refuse()

@@ -46,7 +46,11 @@ def request_sample(
         raise InputError(_("Give the sample a name of up to 200 characters."))
     if study.samples.filter(name=name).exists():
         raise name_taken(name)
-    design = {"method": "enriched" if judges else "random", "seed": secrets.randbits(32), "size": size}
+    design: dict[str, Any] = {
+        "method": "enriched" if judges else "random",
+        "seed": secrets.randbits(32),
+        "size": size,
+    }
     design |= {"split": split, "tag": tag, "judges": list(judges), "criterion": criterion}
     return run_soon(freeze_sample, study=study, user=user, name=name, design=design)
 

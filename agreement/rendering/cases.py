@@ -55,7 +55,7 @@ def answer_cell(question: Question, answers: Answers) -> Cell:
 
 def rater_line(rating: RatingRecord) -> tuple[Cell, Answers, str]:
     role = {"ruling": _("ruling"), "second_look": _("second look")}.get(rating.purpose)
-    about = ", ".join(filter(None, (role, rating.flagged and _("in doubt"))))
+    about = ", ".join(filter(None, (role, _("in doubt") * rating.flagged)))
     said = "\n".join(
         filter(None, (rating.note, *(_("Marked: “%(text)s”") % {"text": mark.text} for mark in rating.marks)))
     )
@@ -69,10 +69,10 @@ def status_name(status: str) -> str:
 
 def judge_line(verdict: VerdictRecord) -> tuple[Cell, Answers, str]:
     about = (
-        verdict.judge.version != "1" and _("version %(version)s") % {"version": verdict.judge.version},
-        verdict.repeat > 1 and _("repeat %(n)s") % {"n": verdict.repeat},
-        verdict.order == "ba" and _("B shown first"),
-        verdict.status != "ok" and status_name(verdict.status),
+        _("version %(version)s") % {"version": verdict.judge.version} * (verdict.judge.version != "1"),
+        _("repeat %(n)s") % {"n": verdict.repeat} * (verdict.repeat > 1),
+        _("B shown first") * (verdict.order == "ba"),
+        status_name(verdict.status) * (verdict.status != "ok"),
     )
     return Cell(verdict.judge.name, ", ".join(filter(None, about))), verdict.answers, verdict.explanation
 

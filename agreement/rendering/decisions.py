@@ -40,8 +40,10 @@ def decision_cell(decision: str, reason: str = "") -> Cell:
 
 
 def headline(report: Report) -> str:
-    if not report.counts.ratings:
-        return _("There are no ratings yet, so no judge can be checked.")
+    if not report.counts.rated and report.judges:
+        return _("There are no ratings to check a judge against, so any scores are the judges’ alone.")
+    if not report.counts.rated:
+        return _("There are no ratings or verdicts to report on.")
     if not report.judges:
         return _("There is no judge to check yet. The raters’ figures are below.")
     by = {d: [label for label, j in report.judges.items() if j.decision == d] for d in DECISIONS}
@@ -91,7 +93,7 @@ def cards(report: Report, topics: list[Topic], *, recorded: bool = False) -> lis
     """Adopted judges first, and rejected ones last."""
     order = ["adopt", "inconclusive", "reject"]
     labels = sorted(report.judges, key=lambda label: order.index(report.judges[label].decision))
-    return [card(report, topics, label, recorded=recorded) for label in labels]
+    return [card(report, topics, label, recorded=recorded) for label in labels if report.counts.rated]
 
 
 def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> Card:

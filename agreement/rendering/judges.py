@@ -113,7 +113,7 @@ def confusion_matrix(topic: Topic, label: str, confusion: Confusion, against: st
     return Table(label, [corner, *topic.labels], rows, matrix=True)
 
 
-def confusion_section(topic: Topic, against: str) -> list[Block]:
+def confusion_section(topic: Topic, against: str) -> list[Section]:
     """`against` is "majority" or "final"."""
     found = {label: getattr(judge, f"against_{against}") for label, judge in topic.figures.judges.items()}
     confusions: dict[str, Confusion] = {label: c for label, c in found.items() if c and c.agreement.n}
@@ -138,9 +138,11 @@ def confusion_section(topic: Topic, against: str) -> list[Block]:
     return [Section(title, [*matrices, Table(_("Each judge in figures"), head, rows, note)], folded=True)]
 
 
-def pairs_section(topic: Topic) -> list[Block]:
+def pairs_section(topic: Topic) -> list[Section]:
     rows = []
-    for pair in topic.figures.judge_pairs:
+    pairs = [pair for pair in topic.figures.judge_pairs if pair.percent.n]
+    rated = any(pair.kappa_difference.n for pair in pairs)
+    for pair in pairs:
         link = topic.link(judge=pair.judges[0], other_judge=pair.judges[1], only="differs")
         rows.append(
             [
@@ -165,12 +167,15 @@ def pairs_section(topic: Topic) -> list[Block]:
         _("Closer to the raters"),
     ]
     title = _("Judges against each other")
-    return [Section(title, [Table(title, head, rows, note)], folded=True)] if rows else []
+    table = Table(title, head, rows, note) if rated else Table(title, head[:3], [row[:3] for row in rows])
+    return [Section(title, [table], folded=True)] if rows else []
 
 
-def habits_section(topic: Topic) -> Section:
-    judges = topic.figures.judges
-    blocks = [*position_table(topic), *length_table(topic), *consistency_table(topic), *coverage_table(topic)]
+def habits(topic: Topic) -> list[Block]:
+    return [*position_table(topic), *length_table(topic), *consistency_table(topic), *coverage_table(topic)]
+
+
+def alt_test_table(topic: Topic) -> Table:
     rows = [
         [
             Cell(label),
@@ -178,15 +183,14 @@ def habits_section(topic: Topic) -> Section:
             number(j.alt_test.advantage_probability, "share"),
             number(j.alt_test.raters),
         ]
-        for label, j in judges.items()
+        for label, j in topic.figures.judges.items()
     ]
     note = _(
         "Calderon, Reichart and Dror (2025), with ε = %(epsilon)s. It is here for comparison and never "
         "decides: it ignores clusters and weights, and passes a judge that never flags a rare defect."
     ) % {"epsilon": exact(topic.report.thresholds.alt_test_epsilon)}
     head = [_("Judge"), _("Winning rate"), _("Advantage probability"), _("Raters tested")]
-    blocks.append(Table(_("Alt-test"), head, rows, note))
-    return Section(_("Other checks of the judges"), blocks, folded=True)
+    return Table(_("Alt-test"), head, rows, note)
 
 
 def position_table(topic: Topic) -> list[Block]:
@@ -225,6 +229,8 @@ def consistency_table(topic: Topic) -> list[Block]:
 
 def coverage_table(topic: Topic) -> list[Block]:
     coverage = {label: judge.model_coverage for label, judge in topic.figures.judges.items()}
+    if not any(coverage.values()):
+        return []
     if all(share == 1 for shares in coverage.values() for share in shares.values()):
         return [Text(_("Every judge has a usable verdict on every response."))]
     rows = []
@@ -239,8 +245,20 @@ def coverage_table(topic: Topic) -> list[Block]:
 
 def judges_section(topic: Topic) -> Section:
     blocks = [kappa_table(topic), *recall_table(topic), majority_table(topic)]
-    blocks += [*confusion_section(topic, "majority"), *confusion_section(topic, "final")]
-    return Section(_("Judges against the raters"), [*blocks, *pairs_section(topic), habits_section(topic)])
+    blocks += [*confusion_section(topic, "majority"), *confusion_section(topic, "final"), *pairs_section(topic)]
+    others = Section(_("Other checks of the judges"), [*habits(topic), alt_test_table(topic)], folded=True)
+    return Section(_("Judges against the raters"), [*blocks, others])
+
+
+def without_raters(topic: Topic) -> list[Block]:
+    """What can be said with no human level to compare with. It is then the main thing, so none is folded."""
+    blocks: list[Block] = []
+    for section in (*confusion_section(topic, "final"), *pairs_section(topic)):
+        *matrices, table = section.blocks
+        assert isinstance(table, Table)
+        blocks.append(Section(section.title, [*matrices, replace(table, summary=True)]))
+    checks = [block for block in habits(topic) if isinstance(block, Table)]
+    return blocks + [Section(_("Other checks of the judges"), [*checks])] * bool(checks)
 
 
 def by_answer_section(topics: list[Topic]) -> list[Section]:

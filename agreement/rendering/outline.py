@@ -10,7 +10,7 @@ from agreement.rendering.cases import status_name
 from agreement.rendering.decisions import cards, headline
 from agreement.rendering.document import Block, Cell, Document, Section, Table, Text
 from agreement.rendering.favoritism import favoritism_section
-from agreement.rendering.judges import judges_section, position_table
+from agreement.rendering.judges import judges_section, without_raters
 from agreement.rendering.methods import methods_section
 from agreement.rendering.numbers import count, number
 from agreement.rendering.raters import cautions, raters_section, raters_sentence
@@ -29,7 +29,7 @@ def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard:
     provisional = _("Provisional: a decision here can change as data arrives. Only a validation is final.")
     boards = report.leaderboard.boards if leaderboard else {}
     sections = [
-        criterion_section(t, scores=t.criterion.key not in boards) for t in topics if report.counts.rated
+        section for t in topics for section in criterion_section(t, scores=t.criterion.key not in boards)
     ]
     sections += leaderboard_section(report, spec) if leaderboard else []
     sections += calls_section(report)
@@ -38,7 +38,7 @@ def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard:
         title=report.title or _("Report"),
         scope=scope(report),
         headline=headline(report),
-        standing=standing or (provisional if report.judges and report.counts.ratings else ""),
+        standing=standing or (provisional if report.judges and report.counts.rated else ""),
         caveats=caveats(report),
         cards=cards(report, topics, recorded=bool(standing)),
         sections=sections,
@@ -75,6 +75,14 @@ def caveats(report: Report) -> list[Text]:
         found.append(
             Text(_("The data are synthetic. They say nothing about any real model or person."), "warn")
         )
+    if not counts.rated and report.judges:
+        sentence = _(
+            "Unless a judge runs tests or matches fields, have two or more raters answer a sample to check it."
+        )
+        found.append(Text(sentence, "quiet", {"page": "leaderboard"}, _("See the models’ scores")))
+    elif not counts.rated:
+        sentence = _("Figures appear as soon as raters answer or a judge runs.")
+        found.append(Text(sentence, "quiet", {"page": "people"}, _("Invite raters")))
     if report.selection == "unknown" and counts.rated:
         sentence = _(
             "Only part of the items is rated, and no sample records how they were chosen. The figures describe "
@@ -121,17 +129,16 @@ def remarks(report: Report) -> Iterator[str]:
         yield _("Figures are weighted by each item’s chance of selection.")
 
 
-def criterion_section(topic: Topic, *, scores: bool) -> Section:
-    blocks: list[Block] = []
-    if topic.criterion.question:
-        blocks.append(Text(_("The question: %(question)s") % {"question": topic.criterion.question}))
-    blocks += [raters_sentence(topic), *cautions(topic)]
+def criterion_section(topic: Topic, *, scores: bool) -> list[Section]:
+    blocks: list[Block] = [raters_sentence(topic), *cautions(topic)] if topic.report.counts.rated else []
     if any(judge.kappa.n for judge in topic.figures.judges.values()):
         blocks += [judges_section(topic), favoritism_section(topic)]
     else:
-        blocks += position_table(topic)
+        blocks += without_raters(topic)
     blocks += [*raters_section(topic), *(models_section(topic) if scores else [])]
-    return Section(topic.name, blocks, f"criterion-{topic.criterion.key}")
+    question = topic.criterion.question
+    asked = [Text(_("The question: %(question)s") % {"question": question})] if question else []
+    return [Section(topic.name, [*asked, *blocks], f"criterion-{topic.criterion.key}")] if blocks else []
 
 
 def calls_section(report: Report) -> list[Section]:

@@ -1,5 +1,7 @@
 """Each model's score from the raters, and as corrected with a judge's help."""
 
+from collections.abc import Sequence
+
 from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table
@@ -71,7 +73,7 @@ def score_table(topic: Topic) -> Table:
 def shares_table(topic: Topic) -> Table:
     rows = []
     for name, model in shown_models(topic).items():
-        shares = model.label_shares or [None] * len(topic.labels)
+        shares: Sequence[float | None] = model.label_shares or [None for _label in topic.labels]
         cells = [number(share, "share", topic.link(model=name)) for share in shares]
         rows.append([model_name(name, model), *cells, *progress_cells(topic, name, model)])
     head = [_("Model"), *topic.labels, *progress_head(topic)]

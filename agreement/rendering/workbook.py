@@ -48,7 +48,7 @@ def columns_of(name: str, cells: list[Cell]) -> list[Column]:
     bounded = [c.estimate if c.estimate and c.estimate.low is not None else None for c in cells]
     if any(bounded):
         for end, title in (("low", _("Lower bound")), ("high", _("Upper bound"))):
-            ends = [(e and getattr(e, end), c.unit) for e, c in zip(bounded, cells, strict=True)]
+            ends = [(getattr(e, end, None), c.unit) for e, c in zip(bounded, cells, strict=True)]
             columns.append([(title, "head"), *ends])
     notes = [remark(cell) for cell in cells]
     if any(notes):

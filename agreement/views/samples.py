@@ -24,8 +24,8 @@ class PlanForm(forms.Form):
     minutes = forms.FloatField(label=_("Minutes a rating"), required=False, min_value=0.05, max_value=1000)
     percent = forms.FloatField(label=_("Percent with a defect"), required=False, min_value=0.01, max_value=99)
 
-    def __init__(self, study: Study, known: Overview, *args: Any) -> None:
-        super().__init__(*args, auto_id="plan-%s")
+    def __init__(self, study: Study, known: Overview, data: Any) -> None:
+        super().__init__(data, auto_id="plan-%s")
         splits = [split for split in known.splits if split not in study.spec.sealed_splits]
         offer(self, "judge", judge_choices(study), _("One as good as a rater"))
         offer(self, "split", named_choices(splits), _("All"))
@@ -59,8 +59,8 @@ class SampleForm(forms.Form):
     )
     criterion = forms.ChoiceField(label=_("Their flags on"), required=False)
 
-    def __init__(self, study: Study, known: Overview, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, study: Study, known: Overview, data: Any) -> None:
+        super().__init__(data)
         flagged = [(c.key, c.name) for c in study.spec.reported if isinstance(c, Binary | Checklist)]
         judges = judge_choices(study)
         enrichable = bool(flagged) and len(judges) > 1

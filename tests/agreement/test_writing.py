@@ -73,7 +73,11 @@ def test_a_workbook_holds_the_figures_as_unrounded_numbers():
     data = simulated()
     kappa = json.loads(written(data, "json"))["criteria"]["hallucination"]["judges"]["shaky"]["kappa"]
     book = load_workbook(io.BytesIO(written(data, "xlsx")))
-    row = next(row for row in book.get_sheet_by_name("2 Hallucination").to_python() if row[0] == "shaky")
+    row = next(
+        row
+        for row in book.get_sheet_by_name("2 Hallucination", load_merged_cells=False).to_python()
+        if row[0] == "shaky"
+    )
     assert row[2:5] == pytest.approx([kappa["value"], kappa["low"], kappa["high"]], abs=1e-12)
 
 

@@ -98,12 +98,23 @@ def test_a_half_rated_study_says_that_it_speaks_for_the_rated_items_alone():
     assert "is not recorded" in document.sections[-1].blocks[0].text
 
 
-def test_with_nothing_rated_there_is_no_figure_and_no_method():
+def titles(document):
+    return [block.title for block in document.sections[0].walk() if isinstance(block, Table)]
+
+
+def test_with_nothing_rated_judges_get_no_decision_but_are_set_against_each_other():
     document = worded(simulated(rated=0))
-    assert (document.headline, document.sections) == (
-        "There are no ratings yet, so no judge can be checked.",
-        [],
-    )
+    assert (document.cards, document.standing) == ([], "")
+    assert "the judges’ alone" in document.headline
+    assert titles(document) == ["Judges against each other"]
+    assert worded(simulated(rated=0, judges=())).sections == []
+
+
+def test_final_labels_alone_give_confusion_tables_but_no_decision():
+    finals = [make_rating(item, "", answer(n % 3 == 0), purpose="ruling") for n, item in numbered(WHOLE.items)]
+    document = worded(replace(WHOLE, ratings=finals))
+    assert {card.decision.text for card in document.cards} == {"Inconclusive"}
+    assert "Each judge in figures" in titles(document)
 
 
 def test_ratings_by_someone_who_saw_the_models_and_changed_thresholds_are_disclosed():
