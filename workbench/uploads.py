@@ -3,7 +3,8 @@
 import re
 import shutil
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,7 @@ class Upload:
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def start(self, function: Any, user: User, options: ReadOptions, **arguments: Any) -> Job:
+    def start(self, function: Callable[[Job], Any], user: User, options: ReadOptions, **arguments: Any) -> Job:
         sizes = {path.name: path.stat().st_size for path in self.paths()}
         weight = self.study.item_count + sum(sizes.values()) // BYTES_PER_ITEM
         arguments |= {"upload": self.token, "files": list(sizes), "options": msgspec.to_builtins(options)}
@@ -63,8 +64,10 @@ def uploads_of(study: Study) -> Path:
 def keep(study: Study, files: Iterable[File]) -> Upload:
     """Files keep their names, which tell the reader their format and perhaps their model."""
     for old in settings.HOME.glob("studies/*/uploads/*"):
-        if old.stat().st_mtime < time.time() - KEPT_SECONDS:
-            shutil.rmtree(old, ignore_errors=True)
+        # Another request may be removing it.
+        with suppress(FileNotFoundError):
+            if old.stat().st_mtime < time.time() - KEPT_SECONDS:
+                shutil.rmtree(old)
     upload = Upload(study, new_token())
     upload.folder.mkdir(mode=0o700, parents=True)
     try:

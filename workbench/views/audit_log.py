@@ -1,6 +1,9 @@
 """The audit log, newest first."""
 
 from django import forms
+from django.db.models import BigIntegerField, Exists, OuterRef, QuerySet, Subquery
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
@@ -102,18 +105,20 @@ class LogForm(forms.Form):
 def audit_log(request: HttpRequest, study: Study) -> HttpResponse:
     form = LogForm(request.GET)
     wanted = form.cleaned_data if form.is_valid() else {}
-    events = study.events.filter(pk__lt=wanted.get("before") or MAX_ID).select_related("user").order_by("-pk")
+    events = shown_events(study).filter(pk__lt=wanted.get("before") or MAX_ID).select_related("user")
     page = list((events.filter(action=wanted["action"]) if wanted.get("action") else events)[: PAGE + 1])
-    # A ruling on a sealed item would show that it was disputed.
-    named = [event.details["item"] for event in page if "item" in event.details]
-    shown = dict(Item.objects.unsealed(study).filter(pk__in=[0, *named]).values_list("pk", "source_id"))
-    rows = [
-        (event, ACTIONS.get(event.action, event.action), shown.get(event.details.get("item")), details(event))
-        for event in page[:PAGE]
-        if "item" not in event.details or event.details["item"] in shown
-    ]
+    rows = [(event, ACTIONS.get(event.action, event.action), details(event)) for event in page[:PAGE]]
     context = {"study": study, "tab": "study-settings", "form": form, "rows": rows}
     return render(request, "studio/audit_log.html", context | {"before": page[-2].pk if page[PAGE:] else None})
+
+
+def shown_events(study: Study) -> QuerySet[Event]:
+    """Newest first. A line about a sealed item is left out, since a ruling shows that it was disputed."""
+    events = study.events.alias(item=Cast(KT("details__item"), BigIntegerField())).order_by("-pk")
+    item = Item.objects.filter(pk=OuterRef("item"))
+    if sealed := study.spec.sealed_splits:
+        events = events.exclude(Exists(item.filter(task__split__in=sealed)))
+    return events.annotate(item_name=Subquery(item.values("source_id")))
 
 
 def details(event: Event) -> str:

@@ -5,30 +5,39 @@ from typing import TYPE_CHECKING, Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
 
+from agreement.keeping import path_of
 from agreement.reports import study_report
-from annotation.models import Ruling, Seat, Study
+from annotation.models import Job, Ruling, Seat, Study
 from annotation.policy import researcher_required
+from annotation.studies import reseat_job
+from workbench.creating import copy_items
 from workbench.progress import Effort, StudyProgress, declines, study_progress
 from workbench.steps import next_steps
 
 if TYPE_CHECKING:
     from agreement.report.schema import Report
 
+# Jobs that have no page of their own.
+BACKGROUND = {
+    path_of(copy_items): _("The responses are being copied."),
+    path_of(reseat_job): _("The new rules are being applied to the items."),
+}
+
 
 @researcher_required
 def dashboard(request: HttpRequest, study: Study) -> HttpResponse:
-    if not study.item_count:
-        return render(request, "studio/dashboard.html", {"study": study, "steps": next_steps(study, None)})
-    counted, reported = study_progress(study), study_report(study)
-    context = {
-        "study": study,
-        "progress": counted.value,
-        "steps": next_steps(study, counted.value),
-        "kept": counted if counted.stale or counted.building or counted.problems else reported,
-        **(work_of(study, counted.value) if counted.value else {}),
-        **(agreement_of(study, reported.value) if reported.value else {}),
-    }
+    last = {job.function: job for job in study.jobs.filter(function__in=BACKGROUND).order_by("pk")}
+    background = [(BACKGROUND[name], job) for name, job in last.items() if job.state != Job.State.DONE]
+    context: dict[str, Any] = {"study": study, "background": background}
+    if study.item_count:
+        counted, reported = study_progress(study), study_report(study)
+        context["progress"] = counted.value
+        context["kept"] = counted if counted.stale or counted.building or counted.problems else reported
+        context |= work_of(study, counted.value) if counted.value else {}
+        context |= agreement_of(study, reported.value) if reported.value else {}
+    context["steps"] = next_steps(study, context.get("progress"))
     return render(request, "studio/dashboard.html", context)
 
 

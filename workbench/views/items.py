@@ -136,10 +136,15 @@ def item(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
     return render(request, "studio/item.html", context)
 
 
-def worded(questions: Sequence[Question], answers: Answers) -> list[tuple[str, bool]]:
-    """Each question's answer in words, and whether it marks a defect. Nothing if there is no answer at all."""
-    given = [(question.criterion, answers.get(question.field)) for question in questions] if answers else []
-    return [("—", False) if value is None else (c.label(value), value == c.worst) for c, value in given]
+def worded(questions: Sequence[Question], answers: Answers) -> list[tuple[str, bool, bool]]:
+    """Each answer in words, whether it marks a defect, and whether it is a check. Empty if there is none."""
+    given = [(question, answers.get(question.field)) for question in questions] if answers else []
+    return [
+        ("—", False, False)
+        if value is None
+        else (q.criterion.label(value), value == q.criterion.worst, bool(q.check))
+        for q, value in given
+    ]
 
 
 def people_rows(shelf: Shelf, questions: Sequence[Question]) -> Iterator[dict[str, Any]]:

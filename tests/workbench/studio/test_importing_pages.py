@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -126,6 +128,22 @@ def test_a_bad_folder_leaves_even_the_rubric_as_it_was(admin):
     toml = file('[[criteria]]\nkey = "ok"\nkind = "binary"\ncritical = "no"\n', "study.toml")
     press(admin, create(admin, toml, file(GOOD + "1,Q3,A3,alpha\n", "responses.csv")))
     assert Study.objects.get().spec.criteria[0].key == "hallucination"
+
+
+def test_an_upload_left_for_over_a_day_is_removed_and_its_page_says_so(admin):
+    page = create(admin, file(GOOD))
+    [forgotten] = kept_files(Study.objects.get())
+    os.utime(forgotten.parent, (0, 0))
+    create(admin, file(GOOD))
+    assert not forgotten.exists()
+    assert "Upload them again" in press(admin, page).text
+
+
+def test_a_file_of_pairs_waits_while_the_rubric_is_written(admin):
+    pairs = file("prompt,model_a,response_a,model_b,response_b\nQ,alpha,A,beta,B\n")
+    editor = create(admin, pairs, preset="own").redirect_chain[-1][0]
+    rubric = {"version": 1, "criteria.0.kind": "preference", "criteria.0.title": "Better", "action": "save"}
+    assert "1 item" in press(admin, admin.post(editor, rubric, follow=True)).text
 
 
 @pytest.mark.django_db(transaction=True)

@@ -8,10 +8,11 @@ from django.utils import timezone
 
 from annotation.arbitration import deal_dispute
 from annotation.members import shortage
-from annotation.models import Item, Rating, Study
+from annotation.models import ApiToken, Invitation, Item, Rating, Study
 from annotation.queue import deal
 from annotation.seats import pass_on
 from annotation.studies import change_settings, set_state
+from annotation.tokens import owner_of
 from tests.desk import disputed_study, rate, settle
 from tests.factories import default_answers, make_item, make_member, make_rating, make_study, make_verdict
 from workbench import browsing
@@ -225,6 +226,33 @@ def test_rules_families_and_thresholds_are_saved_without_unsealing_anything(admi
     assert (spec.arbitration.rule, spec.thresholds.kappa_ratio, spec.sealed_splits) == ("any", 0.85, ("test",))
     assert set(Item.objects.values_list("seats", flat=True)) == {5}
     assert "kappa_ratio = 0.85" in admin.get(BASE + "log/?action=settings_changed").text
+
+
+def test_a_token_is_shown_once_and_only_its_owner_revokes_it(admin, as_member):
+    secret = admin.post("/account/tokens/", {"name": "laptop"}).context["secret"]
+    assert secret not in admin.get("/account/tokens/").text
+    url = f"/account/tokens/{ApiToken.objects.get().pk}/revoke/"
+    assert as_member(make_study(), "rater").post(url).status_code == 404
+    assert owner_of(secret).username == "admin"
+    admin.post(url)
+    assert owner_of(secret) is None
+
+
+def test_a_password_link_and_an_imported_raters_invitation_come_from_the_persons_page(as_member):
+    study = disputed_study()
+    lead, rater = as_member(study, "lead", "researcher"), make_member(study, "rater")
+    lead.post(f"{BASE}people/{rater.pk}/", {"action": "password"})
+    lead.post(f"{BASE}people/{study.members.get(name='first').pk}/", {"roles": ["rater"]})
+    made = Invitation.objects.order_by("pk").values_list("kind", "user", "name")
+    assert list(made) == [("password", rater.user_id, ""), ("member", None, "first")]
+
+
+def test_archiving_stops_the_queue_and_reopening_starts_it(admin):
+    study = make_study()
+    for state, dealt in (("archived", False), ("open", True)):
+        admin.post(BASE + "settings/state/", {"state": state})
+        assert bool(deal(make_member(Study.objects.get(), "rater"))) == dealt
+        assert (study in admin.get("/").context["studies"]) == dealt
 
 
 def test_pages_make_as_many_queries_for_a_large_study_as_for_a_small_one(admin):
