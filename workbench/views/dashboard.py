@@ -45,7 +45,7 @@ def work_of(study: Study, progress: StudyProgress) -> dict[str, Any]:
     by_person, by_reason = Counter[int](), Counter[str]()
     for (member, reason), count in declines(study).items():
         by_person[member] += count
-        by_reason[Seat.Reason(reason).label] += count
+        by_reason[str(Seat.Reason(reason).label)] += count
     people = [
         (member, progress.people.get(member.pk, Effort()), by_person[member.pk])
         for member in study.members.order_by("-active", "name")
