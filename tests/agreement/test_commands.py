@@ -1,12 +1,14 @@
 import io
 import json
+import re
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from agreement.models import Outcome, Validation
 from annotation.files.writing import write_study
-from tests.agreement.studies import simulated, stored
+from tests.agreement.studies import answer, has_defect, simulated, stored
+from tests.provider import Provider, completion
 
 
 def run(*arguments):
@@ -113,3 +115,24 @@ def test_a_folder_that_has_a_stored_studys_name_is_pointed_out(folder, monkeypat
     output = run("report", "study")[1]
     assert "not the stored study" in output
     assert "180 of 180 items" in output
+
+
+@pytest.mark.django_db(transaction=True)
+def test_asking_an_adopted_judge_again_shows_that_its_model_changed():
+    stored(judges=())
+    validate = ("validate", "study", "--judge", "live", "--split", "test")
+
+    def sound(request):
+        number = int(re.search(r"secret-response-(\d+)", request.prompt)[1])
+        return completion({"explanation": "Read it."} | answer(has_defect(number)))
+
+    with Provider() as provider:
+        provider.answer = sound
+        judge = ("judge", "study", "--name", "live", "--split", "test")
+        assert run(*judge, "--base-url", provider.url, "--model", "judge-1")[0] == 0
+        assert run(*validate)[0] == 0
+        provider.answer = lambda request: completion({"explanation": "Fine."} | answer(False))
+        assert run(*judge, "--repeats", "2")[0] == 0
+    status, output = run(*validate)
+    assert (status, len(provider.requests)) == (1, 180)
+    assert "Drift: it agrees with the raters less than in validation 1" in output

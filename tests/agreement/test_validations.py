@@ -1,5 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 
 from agreement import keeping
 from agreement.models import Outcome, Validation
@@ -176,3 +178,19 @@ def test_a_large_study_is_decided_by_a_job(monkeypatch):
     run_waiting()
     job.refresh_from_db()
     assert (job.state, Outcome.objects.get().decision, Outcome.objects.get().by) == ("done", "reject", "boss")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_people_who_decide_at_the_same_moment_leave_one_decision():
+    freeze_validation(stored(), user=None, judge="sound")
+
+    def attempt(_number):
+        try:
+            return decide(Validation.objects.get(), None).decision
+        except Conflict as refusal:
+            return refusal.code
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(attempt, range(4))) == ["adopt", "decided", "decided", "decided"]
