@@ -82,8 +82,10 @@ def wilson(share: float, se: float, t: float, clusters: int) -> tuple[float, flo
     return max(min((middle - half) / scale, share), 0.0), min(max((middle + half) / scale, share), 1.0)
 
 
-def with_interval(value: float, se: float, *, n: int, clusters: int, form: Form = "plain") -> Estimate:
-    """A 95% interval on `clusters` - 1 degrees of freedom, or the reason why there is none."""
+def with_interval(
+    value: float, se: float, *, n: int, clusters: int, form: Form = "plain", df: int | None = None
+) -> Estimate:
+    """A 95% interval, or the reason why there is none. `df` is at most, and by default, `clusters` - 1."""
     # Rounding error must not show as -0.00, or as a share over 1.
     value = round(value, 12) + 0.0
     if form == "share":
@@ -92,7 +94,8 @@ def with_interval(value: float, se: float, *, n: int, clusters: int, form: Form 
         return Estimate(value=value, n=n, clusters=clusters, reason="too_few_clusters")
     if math.isnan(se):
         return Estimate(value=value, n=n, clusters=clusters, reason="one_cluster_decides")
-    t = t_quantile(clusters - 1)
+    df = min(df or clusters, clusters - 1)
+    t = t_quantile(df)
     if form == "share":
         low, high = wilson(value, se, t, clusters)
     elif se < NO_SPREAD:
@@ -103,7 +106,7 @@ def with_interval(value: float, se: float, *, n: int, clusters: int, form: Form 
     else:
         low, high = value - t * se, value + t * se
     return Estimate(
-        value=value, low=low, high=high, n=n, clusters=clusters, se=se, rough=clusters < ROUGH_BELOW
+        value=value, low=low, high=high, n=n, clusters=clusters, se=se, df=df, rough=clusters < ROUGH_BELOW
     )
 
 
@@ -143,12 +146,32 @@ class Jackknife:
     def mean(self, values: Numbers) -> Floats:
         return ratio(self.total(values).T, self.size).T
 
+    def shifts(self, theta: Floats) -> Floats:
+        """How far leaving out each cell moves the statistic."""
+        return theta[self.groups :] - theta[self.cell_group]
+
     def errors(self, theta: Floats) -> Floats:
         """Each group's standard error; NaN if a replicate is undefined."""
-        shift = theta[self.groups :] - theta[self.cell_group]
+        shift = self.shifts(theta)
         center = ratio(sums_by(self.cell_group, shift, self.groups), self.clusters)
         squares = sums_by(self.cell_group, (shift - center[self.cell_group]) ** 2, self.groups)
         return np.sqrt(ratio(self.clusters - 1, self.clusters) * np.abs(squares - self.idle * center**2))
+
+    def freedom(self, theta: Floats) -> list[int | None]:
+        """Satterthwaite's degrees of freedom where weights differ, and else None.
+
+        In an enriched sample a few heavy clusters make most of the variance, which is then less sure than
+        the number of clusters suggests.
+        """
+        if not len(self.weight) or np.ptp(self.weight) < 1e-9:
+            return [None] * self.groups
+        second, fourth = (
+            sums_by(self.cell_group, self.shifts(theta) ** power, self.groups) for power in (2, 4)
+        )
+        return [
+            max(round(a**2 / b), MIN_CLUSTERS - 1) if a > NO_SPREAD**2 else None
+            for a, b in zip(second.tolist(), fourth.tolist(), strict=True)
+        ]
 
     def tally(self, mask: Mask) -> tuple[Ints, Ints]:
         """How many of these units each group has, and in how many clusters."""
@@ -179,13 +202,14 @@ class Jackknife:
             self.errors(theta).tolist(),
             n.tolist(),
             clusters.tolist(),
+            self.freedom(theta),
             strict=True,
         )
         return [
-            with_interval(value, se, n=units, clusters=count, form=form)
+            with_interval(value, se, n=units, clusters=count, form=form, df=df)
             if units and not math.isnan(value)
             else Estimate(n=units, clusters=count, reason=undefined if units else empty)
-            for value, se, units, count in rows
+            for value, se, units, count, df in rows
         ]
 
     def estimate(self, theta: Floats, **options: Any) -> Estimate:
@@ -213,7 +237,7 @@ def p_value(estimate: Estimate) -> float | None:
     """Two-sided, against zero. None where there is no interval."""
     if estimate.value is None or estimate.low is None or not estimate.se:
         return None
-    return 2 * t_cdf(-abs(estimate.value) / estimate.se, estimate.clusters - 1)
+    return 2 * t_cdf(-abs(estimate.value) / estimate.se, estimate.df)
 
 
 def holm(p_values: list[float | None]) -> list[float | None]:

@@ -66,7 +66,7 @@ def mean_of_shares(knife: Jackknife, shares: Floats, cases: Mask) -> Estimate:
     mean = knife.estimate(row_sums(shares) / shares.shape[1], form="share")
     if mean.value is None or mean.low is None:
         return mean
-    errors, t = [float(knife.errors(share)[0]) for share in shares.T], t_quantile(mean.clusters - 1)
+    errors, t = [float(knife.errors(share)[0]) for share in shares.T], t_quantile(mean.df)
     bounds = [
         wilson(share, se, t, max(int(knife.tally(own)[1][0]), 1))
         for share, se, own in zip(shares[0], errors, cases.T, strict=True)

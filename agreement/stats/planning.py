@@ -30,6 +30,7 @@ def more_units(margins: Sequence[Estimate]) -> int | None:
     def growth(margin: Estimate) -> float:
         if not margin.value:
             return math.inf
+        # More items bring more degrees of freedom, so the clusters count, not `df`.
         return ((t_quantile(margin.clusters - 1) + POWER) * (margin.se or 0) / margin.value) ** 2
 
     failing = [growth(margin) for margin in margins if (margin.value or 0) < 0]

@@ -60,6 +60,7 @@ class Estimate(Result, frozen=True, kw_only=True):
     reason: Reason | None = None
     se: float | None = None
     clusters: int = 0
+    df: int = 0
     rough: bool = False
 
 

@@ -242,5 +242,11 @@ def test_false_discoveries_are_controlled_as_in_scipy(seed):
     assert benjamini_yekutieli(p_values) == (stats.false_discovery_control(p_values, method="by") <= 0.05).sum()
 
 
+def test_a_few_heavy_clusters_leave_few_degrees_of_freedom():
+    values = np.r_[np.ones(12), np.zeros(388)]
+    even, uneven = (Jackknife(np.arange(400), weight) for weight in (np.ones(400), 1 + 3 * values))
+    assert (even.estimate(even.mean(values)).df, uneven.estimate(uneven.mean(values)).df) == (399, 13)
+
+
 def test_holm_steps_down_and_skips_what_was_not_tested():
     assert holm([0.04, None, 0.01, 0.03]) == pytest.approx([0.06, None, 0.03, 0.06])
