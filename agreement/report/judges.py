@@ -57,7 +57,9 @@ def _judge(scope: Scope, judge: int, thresholds: Thresholds, biases: Biases, con
     human_majority = human_majority_agreement(decided)
     if not len(units):
         ours = theirs = human_majority = Estimate(reason=missing(scope.rated))
-    has_rulings = ((labels.ruling >= 0) & (scope.weight > 0)).any()
+    # Final labels add to the majority where there are rulings, and stand in for it with one rater an item.
+    decisive = labels.ruling if len(scope.rated.paired) else labels.final
+    has_final = ((decisive >= 0) & (scope.weight > 0)).any()
     return JudgeReport(
         **asdict(adoption(scope, judge, thresholds)),
         family=family or None,
@@ -68,7 +70,7 @@ def _judge(scope: Scope, judge: int, thresholds: Thresholds, biases: Biases, con
         human_leave_one_out=theirs,
         no_majority=len(units) - len(decided),
         against_majority=against_majority,
-        against_final=against(scope, judge, labels.final) if has_rulings else None,
+        against_final=against(scope, judge, labels.final) if has_final else None,
         alt_test=contest.test(shares, thresholds.alt_test_epsilon),
         favoritism=biases.favoritism(biases.judges[judge], family, thresholds.favoritism_margin),
         length_bias=biases.length(biases.judges[judge]),

@@ -82,7 +82,7 @@ class JudgeReport(Adoption, frozen=True, kw_only=True):
     # Units with a verdict and two votes or more that are left out for want of a majority.
     no_majority: int
     against_majority: Confusion
-    # Only where there are rulings.
+    # Only where there are rulings, or final labels from one rater an item.
     against_final: Confusion | None
     alt_test: AltTest
     favoritism: Favoritism

@@ -122,6 +122,12 @@ def test_two_raters_are_not_compared_with_their_own_majority():
     assert judge.human_majority_agreement.reason == "needs_three_raters"
 
 
+def test_with_one_rater_the_judge_is_compared_with_them_but_never_adopted():
+    judge = section(grid([["yes"], ["no"]] * 50, {"j": ["yes", "no"] * 50}, raters_per_item=1)).judges["j"]
+    assert (judge.against_final.agreement.value, judge.decision) == (1, "inconclusive")
+    assert judge.kappa.reason == "no_overlap"
+
+
 def test_a_half_rated_study_describes_its_rated_items_alone():
     models = ["rated"] * 60 + ["unrated"] * 10
     report = report_of(grid([YES, NO] * 15 + [[]] * 40, {"j": ["yes"] * 70}, models=models))
