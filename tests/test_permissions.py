@@ -118,7 +118,7 @@ def world(settings):
         "people": ours.rater.pk,
         "invitations": study.invitations.get().pk,
         "rubric": 1,
-        "report": "json",
+        "report": "html",
         **dict.fromkeys(
             ["import", "imports"], upload.start(uploads.import_upload, researcher, ReadOptions()).token
         ),

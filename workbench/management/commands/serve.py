@@ -1,6 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.core.management import call_command
 from django.utils.translation import gettext as _
 
@@ -22,6 +23,8 @@ class Command(BaseCommand):
         call_command("setup", url=server.url, stdout=self.stdout)
         if server.shared and server.url.startswith("http:"):
             self.stdout.write(_("This is plain HTTP: use it only on a network that you trust."))
+        if settings.REDIS_URL:
+            self.stdout.write(_("REDIS_URL is set, so background work needs “celery -A blindbench worker”."))
         self.stdout.write(_("Blindbench is at %(url)s/ (Ctrl+C stops it).") % {"url": server.url})
         self.stdout.flush()
         server.run()
