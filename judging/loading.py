@@ -22,19 +22,21 @@ def verdicts_of(shelf: Shelf) -> QuerySet[Verdict]:
 
 
 def verdict_records(shelf: Shelf) -> Iterator[VerdictRecord]:
-    fields = "item__source_id item__model answers status repeat order" + (" explanation" if shelf.texts else "")
-    for judge in list(judges_of(shelf.study)):
-        record = judge.record
-        for row in stream(verdicts_of(shelf).filter(judge=judge).order_by("item", "repeat", "order"), fields):
-            yield VerdictRecord(
-                item=row[:2],
-                judge=record,
-                answers=decode(row[2]),
-                status=row[3],
-                repeat=row[4],
-                order=row[5],
-                explanation=row[6] if shelf.texts else "",
-            )
+    judges = {judge.pk: judge.record for judge in judges_of(shelf.study)}
+    if not judges:
+        return
+    rows = verdicts_of(shelf).filter(judge__in=judges).order_by("judge", "item", "repeat", "order")
+    fields = "item__source_id item__model judge answers status repeat order"
+    for row in stream(rows, fields + " explanation" * shelf.texts):
+        yield VerdictRecord(
+            item=row[:2],
+            judge=judges[row[2]],
+            answers=decode(row[3]),
+            status=row[4],
+            repeat=row[5],
+            order=row[6],
+            explanation=row[7] if shelf.texts else "",
+        )
 
 
 def load_study(study: Study, *, texts: bool = False, only: Sequence[int] | None = None) -> StudyData:

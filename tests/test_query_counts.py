@@ -24,8 +24,7 @@ def queries_by_route(client, slug, size):
     for route in routes():
         values = {"slug": slug, "code": study.code}
         values |= {"pk": Item.objects.of(study).first().pk} if route.name.endswith("item") else {}
-        # An export is a stream, with a query for each judge.
-        if set(route.parameters) <= set(values) and route.name != "api-export":
+        if set(route.parameters) <= set(values):
             client.get(route.url(**values))
             with CaptureQueriesContext(connection) as queries:
                 if client.get(route.url(**values)).status_code == 200:
