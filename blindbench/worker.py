@@ -34,11 +34,11 @@ class JobProcesses:
 
     def step(self) -> bool:
         """Start what there is room for, and say whether anything is under way."""
-        for job, process in list(self.running.items()):
+        for ended, process in list(self.running.items()):
             if not process.is_alive():
                 # A job that is still held has crashed, and is free at once.
-                jobs.held(job).update(leased_until=timezone.now())
-                del self.running[job]
+                jobs.held(ended).update(leased_until=timezone.now())
+                del self.running[ended]
         # A long write can keep a live job from renewing its lease, so this worker's own are left out.
         while len(self.running) < JOBS_AT_ONCE and (job := jobs.claim(~Q(pk__in=[j.pk for j in self.running]))):
             arguments = (job.pk, {"BLINDBENCH_HOME": str(settings.HOME)})

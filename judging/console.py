@@ -22,7 +22,7 @@ from annotation.files.texts import decoded, detect_encoding
 from annotation.models import Study
 from judging import runs
 from judging.caller import Caller
-from judging.connections import clean_url, save_connection
+from judging.connections import clean_url, has_stored_key, save_connection
 from judging.models import Connection, Run, Status
 from judging.models.runs import ENDED
 from judging.planning import estimate
@@ -91,6 +91,8 @@ def connection_for(options: dict[str, Any], model: str, saved: Connection | None
             connection = Connection(name=name, preset=preset, base_url=url, currency=PROVIDERS[preset].currency)
     if not connection:
         raise InputError(_("Say where the model is: give --base-url or --connection."))
+    if key_env and has_stored_key(connection):
+        raise InputError(_("This connection has a stored key. Leave out --api-key-env."))
     given = {"key_env": key_env, "concurrency": options["concurrency"], "timeout": options["timeout"]}
     given["prices"] = options["price"] and connection.prices | {model: options["price"]}
     changes = {name: v for name, v in given.items() if v is not None and v != getattr(connection, name)}
@@ -197,7 +199,13 @@ def make_calls(run: Run) -> None:
                 caller.step(take_more=not interrupted.is_set())
                 if not caller.flying:
                     jobs.run_waiting(Q(study=run.study_id, arguments__run=run.pk))
-                run.refresh_from_db(fields=["state", "counts", "total", "spent"])
+                waited = run.waits_in_a_row
+                run.refresh_from_db(fields=["state", "counts", "total", "spent", "waits_in_a_row"])
+                if run.waits_in_a_row and not waited:
+                    notice = _(
+                        "The provider asked for a pause, or cannot be reached. The run goes on by itself."
+                    )
+                    bar.write(notice, file=sys.stderr)
             except (InterfaceError, OperationalError) as error:
                 bar.write(_("Waiting for the database: %(error)s") % {"error": error}, file=sys.stderr)
                 database.close()

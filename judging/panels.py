@@ -103,16 +103,13 @@ def combine(criterion: Criterion, votes: Sequence[Value], seats: int, rule: str)
 
 def refresh_panel(panel: Judge) -> None:
     """Combine the members' verdicts as they now stand, and note how often the members agree."""
-    study, members, rule = (
-        Study.objects.get(pk=panel.study_id),
-        panel.settings["members"],
-        panel.settings["rule"],
-    )
-    spec = study.spec
+    study = Study.objects.get(pk=panel.study_id)
+    spec, members, rule = study.spec, panel.settings["members"], panel.settings["rule"]
     sealed = set(Item.objects.of(study).filter(task__split__in=spec.sealed_splits).values_list("pk", flat=True))
     tally: dict[str, Counter[str]] = {criterion.key: Counter() for criterion in spec.criteria}
     rows: list[tuple[int, int, str, str, Answers]] = []
-    for item_id, said in by_item(Verdict.objects.filter(Q(batch=None) | Q(batch__published=True)), members):
+    published = Verdict.objects.filter(Q(batch=None) | Q(batch__published=True))
+    for item_id, (stored, *said) in by_item(published, [panel.pk, *members]):
         for (repeat, order), ballot in ballots(said):
             answers = {}
             for field, criterion, votes in votes_in(spec, ballot):
@@ -122,7 +119,8 @@ def refresh_panel(panel: Judge) -> None:
                     apart = criterion.far_apart(votes, GAP)
                     tally[criterion.key].update(n=1, exact=len(set(votes)) == 1, apart=apart)
             status = Status.OK if answers else Status.FAILED if None in ballot else UNDECIDED
-            rows.append((item_id, repeat, order, status, answers))
+            if not answers or answers != stored.get((repeat, order)):
+                rows.append((item_id, repeat, order, status, answers))
     for group in chunks(rows, 500):
         save_verdicts(
             [Verdict(judge=panel, item_id=i, repeat=r, order=o, status=s, answers=a) for i, r, o, s, a in group]

@@ -11,7 +11,7 @@ from annotation.errors import InputError
 from annotation.rubric.answers import Answers, clean_answers, flatten
 from annotation.rubric.kinds import Question
 
-THINKING = r"[<\[](?P<closing>/?)(?P<tag>think|thinking|thought|reasoning)[>\]]"
+THINKING = r"(?:<|\[(?=/?think\]))(?P<closing>/?)(?P<tag>think|thinking|thought|reasoning)[>\]]"
 OBJECT = r'\{\s*"'
 LANDMARK = re.compile(f"{OBJECT}|{THINKING}", re.IGNORECASE)
 MAX_BROKEN_OBJECTS = 200
@@ -47,7 +47,9 @@ def without_thinking(text: str) -> str:
     opening = re.compile(rf"\s*{THINKING}", re.IGNORECASE).match(text)
     if opening and not opening["closing"]:
         return text[end_of_thinking(text, opening) :].lstrip()
-    return text
+    # A chat template may have opened the block, which then only ends in the reply.
+    thinking, closing, response = text.partition("</think>\n")
+    return response.lstrip() if closing and "<think>" not in thinking else text
 
 
 def split(text: str) -> tuple[list[dict[str, Any]], str]:

@@ -104,11 +104,12 @@ def answer_schema(spec: StudySpec, checks: Sequence[Check]) -> dict[str, Any]:
     return object_schema({"explanation": {"type": "string"}} | answers)
 
 
-def shape(schema: dict[str, Any]) -> str:
-    """A schema as a model reads it best. It is not valid JSON, so a model that echoes it gives no verdict."""
+def in_words(schema: dict[str, Any]) -> str:
+    """There is no example object, since a model copies the answers of an example."""
     if "properties" in schema:
-        return "{" + ", ".join(f"{literal(k)}: {shape(v)}" for k, v in schema["properties"].items()) + "}"
-    return f"<{' or '.join(map(literal, schema['enum']))}>" if "enum" in schema else "<a string>"
+        fields = [f"{literal(name)} ({in_words(inner)})" for name, inner in schema["properties"].items()]
+        return f"an object with the fields {', '.join(fields)}"
+    return " or ".join(map(literal, schema["enum"])) if "enum" in schema else "your reasons, briefly"
 
 
 def judge_messages(template: str, spec: StudySpec, item: BlindItem) -> list[Message]:
@@ -123,15 +124,15 @@ def judge_messages(template: str, spec: StudySpec, item: BlindItem) -> list[Mess
         response, task = fenced("The response", "response", item.responses[0]), "Evaluate the response."
     questions = "\n\n".join(criterion_text(criterion, own) for criterion, own in asked(spec, item.checks))
     fields = {
-        "guidelines": spec.guidelines and f"Guidelines for the evaluation:\n{spec.guidelines}",
+        "guidelines": spec.guidelines and f"Guidelines for the evaluation:\n{spec.guidelines.strip()}",
         "context": item.context and fenced("The context that was given", "context", item.context),
         "prompt": item.prompt and fenced("The request", "request", item.prompt),
         "reference": item.reference and fenced("A reference answer", "reference", item.reference),
         "response": response,
         "rubric": f"{task} Answer every question.\n\n{questions}",
         "format": (
-            "Reply with one JSON object and nothing else. Begin with a short explanation, in the language of "
-            f"the questions. The object has this shape:\n{shape(answer_schema(spec, item.checks))}"
+            f"Reply in JSON and nothing else, with {in_words(answer_schema(spec, item.checks))}. "
+            "Write the explanation first, in the language of the questions."
         ),
     }
     if "format" not in PLACEHOLDER.findall(template):

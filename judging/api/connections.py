@@ -86,7 +86,7 @@ class OneConnection(ConnectionEndpoint):
     @extend_schema(request=ConnectionSerializer, summary="Change the fields that are given")
     def patch(self, request: Request, connection_id: int) -> Response:
         connection = self.connection(connection_id)
-        fields = checked(ConnectionSerializer, {"name": connection.name, **request.data})
+        fields = checked(ConnectionSerializer, {"name": connection.name} | dict(request.data))
         return described(save_connection(connection, user=self.user, **fields))
 
     @extend_schema(responses={204: None}, summary="Delete a connection that nothing uses")

@@ -142,6 +142,7 @@ class Call(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "item", "repeat", "order"], name="one_call")]
         indexes = [
+            models.Index(fields=["run", "id"], name="call_by_run"),
             models.Index(fields=["run", "status", "id"], name="call_by_status"),
             models.Index(fields=["run", "id"], condition=Q(trial=True), name="call_of_a_trial"),
             models.Index(fields=["held_until"], condition=Q(held_until__isnull=False), name="call_held"),

@@ -1,8 +1,9 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -39,8 +40,10 @@ def connection(request: HttpRequest, connection_id: int) -> HttpResponse:
 def edit(request: HttpRequest, connection: Connection) -> HttpResponse:
     def save(*, key: str, forget_key: bool = False, **fields: Any) -> HttpResponse:
         save_connection(connection, user=user_of(request), key=key or ("" if forget_key else None), **fields)
-        messages.success(request, _("The connection is saved. A study’s Judges page can now use it."))
-        return redirect("connections")
+        messages.success(request, _("The connection is saved."))
+        back = request.GET.get("next", "")
+        local = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
+        return HttpResponseRedirect(back) if local else redirect("connections")
 
     provider = PROVIDERS[connection.preset]
     initial = vars(connection) | {

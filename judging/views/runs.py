@@ -61,12 +61,15 @@ def run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
 
 def call_list(request: HttpRequest, run: Run) -> dict[str, Any]:
     """Calls of one status, newest first. Failures come before answers, since they are what needs a look."""
-    present = [status.value for status, _count in statuses(run)]
-    status = request.GET.get("status") if request.GET.get("status") in present else "".join(present[-1:])
+    present = [status for status, _count in statuses(run)]
+    asked = [status for status in present if status == request.GET.get("status")]
+    if not (asked or (present and not run.busy)):
+        return {}
+    status = (asked or present)[-1]
     calls = runs.shown_calls(run).filter(status=status).select_related("item").order_by("-pk")
     if (before := request.GET.get("before", "")).isdecimal() and len(before) < 18:
         calls = calls.filter(pk__lt=int(before))
-    page = list(calls[: CALLS_SHOWN + 1]) if status else []
+    page = list(calls[: CALLS_SHOWN + 1])
     return {"status": status, "calls": page[:CALLS_SHOWN], "more": len(page) > CALLS_SHOWN and page[-2].pk}
 
 

@@ -95,7 +95,7 @@ def test_an_edited_prompt_shows_the_response_and_uses_only_blind_fields(connecti
 def test_an_edited_prompt_keeps_its_braces_and_still_asks_for_the_format(provider, connection):
     run_judge(make_judge(make_study(1), connection, prompt='Like {"a": {"b": 1}}: {{ response }}'))
     assert provider.requests[0].prompt.startswith('Like {"a": {"b": 1}}: The response:')
-    assert '"response_quality": <1 or 2 or 3 or 4 or 5>' in provider.requests[0].prompt
+    assert '"response_quality" (1 or 2 or 3 or 4 or 5)' in provider.requests[0].prompt
 
 
 def test_editing_makes_a_version_only_once_the_judge_is_used(connection):

@@ -55,6 +55,8 @@ def test_a_judge_goes_from_a_model_name_to_verdicts_while_the_page_follows(page,
         page.get_by_label("Key", exact=True).fill(KEY)
         page.get_by_label("Prices").fill("* 10,0 0")
         press(page, "Save")
+        assert page.url.endswith("/studies/study/judges/")
+        press(page, "Connections")
         page.get_by_role("table").get_by_role("link").click()
         assert is_accessible(page)
 

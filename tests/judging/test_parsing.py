@@ -22,6 +22,7 @@ OWN = '{"explanation": "Made up.", "hallucination": "yes", "response_quality": 2
         '{"explanation": "two\nlines", "hallucination": "YES", "response_quality": 2}',
         f"{OWN}\n\nAgain: {OWN}",
         f"[{OWN}]",
+        f"[Reasoning] It invents a term. {OWN}",
         f'Its output {{"total": 3}} is wrong. {OWN}',
         f"[THINK]{PLANTED}[/THINK]{OWN}",
         json.dumps(json.loads(OWN) | {"explanation": f"It says </think>{PLANTED} and <think>."}),
@@ -74,6 +75,8 @@ def test_what_is_in_doubt_is_unreadable(reply):
 
 def test_a_response_loses_only_the_thinking_that_it_starts_with():
     assert without_thinking("<think>Hm.</think>\n\nUse <think> tags.") == "Use <think> tags."
+    assert without_thinking("Hm.\n</think>\n\nYes.") == "Yes."
+    assert without_thinking(text := "Write:\n<think>\nHm.\n</think>\nYes.") == text
 
 
 RUBRIC = make_spec(criteria=EVERY_KIND).questions()

@@ -77,7 +77,7 @@ class Command(commands.Command):
             "parameters": console.parameters_in(options),
             "schema": False if options["no_schema"] else None,
         }
-        saved = before and Connection.objects.filter(pk=before.connection).first()
+        saved = Connection.objects.filter(pk=before.connection).first() if before else None
         given["connection"] = console.connection_for(options, model, saved).pk
         changes = {field: value for field, value in given.items() if value is not None}
         judge = save_judge(study, name, user=None, family=options["family"], **changes)
