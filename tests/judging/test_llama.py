@@ -36,7 +36,7 @@ def pair(number):
 
 
 def test_the_report_shows_a_tiny_models_position_bias(installation):
-    (folder := installation.folder / "pairs").mkdir()
+    (folder := installation.folder / "files").mkdir()
     (folder / "study.toml").write_text(RUBRIC)
     save(folder / "responses.jsonl", [pair(number) for number in range(20)])
     installation.run("import", folder, "--study", "pairs")
@@ -44,8 +44,6 @@ def test_the_report_shows_a_tiny_models_position_bias(installation):
     parameters = json.dumps({"temperature": 0, "max_tokens": 150, "repeat_penalty": 1.2})
     print(installation.run("judge", "pairs", "--name", "smol", *where, "--parameters", parameters).stdout)
     print(installation.run("report", "pairs", "-o", "report.json").stdout)
-    position = json.loads((installation.folder / "report.json").read_text())["criteria"]["better"]["judges"][
-        "smol"
-    ]["position"]
-    print(position)
-    assert abs(position["bias"]["value"]) > 0.25
+    report = json.loads((installation.folder / "report.json").read_text())
+    bias = report["criteria"]["better"]["judges"]["smol"]["position"]["bias"]
+    assert bias["low"] > 0 or bias["high"] < 0
