@@ -58,7 +58,7 @@ def rating_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]
             lacking["rater"],
         )
         % {"n": lacking["rater"]},
-        "arbiter": _("Disputes need an arbiter who has not had those items."),
+        "arbiter": _("An arbiter must join to settle disputes. Nobody arbitrates an item that they rated."),
     }
     if said := [messages[role] for role in messages if lacking[role]]:
         if unused := sum(invited[role] for role in messages if lacking[role]):

@@ -19,6 +19,11 @@ from workbench.steps import next_steps
 if TYPE_CHECKING:
     from agreement.report.schema import Report
 
+DECISIONS = {
+    "adopt": (_("Adopt"), "good"),
+    "inconclusive": (_("Inconclusive"), "warn"),
+    "reject": (_("Reject"), "bad"),
+}
 # Jobs that have no page of their own.
 BACKGROUND = {
     path_of(copy_items): _("The responses are being copied."),
@@ -67,4 +72,9 @@ def agreement_of(study: Study, report: "Report") -> dict[str, Any]:
         (study.spec.criterion(key).name, figure(part.raters.alpha), figure(part.raters.percent, "share"))
         for key, part in report.criteria.items()
     ]
-    return {"agreement": rows if report.counts.ratings else [], "judges": report.judges}
+    judges = [
+        (label, tone, names)
+        for decision, (label, tone) in DECISIONS.items()
+        if (names := [name for name, judge in report.judges.items() if judge.decision == decision])
+    ]
+    return {"agreement": rows if report.counts.ratings else [], "judges": judges}

@@ -77,6 +77,22 @@ def test_the_dashboard_sums_up_causes_and_declines(admin):
     assert len(admin.get(BASE + "items/?cause=guidelines").context["rows"]) == 2
 
 
+def test_the_dashboard_gives_the_reports_agreement_and_decisions(admin):
+    items = [make_item(n) for n in range(4)]
+    votes = {"a": "yes yes no no", "b": "yes no no no"}
+    ratings = [
+        make_rating(item, name, default_answers(vote))
+        for name, said in votes.items()
+        for item, vote in zip(items, said.split(), strict=True)
+    ]
+    make_study(items, ratings=ratings, verdicts=[make_verdict(item) for item in items], raters_per_item=2)
+    page = admin.get(BASE).context
+    _name, alpha, percent = page["agreement"][0]
+    # 1 - (8 - 1) * 2 / (2 * 3 * 5)
+    assert (alpha.text, percent.text) == ("0.533", "75.0%")
+    assert [(label, names) for label, _tone, names in page["judges"]] == [("Inconclusive", ["judge-a"])]
+
+
 def sealed_study(slug, vote):
     """With `vote` yes, the sealed items are disputed and one is ruled on. With no, they are agreed."""
     items = [make_item(n, task={"split": "test"}) for n in range(2)]
