@@ -19,11 +19,6 @@ from workbench.steps import next_steps
 if TYPE_CHECKING:
     from agreement.report.schema import Report
 
-DECISIONS = {
-    "adopt": (_("Adopt"), "good"),
-    "inconclusive": (_("Inconclusive"), "warn"),
-    "reject": (_("Reject"), "bad"),
-}
 # Jobs that have no page of their own.
 BACKGROUND = {
     path_of(copy_items): _("The responses are being copied."),
@@ -66,6 +61,7 @@ def work_of(study: Study, progress: StudyProgress) -> dict[str, Any]:
 
 
 def agreement_of(study: Study, report: "Report") -> dict[str, Any]:
+    from agreement.rendering.decisions import DECISIONS, TONES
     from agreement.rendering.numbers import figure
 
     rows = [
@@ -73,8 +69,8 @@ def agreement_of(study: Study, report: "Report") -> dict[str, Any]:
         for key, part in report.criteria.items()
     ]
     judges = [
-        (label, tone, names)
-        for decision, (label, tone) in DECISIONS.items()
+        (label, TONES[decision], names)
+        for decision, label in DECISIONS.items()
         if (names := [name for name, judge in report.judges.items() if judge.decision == decision])
     ]
     return {"agreement": rows if report.counts.ratings else [], "judges": judges}
