@@ -19,11 +19,15 @@ NOTE_LIMIT = 20_000
 
 
 class Passage(Struct, frozen=True, order=True, forbid_unknown_fields=True):
-    """A slice, in code points, of the first (0) or second (1) response as it is served."""
+    """A slice, in code points, of the first (0) or second (1) response as it is served.
+
+    `out_of` is that response's length. If it is sent, a slice made before the masks changed is refused.
+    """
 
     start: Count
     end: Count
     response: Literal[0, 1] = 0
+    out_of: Count = 0
 
 
 class Work(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -86,6 +90,8 @@ def stored_marks(seat: Seat, passages: Sequence[Passage]) -> list[dict[str, Any]
         index = passage.response
         if index >= len(views) or not passage.start < passage.end <= len(views[index].text):
             raise InputError(_("A marked passage lies outside the response. Remove it and mark it again."))
+        if passage.out_of not in (0, len(views[index].text)):
+            raise InputError(_("The masks in this response have changed. Reload, and mark its passages anew."))
         field, text = responses[index]
         start, end = views[index].stored(passage.start), views[index].stored(passage.end, end=True)
         marks.append({"field": field, "start": start, "end": end, "text": text[start:end]})

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.factories import PASSWORD
 from tests.services import wait_until
 
-# Each response's model, the three raters' keys, and the arbiter's if they disagree. 1 is "yes, it hallucinates".
+# Each response's model, the raters' keys, and the arbiter's if they disagree. 1 is "yes, it hallucinates".
 PLAN = {
     "Alpha.": ("model-a", ["24", "24", "25"], None),
     "Bravo.": ("model-a", ["24", "24", "14"], "1"),

@@ -26,6 +26,7 @@ LINE = re.compile(r"[^\r\n]+")
 WORD = re.compile(r"[^\W_]")
 ADDRESS = re.compile(rf"(https?://(?:[^\s<>\"()\[\]{MASK[0]}]|\([^\s()<>\"]{{0,200}}\))+(?<![.,;:!?»']))")
 JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\[\s*\]|\{\s*\}|[{}\[\],:]|[^\s{}\[\],:]+')
+FLAT = re.compile(r"[\[{][^\[\]{}]{0,44}[\]}]")
 ROLES = {
     "system": gettext_lazy("System prompt"),
     "user": pgettext_lazy("chat turn", "User"),
@@ -152,12 +153,14 @@ class Source:
                 yield "<br>"
 
     def laid_out(self) -> str:
-        """JSON, a value a line. Numbers and keys are the source's own, not a parser's."""
-        html, depth = ["<pre>"], 0
+        """JSON, a value a line unless they are few. Numbers and keys are the source's own, not a parser's."""
+        html, depth, flat_until = ["<pre>"], 0, 0
         for match in JSON_TOKEN.finditer(self.text):
             token = match[0]
             depth += (token in ("{", "[")) - (token in ("}", "]"))
-            line = "\n" + "  " * min(depth, 30)
+            if token in ("{", "[") and depth > 1 and (flat := FLAT.match(self.text, match.start())):
+                flat_until = flat.end()
+            line = "\n" + "  " * min(depth, 30) if match.start() >= flat_until else " " * (token == ",")
             if token[0] == '"':
                 string = self.string(*match.span())
                 tag = "b" if self.text[match.end() : match.end() + 8].lstrip().startswith(":") else "span"

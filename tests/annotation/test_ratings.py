@@ -9,6 +9,7 @@ from annotation.masking import MASK
 from annotation.models import Item, Rating, Seat, Study
 from annotation.queue import deal
 from annotation.seats import pass_on, save_draft
+from annotation.studies import change_settings
 from annotation.work import Passage, Work
 from judging.loading import load_study
 from tests.desk import let_holds_lapse, rate, rate_all, raters, settle
@@ -139,6 +140,13 @@ def test_a_mark_on_masked_text_indexes_the_stored_text_and_reaches_the_export():
 def test_a_mark_outside_the_response_is_refused(rater, passage):
     with pytest.raises(InputError, match="outside"):
         rate(rater, marks=[passage])
+
+
+def test_a_mark_made_before_the_masks_changed_is_refused_rather_than_misplaced(rater):
+    [served] = sheet_of(deal(rater)).responses
+    change_settings(rater.study, user=None, blinding={"terms": ["Response"]})
+    with pytest.raises(InputError, match="masks"):
+        rate(rater, marks=[Passage(1, 3, out_of=len(served))])
 
 
 def test_two_cyrillic_checks_of_equal_length_are_stored_apart():

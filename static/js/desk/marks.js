@@ -21,7 +21,7 @@ function offsetIn(run, node, offset) {
   return passed === length(run.textContent) ? end : start + passed;
 }
 
-// What is selected of a response, as {response, start, end} without the spaces at its ends, or null.
+// What is selected of a response, as {response, start, end, out_of} without the spaces at its ends, or null.
 export function selectedPassage(responses) {
   const selection = getSelection();
   if (selection.isCollapsed) return null;
@@ -39,7 +39,7 @@ export function selectedPassage(responses) {
     let [start, end] = [pieces[0][0], pieces.at(-1)[1]];
     while (start < end && !characters[start].trim()) start++;
     while (start < end && !characters[end - 1].trim()) end--;
-    if (start < end) return { response, start, end };
+    if (start < end) return { response, start, end, out_of: characters.length };
   }
   return null;
 }

@@ -54,6 +54,7 @@ function rowOf(question, index) {
     question.any_of.length &&
       element("div", { className: "aside" }, say("any-of"), element("ul", {}, ...question.any_of.map((text) => element("li", {}, text)))),
     arbiter && votesOn(question, settled),
+    arbiter && !settled && element("p", { className: "aside" }, say("your-ruling")),
     element("div", { className: `options${described ? " described" : ""}` }, ...question.options.map((option, at) => optionOf(index, option, keys[at], described))),
   );
   row.setAttribute("aria-labelledby", `ask-${index}`);

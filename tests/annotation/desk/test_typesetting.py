@@ -72,8 +72,8 @@ def test_a_public_link_opens_apart_and_names_no_referrer():
 
 
 def test_json_is_laid_out_with_its_own_numbers_and_keys():
-    text = Page(typeset('{"id":12345678901234567890,"id":1.50,"x":[],"y":["\\u044f"]}')).text
-    assert text == '{\n  "id": 12345678901234567890,\n  "id": 1.50,\n  "x": [],\n  "y": [\n    "я"\n  ]\n}'
+    text = Page(typeset('{"id":12345678901234567890,"id":1.50,"x":[],"y":["\\u044f",2]}')).text
+    assert text == '{\n  "id": 12345678901234567890,\n  "id": 1.50,\n  "x": [],\n  "y": ["я", 2]\n}'
 
 
 def test_a_chat_is_shown_as_turns():
