@@ -102,7 +102,7 @@ class Overview(msgspec.Struct):
     tags: list[str]
 
 
-def build_overview(study: Study) -> Overview:
+def build_overview(study: Study, *, samples: int) -> Overview:
     drawn = Q(entries__selected=True)
     rows = study.samples.annotate(
         frame=Count("entries"),
@@ -120,7 +120,8 @@ def build_overview(study: Study) -> Overview:
 
 
 def overview(study: Study) -> Kept[Overview]:
-    return kept(study, build_overview, Overview)
+    """The number of samples is in its key, so that a new one does not wait behind a stale overview."""
+    return kept(study, build_overview, Overview, samples=study.samples.count())
 
 
 def build_plan(study: Study, *, split: str = "", **options: Any) -> "Plan":

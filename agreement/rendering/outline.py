@@ -91,7 +91,8 @@ def caveats(report: Report) -> list[Text]:
         found.append(Text(sentence, "warn", {"page": "samples"}, _("Freeze a sample")))
     if report.thresholds != Thresholds():
         found.append(Text(_("The thresholds differ from the defaults. They are listed under Methods."), "warn"))
-    if any(j.kappa_margin.rough for figures in report.criteria.values() for j in figures.judges.values()):
+    judged = [judge for figures in report.criteria.values() for judge in figures.judges.values()]
+    if any(judge.kappa_margin.rough and judge.decision != "inconclusive" for judge in judged):
         found.append(
             Text(_("Some decisions rest on fewer than 20 independent tasks, so they are less sure."), "warn")
         )

@@ -96,7 +96,7 @@ def samples_page(request: HttpRequest, study: Study) -> HttpResponse:
     try:
         if planner.is_valid():
             planned = study_plan(study, **planner.options())
-            context["kept"] = state if state.building else planned
+            context["kept"] = state if state.building or (state.stale and not planned.building) else planned
             if plan := planned.value:
                 context["plan"] = blocks_html(plan_blocks(plan, study.spec))
                 form.initial["size"] = min(plan.more_items or 0, plan.available) or None

@@ -64,6 +64,7 @@ def test_a_sample_that_cannot_be_drawn_changes_nothing(wrong):
 def test_a_large_study_is_sampled_by_a_job_that_is_safe_to_repeat(monkeypatch):
     monkeypatch.setattr(keeping, "INLINE_ANSWERS", 0)
     study = stored(rated=0)
+    overview(study)
     job = request_sample(study, user=None, name="first", size=10)
     assert not drawn()
     run_waiting()
@@ -71,6 +72,7 @@ def test_a_large_study_is_sampled_by_a_job_that_is_safe_to_repeat(monkeypatch):
     freeze_sample(study, None, **job.arguments["arguments"])
     assert len(before) == 10
     assert drawn() == before
+    assert overview(study).building
 
 
 def test_the_plan_is_revised_as_ratings_arrive():
