@@ -12,7 +12,7 @@ from kombu.exceptions import OperationalError
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "blindbench.settings")
 
 logger = logging.getLogger(__name__)
-app = Celery("blindbench", broker=settings.REDIS_URL or None)
+app = Celery("blindbench", broker=settings.REDIS_URL or "memory://")
 app.conf.update(
     # The work is waiting for providers, or is done in processes of its own. Threads also run on Windows.
     worker_pool="threads",
@@ -39,6 +39,14 @@ def ring() -> None:
         work.apply_async(retry=False)
     except OperationalError as error:
         logger.warning("Redis cannot be reached, so new work waits: %s", error)
+
+
+@signals.celeryd_init.connect
+def require_redis(**details: Any) -> None:
+    if not settings.REDIS_URL:
+        raise SystemExit(
+            "Set REDIS_URL for the server and the workers. Without it, `serve` does the work itself."
+        )
 
 
 @signals.worker_ready.connect
