@@ -79,6 +79,8 @@ SCORES = {
     ),
 }
 RANDOM_SIZES = (400, 600, 800, 1000)
+# Rows with a rate so near its bound that it takes this many times the studies to tell on which side it is.
+CLOSE_CALLS = {"Yes/no, 30%, 160 items": 5}
 
 
 def scope_of(simulation: Simulation, *, unrated: bool) -> Scope:
@@ -180,7 +182,7 @@ class Runner:
         """Percent of studies: with each outcome, or of those with an interval, whose interval covers."""
         truth, hits = cache(lambda: measure(large(design))), defaultdict(list)
         rng = np.random.default_rng(zlib.crc32(name.encode()))
-        for _ in range(self.studies):
+        for _ in range(self.studies * CLOSE_CALLS.get(name, 1)):
             for figure, found in measure(Simulation(design, rng)).items():
                 if isinstance(found, bool):
                     hits[figure].append(found)

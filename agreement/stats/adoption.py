@@ -60,7 +60,8 @@ def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: fl
     ours, theirs = judge_kappa(units, judge), human_kappa(units)
     # Where raters never vary, any judge that does would score 0, and that says nothing about it.
     ours[np.isnan(theirs)] = np.nan
-    humans, kappa_margin = (knife.estimate(x, empty=empty) for x in (theirs, ours - kappa_ratio * theirs))
+    humans = knife.estimate(theirs, empty=empty)
+    kappa_margin = knife.estimate(ours - kappa_ratio * theirs, empty=empty, rare_cases=True)
     coverage = float(usable.mean()) if len(rated) else None
 
     recall = human_recall = recall_margin = cases = case_clusters = critical_coverage = None
@@ -71,7 +72,9 @@ def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: fl
             knife.estimate(x, form="share", empty="no_cases" if len(units) else empty, counted=voted)
             for x in (caught, shared)
         )
-        recall_margin = knife.estimate(caught - rule.recall_ratio * shared, empty=empty, undefined="no_cases")
+        recall_margin = knife.estimate(
+            caught - rule.recall_ratio * shared, empty=empty, undefined="no_cases", rare_cases=True
+        )
         cases = round(float(units.shares[:, critical].sum()), 9)
         case_clusters = recall.clusters
         flagged = rated.counts[:, critical] > 0

@@ -194,15 +194,19 @@ class Jackknife:
         empty: Reason = "no_ratings",
         undefined: Reason = "no_variation",
         counted: Mask | None = None,
+        rare_cases: bool = False,
     ) -> list[Estimate]:
-        """One estimate per group. Only `counted` units add to `n` and to the degrees of freedom."""
+        """One estimate per group. Only `counted` units add to `n` and to the degrees of freedom.
+
+        With `rare_cases`, the figure turns on a few units, and `freedom` gives its degrees of freedom.
+        """
         n, clusters = (self.n, self.clusters) if counted is None else self.tally(counted)
         rows = zip(
             theta[: self.groups].tolist(),
             self.errors(theta).tolist(),
             n.tolist(),
             clusters.tolist(),
-            self.freedom(theta),
+            self.freedom(theta) if rare_cases else [None] * self.groups,
             strict=True,
         )
         return [

@@ -63,7 +63,7 @@ def mean_of_shares(knife: Jackknife, shares: Floats, cases: Mask) -> Estimate:
     So each share gets Wilson's bounds, and their distances add in squares (Zou and Donner's MOVER), scaled by
     the correlation that the jackknife finds between the shares.
     """
-    mean = knife.estimate(row_sums(shares) / shares.shape[1], form="share")
+    mean = knife.estimate(row_sums(shares) / shares.shape[1], form="share", rare_cases=True)
     if mean.value is None or mean.low is None:
         return mean
     errors, t = [float(knife.errors(share)[0]) for share in shares.T], t_quantile(mean.df)

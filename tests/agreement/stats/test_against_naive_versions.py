@@ -245,7 +245,7 @@ def test_false_discoveries_are_controlled_as_in_scipy(seed):
 def test_a_few_heavy_clusters_leave_few_degrees_of_freedom():
     values = np.r_[np.ones(12), np.zeros(388)]
     even, uneven = (Jackknife(np.arange(400), weight) for weight in (np.ones(400), 1 + 3 * values))
-    assert (even.estimate(even.mean(values)).df, uneven.estimate(uneven.mean(values)).df) == (399, 13)
+    assert [k.estimate(k.mean(values), rare_cases=True).df for k in (even, uneven)] == [399, 13]
 
 
 def test_holm_steps_down_and_skips_what_was_not_tested():
