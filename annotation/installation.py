@@ -35,7 +35,7 @@ def migration_lock() -> FileLock:
 
 
 def migrate() -> None:
-    call_command("migrate", run_syncdb=True, verbosity=0, interactive=False, skip_checks=True)
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 def automatic_backups() -> list[Path]:

@@ -51,12 +51,8 @@ def check(manifest: Manifest) -> None:
 def create_tables(migrations: set[schema.Migration]) -> None:
     if schema.tables():
         schema.drop_tables()
-    if migrations == schema.known_migrations():
-        migrate()
-    else:
-        executor = MigrationExecutor(connection)
-        plan = executor.migration_plan(sorted(migrations & set(executor.loader.graph.nodes)))
-        executor.migrate(None, plan=plan)
+    executor = MigrationExecutor(connection)
+    executor.migrate(sorted(migrations & set(executor.loader.graph.nodes)))
 
 
 @transaction.atomic

@@ -22,7 +22,7 @@ class User(AbstractBaseUser):
     USERNAME_FIELD = "username"
 
     @classmethod
-    def normalize_username(cls, username: str) -> str:  # type: ignore[override]
+    def normalize_username(cls, username: str) -> str:
         return super().normalize_username(username).strip().casefold()
 
 
