@@ -21,7 +21,5 @@ class Command(BaseCommand):
         self.stdout.write(_("Restored %(contents)s.") % {"contents": summary(manifest)})
         if secret_check() != manifest.secret_check:
             self.stdout.write(
-                _(
-                    "The secret differs. Set BLINDBENCH_SECRET_KEY to the old one, or enter judges’ keys again."
-                )
+                _("The secret differs. Set BLINDBENCH_SECRET_KEY to the old one, or enter judges’ keys again.")
             )
