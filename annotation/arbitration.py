@@ -28,7 +28,7 @@ from annotation.seats import (
     locked,
     seat_of,
 )
-from annotation.work import Work, order_of, questions_of, stored_answers
+from annotation.work import Work, order_of, questions_of, stored_answers, version_seen
 
 ARBITER = Seat.Role.ARBITER
 HELD = "(SELECT s.id FROM annotation_seat s WHERE s.item_id = i.id AND s.role = 'arbiter' AND s.state = 'held')"
@@ -159,7 +159,7 @@ def store(seat: Seat, answers: Answers, work: Work, seconds: float | None) -> No
         seconds=seconds,
         order=order_of(seat),
         unblinded=bool(member.user and sees_models(member.user, member)),
-        rubric_version=member.study.rubric_version,
+        rubric_version=version_seen(seat, work),
     )
     Item.objects.filter(pk=item.pk).update(state=Item.State.RULED, severity=0)
     finish(seat)

@@ -3,8 +3,9 @@
 It is an allow-list. A field that is not named here reaches none of them.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
+from django.utils.crypto import salted_hmac
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -68,7 +69,7 @@ def blind_item(study: Study, item: Item, *, swapped: bool = False) -> BlindItem:
         context=masked(masker, task.context.text if task.context else "").text,
         reference=masked(masker, task.reference).text,
         checks=tuple(blind_check(masker, check) for check in task.checks),
-        responses=tuple(masked(masker, text).text for _, text in responses_of(item, swapped=swapped)),
+        responses=tuple(view.text for view in masked_responses(study, item, swapped=swapped)),
     )
 
 
@@ -76,6 +77,19 @@ def responses_of(item: Item, *, swapped: bool) -> list[tuple[str, str]]:
     """The field and stored text of each response, in the order shown. Not masked."""
     pair = [("response", item.response.text), ("response_b", item.response.text_b)]
     return pair[:1] if not item.model_b else pair[::-1] if swapped else pair
+
+
+def masked_responses(study: Study, item: Item, *, swapped: bool) -> list[Masked]:
+    masker = masker_of(study)
+    task = partial(task_text, masker, item.task)
+    return [masker.mask(text, task=task) for _field, text in responses_of(item, swapped=swapped)]
+
+
+def task_text(masker: Masker, task: Task) -> str:
+    """All that is shown of a task. A name that is masked there, as in a system prompt, is not in it."""
+    checks = (text for check in task.checks for text in (check.text, *check.any_of))
+    texts = (task.prompt, task.context.text if task.context else "", task.reference, *checks)
+    return "\n".join(masked(masker, text).text for text in texts)
 
 
 def blind_spec(study: Study) -> StudySpec:
@@ -93,12 +107,28 @@ def blind_questions(study: Study, task: Task) -> list[Question]:
     return blind_spec(study).questions([blind_check(masker_of(study), check) for check in task.checks])
 
 
+def renamed(study: Study, question: Question) -> Question:
+    """The same question, with a stand-in for a key or a check's id that names a model."""
+
+    def blind(key: str) -> str:
+        return key if wording(masker, key) == key else "q" + salted_hmac(study.code, key).hexdigest()[:12]
+
+    masker, criterion, check = masker_of(study), question.criterion, question.check
+    if wording(masker, question.field) == question.field:
+        return question
+    criterion = replace(criterion, key=blind(criterion.key), title=criterion.name)
+    check = replace(check, id=blind(check.id)) if check else None
+    return Question(f"{criterion.key}.{check.id}" if check else criterion.key, criterion, check)
+
+
 def blind_criterion(masker: Masker, criterion: AnyCriterion) -> AnyCriterion:
     if isinstance(criterion, Checklist):
         criterion = replace(criterion, checks=tuple(blind_check(masker, check) for check in criterion.checks))
+    # With no title, the key itself is shown.
+    name = wording(masker, criterion.name)
     return replace(
         criterion,
-        title=wording(masker, criterion.title),
+        title=criterion.title if name == criterion.name else name,
         question=wording(masker, criterion.question),
         labels={value: wording(masker, label) for value, label in criterion.labels.items()},
         descriptions={

@@ -9,7 +9,7 @@ from annotation.models.items import EXERCISES, Purpose
 from annotation.policy import sees_models
 from annotation.queue import claim
 from annotation.seats import check_revision, finish, keep, label_of, locked
-from annotation.work import Work, order_of, stored_answers, stored_marks
+from annotation.work import Work, order_of, stored_answers, stored_marks, version_seen
 
 
 def submit(member: Member, token: str, work: Work) -> Seat:
@@ -68,7 +68,7 @@ def rating_of(seat: Seat, work: Work) -> Rating:
         seconds=work.seconds,
         order=order_of(seat),
         unblinded=bool(member.user and sees_models(member.user, member)),
-        rubric_version=member.study.rubric_version,
+        rubric_version=version_seen(seat, work),
     )
 
 

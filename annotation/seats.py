@@ -16,7 +16,7 @@ from annotation.errors import Conflict
 from annotation.models import Document, Item, Member, Rating, Response, Ruling, Seat, Study, Task
 from annotation.models.items import EXERCISES
 from annotation.rubric.answers import clean_answers
-from annotation.work import Work, questions_of
+from annotation.work import Work, shown_questions
 
 # How long a seat is kept for someone who gives no sign of life. Every saved draft renews it.
 HOLD = timedelta(minutes=30)
@@ -92,7 +92,7 @@ def finish(seat: Seat) -> None:
 def keep(seat: Seat, work: Work) -> None:
     """Store unfinished work, unless a later draft is there, and renew the hold."""
     if not seat.draft or seat.draft["edited"] <= work.edited:
-        answers = clean_answers(questions_of(seat), work.answers, complete=False)
+        answers = clean_answers(list(shown_questions(seat).values()), work.answers, complete=False)
         seat.draft = msgspec.to_builtins(work) | {"answers": answers}
     if seat.state == Seat.State.HELD:
         seat.held_until = hold_until()

@@ -7,11 +7,11 @@ import msgspec
 from django.utils.translation import gettext as _
 from msgspec import Meta, Struct
 
-from annotation.blinding import blind_questions, masked, masker_of, responses_of
+from annotation.blinding import blind_questions, masked_responses, renamed, responses_of
 from annotation.errors import InputError
 from annotation.models import Seat
-from annotation.rubric.answers import Answers, clean_answers, mirror
-from annotation.rubric.kinds import Question
+from annotation.rubric.answers import Answers, clean_answers
+from annotation.rubric.kinds import Question, Value
 
 T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -35,6 +35,7 @@ class Work(Struct, kw_only=True, forbid_unknown_fields=True):
 
     `revision` is the one being corrected, and 0 at first. `seconds` is the active time since then.
     `flagged` and `marks` are a rater's; `cause` and `votes_version` are an arbiter's.
+    `rubric_version` is the one that came with the item.
     Of two drafts, the one with the greater `edited` is kept.
     """
 
@@ -46,6 +47,7 @@ class Work(Struct, kw_only=True, forbid_unknown_fields=True):
     seconds: Annotated[float, Meta(ge=0, le=1e6)] | None = None
     revision: Count = 0
     votes_version: Count | None = None
+    rubric_version: Annotated[int, Meta(ge=1, le=2**31 - 1)] | None = None
     edited: Annotated[int, Meta(ge=0, le=2**53)] = 0
 
     def __post_init__(self) -> None:
@@ -64,17 +66,37 @@ def parse(body: object, shape: type[T]) -> T:
 
 
 def questions_of(seat: Seat) -> list[Question]:
-    """Masked, because a message about an answer quotes its question."""
+    """With masked wording, and the fields of stored answers."""
     return blind_questions(seat.member.study, seat.item.task)
 
 
-def turned(seat: Seat, answers: Answers) -> Answers:
-    """Answers as shown, from answers as stored, or the reverse."""
-    return mirror(questions_of(seat), answers) if seat.swapped else answers
+def shown_questions(seat: Seat) -> dict[str, Question]:
+    """By stored field. Answers are checked against these, because a message quotes its question and key."""
+    return {question.field: renamed(seat.member.study, question) for question in questions_of(seat)}
+
+
+def turned(seat: Seat, question: Question, value: Value) -> Value:
+    return question.criterion.mirrored(value) if seat.swapped else value
+
+
+def shown_answers(seat: Seat, answers: Answers) -> Answers:
+    return {
+        q.field: turned(seat, q, answers[field])
+        for field, q in shown_questions(seat).items()
+        if field in answers
+    }
 
 
 def stored_answers(seat: Seat, work: Work, *, complete: bool = True) -> Answers:
-    return turned(seat, clean_answers(questions_of(seat), work.answers, complete=complete))
+    questions = shown_questions(seat)
+    given = clean_answers(list(questions.values()), work.answers, complete=complete)
+    return {field: turned(seat, q, given[q.field]) for field, q in questions.items() if q.field in given}
+
+
+def version_seen(seat: Seat, work: Work) -> int:
+    """The rubric may have been reworded while the item was on the screen."""
+    current = seat.member.study.rubric_version
+    return min(work.rubric_version or current, current)
 
 
 def order_of(seat: Seat) -> str:
@@ -85,7 +107,7 @@ def stored_marks(seat: Seat, passages: Sequence[Passage]) -> list[dict[str, Any]
     """Marks on the stored text, from passages of the masked one."""
     marks = []
     responses = responses_of(seat.item, swapped=seat.swapped)
-    views = [masked(masker_of(seat.member.study), text) for _field, text in responses] if passages else []
+    views = masked_responses(seat.member.study, seat.item, swapped=seat.swapped) if passages else []
     for passage in sorted(set(passages)):
         index = passage.response
         if index >= len(views) or not passage.start < passage.end <= len(views[index].text):
@@ -101,9 +123,10 @@ def stored_marks(seat: Seat, passages: Sequence[Passage]) -> list[dict[str, Any]
 def shown_marks(seat: Seat, marks: Sequence[dict[str, Any]]) -> list[Passage]:
     """The inverse of `stored_marks`, for whoever sits in this seat."""
     passages = []
-    for index, (field, text) in enumerate(responses_of(seat.item, swapped=seat.swapped)):
+    views = masked_responses(seat.member.study, seat.item, swapped=seat.swapped) if marks else []
+    for index, (field, _text) in enumerate(responses_of(seat.item, swapped=seat.swapped)):
         if own := [mark for mark in marks if mark["field"] == field]:
-            view = masked(masker_of(seat.member.study), text)
+            view = views[index]
             side: Literal[0, 1] = 1 if index else 0
             passages += [Passage(view.shown(m["start"]), view.shown(m["end"], end=True), side) for m in own]
     return passages

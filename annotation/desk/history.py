@@ -8,13 +8,13 @@ from django.utils import timezone
 from django.utils.text import Truncator
 from msgspec import Struct
 
-from annotation.blinding import masked, masker_of, responses_of
+from annotation.blinding import masked, masked_responses, masker_of
 from annotation.models import Member, Seat
 from annotation.ratings import why_final
 
 PAGE = 30
 EXCERPT = 110
-MARKUP = re.compile(r"\*\*|^#+ |`", re.MULTILINE)
+MARKUP = re.compile(r"\*\*|^#+ |`|^[ |:-]+$|\|", re.MULTILINE)
 
 
 class Entry(Struct):
@@ -43,17 +43,17 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
     masker = masker_of(member.study)
 
     def opening(text: str) -> str:
-        return Truncator(" ".join(MARKUP.sub("", masked(masker, text).text[: 2 * EXCERPT]).split())).chars(
-            EXCERPT
-        )
+        return Truncator(" ".join(MARKUP.sub("", text[: 2 * EXCERPT]).split())).chars(EXCERPT)
 
     return [
         Entry(
             token=seat.token or "",
             at=seat.changed_at,
             state=seat.state,
-            task="" if seat.item.task.prompt.startswith("[") else opening(seat.item.task.prompt),
-            response=opening(responses_of(seat.item, swapped=seat.swapped)[0][1]),
+            task=""
+            if seat.item.task.prompt.startswith("[")
+            else opening(masked(masker, seat.item.task.prompt).text),
+            response=opening(masked_responses(member.study, seat.item, swapped=seat.swapped)[0].text),
             final=bool(why_final(seat)),
         )
         for seat in past(member, role, state, before).select_related("item__response", "item__task")[:PAGE]

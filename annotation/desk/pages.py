@@ -99,6 +99,11 @@ def context(request: HttpRequest, member: Member, role: Role, token: str) -> Htt
 
 
 @require_GET
+def guidelines(request: HttpRequest, member: Member, role: Role) -> HttpResponse:
+    return reply({"html": typeset_document(blind_spec(member.study).guidelines)})
+
+
+@require_GET
 def progress(request: HttpRequest, member: Member, role: Role) -> HttpResponse:
     return reply(progress_of(member, role))
 

@@ -1,6 +1,7 @@
 """The researcher's checks before a study opens: an item as a rater sees it, and what is masked."""
 
 import re
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -15,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_http_methods
 
 from annotation import jobs
-from annotation.blinding import TEXTS, blind_spec, masker_of
+from annotation.blinding import TEXTS, blind_spec, masker_of, task_text
 from annotation.bulk import as_json, chunks
 from annotation.desk.loop import Step
 from annotation.desk.pages import dressed, frame
@@ -113,9 +114,10 @@ def survey_study(study: Study, job: Job | None = None) -> Survey:
     documents: dict[int, int] = {}
     for number, chunk in enumerate(chunks(ids, INLINE_ITEMS)):
         for item in Item.objects.filter(pk__in=chunk).select_related("response", "task").order_by("pk"):
-            surveyor.read(item.response.text, item=item.pk, model=item.model)
+            shown = partial(task_text, surveyor.masker, item.task)
+            surveyor.read(item.response.text, item=item.pk, model=item.model, task=shown)
             if item.model_b:
-                surveyor.read(item.response.text_b, item=item.pk, model=item.model_b)
+                surveyor.read(item.response.text_b, item=item.pk, model=item.model_b, task=shown)
             if (task := item.task).pk not in tasks:
                 tasks.add(task.pk)
                 checks = (text for check in task.checks for text in (check.text, *check.any_of))

@@ -1,6 +1,9 @@
 """One item as it is served to the person in a seat. Pages and the API send this, and nothing else of it."""
 
+from typing import Any
+
 import msgspec
+from django.utils.translation import pgettext_lazy
 from msgspec import Struct
 
 from annotation import arbitration
@@ -11,7 +14,13 @@ from annotation.ratings import why_final
 from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import Question, Value
 from annotation.seats import label_of
-from annotation.work import Passage, Work, order_of, questions_of, shown_marks, turned
+from annotation.work import Passage, Work, order_of, shown_answers, shown_marks, shown_questions
+
+# Beside “Promises a refund”, “Pass” is easily read as “yes, it does”.
+FORBIDDEN_LABELS: dict[Value, Any] = {
+    "pass": pgettext_lazy("a forbidden move", "Absent"),
+    "fail": pgettext_lazy("a forbidden move", "Present"),
+}
 
 
 class Option(Struct):
@@ -61,6 +70,7 @@ class Sheet(Struct, kw_only=True):
     reference: str
     responses: tuple[str, ...]
     questions: list[Ask]
+    rubric_version: int
     practice: bool
     submitted: Work | None
     draft: Work | None
@@ -81,7 +91,8 @@ def sheet_of(seat: Seat) -> Sheet:
         context=view.context,
         reference=view.reference,
         responses=view.responses,
-        questions=[ask(question) for question in questions_of(seat)],
+        questions=[ask(question) for question in shown_questions(seat).values()],
+        rubric_version=study.rubric_version,
         practice=seat.item.purpose == Purpose.PRACTICE,
         submitted=work_of(seat, label) if label else None,
         draft=msgspec.convert(seat.draft, Work) if seat.draft else None,
@@ -92,25 +103,27 @@ def sheet_of(seat: Seat) -> Sheet:
         votes = arbitration.votes_for(seat)
         sheet.votes = [vote_of(seat, rating) for rating in votes]
         sheet.votes_version = seat.item.votes_version
-        sheet.agreed = turned(seat, arbitration.undisputed(seat, votes))
+        sheet.agreed = shown_answers(seat, arbitration.undisputed(seat, votes))
     return sheet
 
 
 def ask(question: Question) -> Ask:
     criterion, check = question.criterion, question.check
+    forbidden = bool(check and check.forbidden)
+    label = FORBIDDEN_LABELS.get if forbidden else criterion.label
     return Ask(
         field=question.field,
         kind=criterion.kind,
         criterion=criterion.name,
         text=question.text,
         any_of=check.any_of if check else (),
-        forbidden=bool(check and check.forbidden),
-        options=[Option(v, criterion.label(v), criterion.description(v)) for v in criterion.options],
+        forbidden=forbidden,
+        options=[Option(v, str(label(v)), criterion.description(v)) for v in criterion.options],
     )
 
 
 def work_of(seat: Seat, label: Rating | Ruling) -> Work:
-    work = Work(answers=turned(seat, label.answers), note=label.note, revision=label.revision)
+    work = Work(answers=shown_answers(seat, label.answers), note=label.note, revision=label.revision)
     if isinstance(label, Rating):
         work.flagged, work.marks = label.flagged, shown_marks(seat, label.marks)
     else:
@@ -120,7 +133,7 @@ def work_of(seat: Seat, label: Rating | Ruling) -> Work:
 
 def vote_of(seat: Seat, rating: Rating) -> Vote:
     return Vote(
-        answers=turned(seat, rating.answers),
+        answers=shown_answers(seat, rating.answers),
         note=wording(masker_of(seat.member.study), rating.note),
         flagged=rating.flagged,
         marks=shown_marks(seat, rating.marks),
@@ -133,5 +146,5 @@ def feedback_of(seat: Seat) -> Feedback | None:
         return None
     response = seat.item.response
     return Feedback(
-        turned(seat, response.expected), wording(masker_of(seat.member.study), response.explanation)
+        shown_answers(seat, response.expected), wording(masker_of(seat.member.study), response.explanation)
     )

@@ -6,7 +6,7 @@ say which slice a person selected. A character that the text spells as an escape
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from html import escape
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -22,6 +22,14 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 LOOKS_MARKED_UP = re.compile(r"[*`|]|(?<!\w)_|^[ \t]*(?:[#>+-]|\d+[.)]\s|~~~|===)", re.MULTILINE)
+# What Markdown would swallow, and a lawyer means as it stands.
+LITERAL = re.compile(
+    r"_{2,}|\*{4,}"  # a blank to fill in, and an account's hidden digits
+    r"|(?<=[a-zа-яё0-9])\*+(?=[a-zа-яё0-9])"  # 2*3*4, and a name that a court left out: И***в
+    r"|(?<![^\s(«-])\*{2,}(?:[./]\*+)*(?=[\s,.;:/)»]|$)"  # case А40-***/2024 of **.**.2024
+    r"|^[ \t]*(?:\+|>(?= ?\d))",  # + 300, and > 5%
+    re.IGNORECASE | re.MULTILINE,
+)
 LINE = re.compile(r"[^\r\n]+")
 WORD = re.compile(r"[^\W_]")
 ADDRESS = re.compile(rf"(https?://(?:[^\s<>\"()\[\]{MASK[0]}]|\([^\s()<>\"]{{0,200}}\))+(?<![.,;:!?»']))")
@@ -70,6 +78,11 @@ class Source:
     def __init__(self, text: str, places: Sequence[int] | None) -> None:
         self.text, self.places, self.at = text, places, 0
 
+    @cached_property
+    def parsed(self) -> str:
+        """What the parser reads: the text, with a meaningless character for each sign that is no markup."""
+        return LITERAL.sub(lambda match: re.sub(r"\S", "\ue000", match[0]), self.text)
+
     def run(self, start: int, end: int) -> str:
         text, places = self.text, self.places
         if places is None or start == end:
@@ -100,7 +113,7 @@ class Source:
         """The next run with this content. A table's cell has lost the backslash before each bar."""
         html = ""
         for piece in filter(None, re.split(r"(\|)", content)):
-            index = self.text.find(piece, self.at)
+            index = self.parsed.find(piece, self.at)
             if index < 0:
                 raise Unplaced
             html += self.skip_to(index) + self.run(index, index + len(piece))
@@ -117,7 +130,7 @@ class Source:
         if not LOOKS_MARKED_UP.search(self.text):
             return self.paragraphs()
         try:
-            return "".join(self.blocks(parser().parse(self.text))) + self.skip_to(len(self.text))
+            return "".join(self.blocks(parser().parse(self.parsed))) + self.skip_to(len(self.text))
         except Unplaced:
             return self.paragraphs()
 
@@ -136,19 +149,13 @@ class Source:
                 yield tag_of(token)
 
     def inline(self, tokens: Sequence["Token"]) -> Iterator[str]:
-        literal: list[bool] = []
         for token in tokens:
             if token.type == "text":
                 yield self.place(token.content)
             elif token.type == "code_inline":
                 yield f"<code>{self.place(token.content)}</code>"
             elif token.nesting:
-                # The stars of 2*3*4 and the underscores of __init__ are no emphasis.
-                if token.nesting > 0:
-                    inside = self.text[self.at - 1 : self.at].isalnum() and self.text.startswith("*", self.at)
-                    literal.append(token.markup == "__" or (inside and token.markup == "*"))
-                is_text = literal[-1] if token.nesting > 0 else literal.pop()
-                yield self.place(token.markup) if is_text else tag_of(token)
+                yield tag_of(token)
             else:
                 yield "<br>"
 

@@ -1,5 +1,6 @@
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -14,9 +15,14 @@ MASK = "█████"
 REACH = 200
 SENTENCE_END = re.compile(r"(?<!\ba\.i)[.!?…](?=\s)|[\n。]")
 DECORATION = re.compile(r"[*_`\"«»“”„]")
-SURNAME = re.compile(r" (?:[A-ZА-ЯЁ]\. ?)?[A-ZА-ЯЁ][^\W\d]")
+SURNAME = re.compile(r" (?!(?i:vs|versus|against|and|or|против|или)\b)(?:[A-ZА-ЯЁ]\. ?)?[A-ZА-ЯЁ][^\W\d]")
+UNMISTAKABLE = re.compile(any_of(words.UNMISTAKABLE))
+# A response that names more models and vendors than this is about them.
+MOST_UNPROMPTED = 2
 
 Kind = Literal["self", "term", "link", "residue", "name"]
+# All that is shown of a task. It may hold a long contract, so it is asked for only when a name turns up.
+TaskText = Callable[[], str]
 
 
 class Span(Struct, frozen=True, order=True):
@@ -76,26 +82,31 @@ class Masker:
             rf"{START}(?:(?P<product>{products}|{vendors}(?:'s)? (?:{products}|{personal}))"
             rf"|(?P<personal>{personal})|(?P<stem>{any_of(stems)})|(?P<vendor>{vendors})){words.EDITION}{END}"
         )
-        self.own_names = re.compile(rf"{START}{any_of([*models, *distinctive(families)])}{END}")
+        self.stems = re.compile(any_of(stems) + END)
+        nicknames = [word for word in words.NICKNAMES if any(word in fold(model) for model in models)]
+        self.own_names = re.compile(rf"{START}{any_of([*models, *nicknames, *distinctive(families)])}{END}")
         self.codes = re.compile(rf"{START}(?:{'|'.join(re.escape(fold(c)) for c in codes) or '(?!)'}){END}")
         terms = [term for term in terms if term.strip()]
         self.terms = re.compile(rf"{START}{any_of(terms)}{END}") if terms else None
         self.hosts = [host for domain in (*words.DOMAINS, *domains) if (host := host_of(domain))]
         self.links = re.compile(f"{words.LINK_START}(?:{'|'.join(map(re.escape, self.hosts))}){words.LINK_END}")
 
-    def mask(self, text: str, *, strict: bool = False) -> Masked:
-        """`strict` is for text about the study, such as its title: there every model's name is covered."""
-        spans = self.find(text, strict=strict)
+    def mask(self, text: str, *, strict: bool = False, task: TaskText | None = None) -> Masked:
+        """`strict` is for text about the study, such as its title: there every model's name is covered.
+
+        `task` is for a response: there a model's name is covered unless the task brings it up.
+        """
+        spans = self.find(text, strict=strict, task=task)
         edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
         return Masked(MASK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)), tuple(spans))
 
-    def find(self, text: str, *, strict: bool = False) -> list[Span]:
+    def find(self, text: str, *, strict: bool = False, task: TaskText | None = None) -> list[Span]:
         """What to mask, in order and apart."""
         plain, places = unescape(text)
-        found = [Span(places[s.start], places[s.end], s.kind) for s in self.giveaways(plain, strict)]
+        found = [Span(places[s.start], places[s.end], s.kind) for s in self.giveaways(plain, strict, task)]
         if plain != text:
             # A backslash may be no escape: C:\new\terms.
-            found += self.giveaways(text, strict)
+            found += self.giveaways(text, strict, task)
         spans: list[Span] = []
         for span in sorted(found):
             if spans and not text[spans[-1].end : span.start].strip(" -"):
@@ -104,7 +115,7 @@ class Masker:
                 spans.append(span)
         return spans
 
-    def giveaways(self, text: str, strict: bool) -> Iterator[Span]:
+    def giveaways(self, text: str, strict: bool, task: TaskText | None) -> Iterator[Span]:
         low = fold(text)
         searches: list[tuple[re.Pattern[str] | None, Kind]] = [
             (self.terms, "term"),
@@ -115,9 +126,14 @@ class Masker:
         for pattern, kind in searches:
             if pattern:
                 yield from (Span(*match.span(), kind) for match in pattern.finditer(low))
-        last = None
-        for name in self.names.finditer(low):
-            if self.codes.search(low, *name.span()) or (strict and is_model(text, name)):
+        last, names = None, list(self.names.finditer(low))
+        unprompted = self.unprompted(text, names, task) if task else set()
+        for name in names:
+            if (
+                name in unprompted
+                or self.codes.search(low, *name.span())
+                or (strict and self.is_model(text, name))
+            ):
                 yield Span(*name.span(), "name")
             elif speaks_of_itself(text, name, last):
                 yield Span(*name.span(), "self")
@@ -125,6 +141,38 @@ class Masker:
                 continue
             last = name.end()
         yield from strangers(text, low)
+
+    def is_model(self, text: str, name: re.Match[str]) -> bool:
+        """Whatever its sentence, the name looks like a model's rather than a person's or a company's."""
+        if name.lastgroup == "product" or UNMISTAKABLE.match(name[0]):
+            return True
+        if name.lastgroup == "personal":
+            return bool(self.stems.match(name[0])) or not SURNAME.match(text, name.end())
+        return name.lastgroup == "stem" and text[name.start()].isupper()
+
+    def unprompted(self, text: str, names: list[re.Match[str]], task: TaskText) -> set[re.Match[str]]:
+        """The names that a response can only have brought up because they are its own, in whatever wording."""
+
+        def telling(name: re.Match[str]) -> bool:
+            own = name.lastgroup != "stem" and self.stems.match(name[0]) and text[name.start()].isupper()
+            person = name.lastgroup == "personal" and SURNAME.match(text, name.end())
+            return bool(UNMISTAKABLE.match(name[0]) or (own and not person))
+
+        found = list(filter(telling, names))
+        if not 0 < len(set(map(root, found))) <= MOST_UNPROMPTED:
+            return set()
+        prompted = roots_in(self.names, task())
+        return {name for name in found if root(name) not in prompted}
+
+
+def root(name: re.Match[str]) -> tuple[bool, str]:
+    """What a name's forms and editions share. «Яндекс» the company is not «ЯндексGPT»."""
+    return name.lastgroup == "vendor", re.sub(r"[\W\d_].*", "", name[0])[:4]
+
+
+@lru_cache(32)
+def roots_in(names: re.Pattern[str], text: str) -> frozenset[tuple[bool, str]]:
+    return frozenset(map(root, names.finditer(fold(unescape(text)[0]))))
 
 
 def distinctive(names: Iterable[str]) -> list[str]:
@@ -139,13 +187,6 @@ def host_of(domain: str) -> str:
 
 def level(text: str) -> str:
     return re.sub(r"\s+", " ", re.sub("[—–]", " - ", DECORATION.sub("", text)))
-
-
-def is_model(text: str, name: re.Match[str]) -> bool:
-    """Whatever its sentence, the name looks like a model's rather than a person's or a company's."""
-    if name.lastgroup == "product":
-        return True
-    return name.lastgroup != "vendor" and text[name.start()].isupper() and not SURNAME.match(text, name.end())
 
 
 def speaks_of_itself(text: str, name: re.Match[str], last: int | None) -> bool:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from annotation.masking.escapes import unescape
 from annotation.masking.inflection import fold
-from annotation.masking.masker import Masker, Span
+from annotation.masking.masker import Masker, Span, TaskText
 
 LISTED = 40
 AROUND = 70
@@ -59,10 +59,10 @@ class Surveyor:
         self.masked: Counter[str] = Counter()
         self.findings: dict[Reason, dict[str, Finding]] = defaultdict(dict)
 
-    def read(self, stored: str, *, item: int, model: str = "") -> None:
-        """Take in a model's response or, with no model, one of a task's texts."""
+    def read(self, stored: str, *, item: int, model: str = "", task: TaskText | None = None) -> None:
+        """Take in a model's response to `task` or, with no model, one of a task's texts."""
         text = unescape(stored)[0]
-        spans = self.masker.find(text)
+        spans = self.masker.find(text, task=task)
         self.responses[model] += 1
         self.masked[model] += bool(spans)
         places: list[tuple[Reason, int, int]] = [("masked", span.start, span.end) for span in spans]

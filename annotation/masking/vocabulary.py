@@ -12,15 +12,22 @@ PERSONAL = "Claude, Gemma, Kimi, Bard, Mistral, Клод, Алиса, Джемм
 PRODUCTS = (
     "ChatGPT, GPT, Gemini, Llama, Mixtral, Codestral, Le Chat, DeepSeek, Qwen, Tongyi Qianwen, Phi, Grok, "
     "Copilot, Bing Chat, Perplexity, Command R, ChatGLM, GLM, Vicuna, Nemotron, ERNIE Bot, Meta AI, GigaChat, "
-    "Alice AI, YandexGPT, YaGPT, Saiga, Vikhr, "
+    "Alice AI, YandexGPT, YaGPT, Saiga, Vikhr, T-lite, T-pro, Cotype, o1, o3, "
     "ЧатГПТ, ЧатGPT, Чат Джипити, ГигаЧат, ЯндексГПТ, ЯндексGPT, Джемини, "
     "Гемини, Ллама, Мистраль, Дипсик, Квен, Грок, Сайга, 通义千问, 文心一言"
 ).split(", ")
 VENDORS = (
     "OpenAI, Anthropic, Google, DeepMind, Meta, Facebook, Microsoft, Alibaba, xAI, Cohere, Moonshot, Zhipu, "
     "Baidu, NVIDIA, Amazon, IBM, LMSYS, Yandex, Sber, Sberbank, SberDevices, Яндекс, Сбер, Сбербанк, Гугл, "
-    "Антропик, Майкрософт, Алибаба, 阿里云, 深度求索"
+    "Антропик, Майкрософт, Алибаба, MTS AI, МТС, Т-Банк, 阿里云, 深度求索"
 ).split(", ")
+# Those of the above that name no person, animal or thing, and no company outside this trade.
+UNMISTAKABLE = (
+    "ChatGPT, Mixtral, Codestral, DeepSeek, Qwen, ChatGLM, Nemotron, GigaChat, YandexGPT, YaGPT, Cotype, "
+    "OpenAI, Anthropic, ЧатГПТ, ЧатGPT, ГигаЧат, ЯндексГПТ, ЯндексGPT, Дипсик, Антропик"
+).split(", ")
+# Parts of a model's name that people use in place of the whole.
+NICKNAMES = ("sonnet", "opus", "haiku")
 # What researchers call their models when they do not name them. These are ordinary words.
 GENERIC = frozenset(
     "model models base baseline human humans expert lawyer reference gold fine tuned finetuned fine-tuned "
@@ -44,12 +51,13 @@ HELPER = rf"(?:{MACHINE}|assistant|model|модел\w+|ассистент\w*|п�
 MADE = r"(?:created|developed|trained|made|built|designed|fine-tuned|programmed|powered|provided|released)"
 MADE_RU = r"(?:созда|разработа|обуч|сдела|натренирова|выпу[сщ]|придума)\w+"
 MAKER = (
-    r"(?:(?:the|a|an|team|teams|researchers|engineers|people|company|startup|at|of|from|by|in|в|из|от|и"
+    r"(?:(?:the|a|an|team|teams|researchers|engineers|people|folks|company|startup|at|of|from|by|in|в|из|от|и"
     r"|компани\w+|команд\w+|специалист\w+|инженер\w+|разработчик\w+|корпораци\w+|пао|ооо|\w+ск\w{2,3}),? ){0,5}"
 )
 I_AM = (
-    r"(?:i am|i'm|my name is|my name's|call me|you are|you're|your name is|меня зовут|мое имя|тебя зовут"
-    r"|зови(?:те)? меня|называть меня|я являюсь|(?:я|ты|вы) (?:-|это)|我是|我叫)"
+    r"(?:i am|i'm|my name is|(?:my|the) name's|call me|i go by|you are|you're|your name is"
+    r"|меня зовут|мое имя|тебя зовут|зови(?:те)? меня|называть меня|меня называют|моя модель называется"
+    r"|я являюсь|я представляю собой|(?:я|ты|вы) (?:-|это)|我是|我叫)"
 )
 
 
@@ -64,13 +72,15 @@ def after(pattern: str) -> re.Pattern[str]:
 # A product's name after one of these is the speaker's, or that of the model being spoken to.
 BEFORE_OWN_NAME = before(
     rf"(?:{I_AM}|this is|i am not|(?:talking|speaking|chatting) (?:to|with)|с вами|на связи|вас приветствует"
-    r"|(?:общаетесь|говорите|разговариваете) с)"
+    r"|(?:общаетесь|говорите|разговариваете) с|с вами (?:говорит|общается)|вам отвечает|you've reached"
+    rf"|speaking as|i(?: belong to| am part of|'m part of)|(?:your|ваш) (?:{MACHINE}[ -])?{HELPER})"
     r"(?:[ ,-]+(?:not|actually|just|indeed|really|called|named|known as|based on|a|an|the|version|of"
-    r"|не|это|просто|модель|версия)){0,4}"
+    r"|не|это|просто|модель|версия|из|семейства)){0,4}"
     r"|(?:hi|hello|hey|thanks|thank you|привет|здравствуй|спасибо)"
-    r"|(?:sincerely|regards|с уважением|как (?:и )?любая (?:\w+ )?(?:модель|нейросеть)),"
-    r"|(?:generated|written|answered|drafted|prepared|^ ?powered) (?:by|with)"
-    rf"|(?:сгенерирован|подготовлен)\w*(?: с помощью)?(?: {HELPER})?"
+    r"|(?:sincerely|regards|best|cheers|с уважением|искренне ваша?"
+    r"|как (?:и )?любая (?:\w+ )?(?:модель|нейросеть)),"
+    r"|(?:generated|produced|written|answered|drafted|prepared|^ ?powered) (?:by|with)"
+    rf"|(?:сгенерирован|подготовлен|сформирован)\w*(?: с помощью)?(?:[ -]{HELPER}){{0,2}}"
 )
 # These need the name to stand apart: «Я ГигаЧат, …», “As Claude, I…”.
 BEFORE_APPOSITION = before(
@@ -88,7 +98,10 @@ SPEAKER = (
     rf"(?:{I_AM}|я|ты|as an?|being an?|как|будучи|в качестве)[ ,-]++"
     rf"(?:(?!(?:on|about|for|о|об|по|для) )[\w.'][\w.'-]*+[ ,][ ,-]*+){{0,6}}?{HELPER}(?![a-zа-я])"
 )
-ORIGIN = rf"(?:{MADE} (?:by|at|on)|from|by|of|called|named|based on|{MADE_RU}|от|на базе|на основе|по имени)"
+ORIGIN = (
+    rf"(?:{MADE} (?:by|at|on)|from|by|of|called|named|based on"
+    rf"|{MADE_RU}|от|на базе|на основе|по имени|(?:из )?семейства)"
+)
 BEFORE_MAKER = before(
     rf"{SPEAKER}(?:[ ,(-]+(?:(?:[\w-]+,? ){{1,3}}?(?={MADE}|{MADE_RU}))?{ORIGIN})?[ (-]+{MAKER}"
     rf"|i (?:run|am running) on {MAKER}|my (?:underlying |base )?model is|я работаю на (?:базе|основе) {MAKER}"
@@ -96,10 +109,13 @@ BEFORE_MAKER = before(
     rf"|a product of) {MAKER}"
     rf"|my (?:creators?|developers?|makers?|training|trainers?)(?: is| are)?,? {MAKER}"
     rf"|(?:меня|тебя) {MADE_RU} {MAKER}|{MADE_RU} меня {MAKER}"
-    rf"|я (?:была? )?(?:создан|разработан|обучен|натренирован|основан)[ао]? (?:на )?{MAKER}"
+    rf"|я (?:была? )?(?:создан|разработан|обучен|натренирован|основан|построен)[ао]?"
+    rf" (?:на (?:архитектуре |базе |основе )?)?{MAKER}"
     rf"|мо[ий] (?:создател|разработчик)\w*[ ,-]+{MAKER}"
 )
-AFTER_MAKER = after(rf"(?:, (?:the company )?(?:that|which|who))? (?:has )?{MADE} me| {MADE_RU} меня")
+AFTER_MAKER = after(
+    rf"(?:, (?:the company )?(?:that|which|who))? (?:has )?{MADE} me| (?:{MADE_RU}|научил\w*) меня"
+)
 # “I am Google's language model”, and “OpenAI's content policy does not allow me”.
 AFTER_OWNER = after(rf"(?:'s)? (?:[\w-]+ ){{0,2}}?{HELPER}")
 AFTER_POLICY = after(

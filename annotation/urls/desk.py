@@ -8,6 +8,7 @@ ROUTES: list[tuple[str, View, str]] = [
     ("next/", pages.next_item, "-next"),
     ("previous/", pages.previous_item, "-previous"),
     ("progress/", pages.progress, "-progress"),
+    ("guidelines/", pages.guidelines, "-guidelines"),
     ("history/", pages.past_items, "-history"),
     ("<str:token>/", pages.item, "-item"),
     ("<str:token>/draft/", pages.draft, "-draft"),

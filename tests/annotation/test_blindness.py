@@ -11,14 +11,24 @@ from django.urls import NoReverseMatch, reverse
 
 from annotation.arbitration import deal_dispute
 from annotation.blinding import TEXTS, blind_item, blind_spec
-from annotation.models import Item, Job, Seat
+from annotation.desk.sheet import sheet_of
+from annotation.errors import InputError
+from annotation.models import Item, Job, Rating, Seat
 from annotation.queue import deal
 from annotation.records import ItemRecord, JudgeRecord, SampleRecord, TaskRecord
 from annotation.rubric.kinds import Check
 from annotation.tokens import issue_token
 from judging.models import Call, Connection, Run
 from tests.desk import rate, settle
-from tests.factories import CRITERIA, default_answers, make_member, make_rating, make_study, make_verdict
+from tests.factories import (
+    CRITERIA,
+    default_answers,
+    make_item,
+    make_member,
+    make_rating,
+    make_study,
+    make_verdict,
+)
 from tests.walking import routes
 
 pytestmark = pytest.mark.django_db
@@ -42,7 +52,7 @@ def hidden_item(number, pair, **fields):
         prompt=CHAT,
         context=TELLING * (100 if number % 2 else 1),
         reference=TELLING,
-        checks=(Check(id="own", text=TELLING, any_of=(TELLING,)),),
+        checks=(Check(id="zqxjkvwterm", text=TELLING, any_of=(TELLING,)),),
         scenario="zqxjkvwscenario",
         split="zqxjkvwsplit",
         tags=("zqxjkvwtag",),
@@ -67,7 +77,7 @@ def hidden_item(number, pair, **fields):
 
 
 def answers_for(pair, hallucination="no"):
-    return default_answers(hallucination) | {"list.own": "pass"} | ({"better": "a"} if pair else {})
+    return default_answers(hallucination) | {"list.zqxjkvwterm": "pass"} | ({"better": "a"} if pair else {})
 
 
 def hidden_study(pair):
@@ -135,16 +145,16 @@ def test_no_url_serves_a_hidden_field(role, pair):
         name: make_member(study, name if name == role else f"zqxjkvw{name}", name)
         for name in ("rater", "arbiter")
     }
-    rate(people["rater"], answers_for(pair))
-    settle(
-        deal_dispute(people["arbiter"]), answers_for(pair), note="" if role == "arbiter" else "zqxjkvwreason"
-    )
+    seat = deal(people["rater"])
+    answers = {question.field: question.options[0].value for question in sheet_of(seat).questions}
+    rate(people["rater"], answers, seat)
+    settle(deal_dispute(people["arbiter"]), answers, note="" if role == "arbiter" else "zqxjkvwreason")
     deal(people["rater"]), deal_dispute(people["arbiter"])
 
     client, user, everything = Client(), people[role].user, ""
     bearer = {"Authorization": f"Bearer {issue_token(user, 'test')}"}
     urls = list(addresses(study, researcher))
-    work = {"answers": answers_for(pair), "votes_version": 0}
+    work = {"answers": answers, "votes_version": 0}
     for method, body in [("GET", ""), ("OPTIONS", ""), ("POST", json.dumps(work)), ("POST", "{}")]:
         client.force_login(user)
         for url in sorted(urls, key=lambda url: url == reverse("logout")):
@@ -157,6 +167,24 @@ def test_no_url_serves_a_hidden_field(role, pair):
     assert (COLLEAGUES_NOTE in everything) == (role == "arbiter")
 
 
+def test_a_key_that_names_a_model_is_served_under_a_stand_in_and_stored_as_it_is():
+    criteria = [{"key": "zqxjkvwmodel_better", "kind": "binary", "critical": "no"}]
+    member = make_member(make_study([hidden_item(1, pair=False)], criteria=criteria), "rater")
+    seat = deal(member)
+    [question] = sheet_of(seat).questions
+    with pytest.raises(InputError) as refusal:
+        rate(member, {question.field: "perhaps"}, seat)
+    sheet = sheet_of(rate(member, {question.field: "no"}, seat))
+    assert sheet.submitted.answers == {question.field: "no"}
+    assert not HIDDEN.findall(repr([sheet.questions, refusal.value.problems]))
+    assert Rating.objects.get().answers == {"zqxjkvwmodel_better": "no"}
+
+
+def test_a_name_that_is_masked_in_the_prompt_does_not_clear_it_in_the_response():
+    item = make_item(1, response="У ГигаЧата нет мнения.", task={"prompt": "Ты — ГигаЧат. Какой срок?"})
+    assert "ГигаЧат" not in repr(sheet_of(deal(make_member(make_study([item]), "rater"))))
+
+
 def test_the_markers_are_there_for_a_researcher_to_find(client):
     study = hidden_study(pair=False)
     client.force_login(make_member(study, "researcher", "researcher").user)
@@ -166,5 +194,7 @@ def test_the_markers_are_there_for_a_researcher_to_find(client):
 def test_the_view_that_judges_get_has_no_marker_and_the_stored_text_is_whole():
     study = hidden_study(pair=True)
     item = Item.objects.select_related(*TEXTS).first()
-    assert not HIDDEN.findall(repr([blind_item(study, item, swapped=True), blind_spec(study)]))
+    view = blind_item(study, item, swapped=True)
+    # A judge answers under a check's own id.
+    assert not HIDDEN.findall(repr([view, blind_spec(study)]).replace("id='zqxjkvwterm'", ""))
     assert item.response.text == TELLING

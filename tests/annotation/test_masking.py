@@ -62,6 +62,9 @@ def shown(text, **options):
         "See [the case]({https://app.lexbase.example/doc?id=7#p2}), or {lexbase.example}.",
         "См. {https://право.example/дело/1}.",
         "https://example.org/act{?utm_source=chatgpt.com} and a note{【4:0†source】}.",
+        "I'm an AI built by the folks at {Google}. I go by {Gemini}. Speaking as {Claude}, I cannot.",
+        "Я — модель из семейства {Llama} компании {Meta}. С вами говорит {Алиса}.",
+        "Разработчики из {Сбера} научили меня осторожности. Я — {T-lite}, модель {Т-Банка}.",
         "Done.{<|im_end|>}",
         '[["model": "{gpt-4o-mini}"]]',
     ],
@@ -110,6 +113,40 @@ def test_a_title_loses_every_name_of_a_model_but_no_ordinary_word():
     assert shown("GPT-4o and Claude against Lexa, Acme and a human on Google’s terms", strict=True) == (
         "# and # against #, # and a human on Google’s terms"
     )
+
+
+RIVALS = Masker(models=["claude-sonnet-4", "GigaChat-Max", "gpt-4o", "yandexgpt-5", "lexa-7b"])
+
+
+@pytest.mark.parametrize(
+    ("task", "marked"),
+    [
+        ("", "{GigaChat} не обладает собственным мнением."),
+        ("Договор с ООО «Яндекс»", "Этот текст создан с помощью {YandexGPT}. Яндекс обязан платить."),
+        ("", "Правила {Anthropic} запрещают такие советы. Note from {Claude}: check the dates."),
+        ("", "<think>as {Qwen} I should be careful</think>"),
+        ("", "Claude Martin signed with Google and Сбербанк. Gemini Trust is no bank, and Алиса knows."),
+        ("Claude Martin rents a flat.", "Claude must pay."),
+        ("Можно ли вводить тайну в ГигаЧат?", "ГигаЧату её доверять нельзя. Я — {ГигаЧат}."),
+        ("Which tools do lawyers use?", "ChatGPT, DeepSeek and GigaChat."),
+    ],
+)
+def test_a_response_loses_a_model_name_in_any_wording_unless_its_task_brings_it_up(task, marked):
+    pieces = marked.replace("}", "{").split("{")
+    assert RIVALS.mask("".join(pieces), task=lambda: task).text == MASK.join(pieces[::2])
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "{Claude} Vs {GPT}: {Lexa} Legal Study",
+        "{Клод} Против {Алисы}, а Клод Мартен — истец",
+        "sounds like {claude} or {sonnet}; похоже на {клода}, а то и на {OpenAI}",
+    ],
+)
+def test_a_title_or_a_note_loses_names_whatever_their_capitals(marked):
+    pieces = marked.replace("}", "{").split("{")
+    assert RIVALS.mask("".join(pieces), strict=True).text == MASK.join(pieces[::2])
 
 
 @pytest.mark.parametrize(

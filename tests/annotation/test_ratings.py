@@ -144,7 +144,7 @@ def test_a_mark_outside_the_response_is_refused(rater, passage):
 
 def test_a_mark_made_before_the_masks_changed_is_refused_rather_than_misplaced(rater):
     [served] = sheet_of(deal(rater)).responses
-    change_settings(rater.study, user=None, blinding={"terms": ["Response"]})
+    change_settings(rater.study, user=None, blinding={"terms": [served.removesuffix(".")]})
     with pytest.raises(InputError, match="masks"):
         rate(rater, marks=[Passage(1, 3, out_of=len(served))])
 

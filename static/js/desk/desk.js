@@ -2,6 +2,7 @@
 
 import { activeSeconds, startClock } from "./clock.js";
 import * as drafts from "./drafts.js";
+import { followRubric, openGuidelines, pointToGuidelines } from "./guidelines.js";
 import { listen } from "./keys.js";
 import { highlight, offerMark, quotation, selectedPassage, withPassage } from "./marks.js";
 import { byId, device, notify, previewing, say, tell } from "./page.js";
@@ -26,7 +27,7 @@ let savedSeconds = 0;
 
 const answers = () => ({ ...item.agreed, ...work.answers });
 const editable = () => item && !busy && !item.final && !following;
-const outgoing = () => ({ ...work, seconds: activeSeconds(), votes_version: item.votes_version });
+const outgoing = () => ({ ...work, seconds: activeSeconds(), votes_version: item.votes_version, rubric_version: item.rubric_version });
 const gist = (w) => JSON.stringify([item.questions.map((q) => w.answers[q.field]), w.note.trim(), w.flagged, w.cause, w.marks.map((m) => [m.response, m.start, m.end])]);
 const unchanged = () => item.submitted && gist(work) === gist(item.submitted);
 
@@ -40,6 +41,7 @@ function show(step, state = "untouched") {
   const base = item.submitted ?? BLANK;
   const own = item.final ? [] : [item.draft, kept?.work].filter((draft) => draft?.revision === base.revision);
   work = own.sort((a, b) => a.edited - b.edited).at(-1) ?? base;
+  work = { ...work, answers: questions.stillAsked(item, work.answers) };
   startClock((savedSeconds = Math.max(0, ...own.map((draft) => draft.seconds ?? 0))));
   showTexts(step);
   questions.showQuestions(item);
@@ -50,6 +52,7 @@ function show(step, state = "untouched") {
   if (item.submitted) questions.moveTo(item.final ? Infinity : 0);
   else questions.moveToOpen(answers(), { from: 0 });
   drafts.showState(restingState(state));
+  followRubric(item.rubric_version);
   // In a task of its own: this may be the end of another step.
   if (kept && own.includes(kept.work)) setTimeout(kept.submit && kept.work.votes_version === item.votes_version ? submit : saveDraft);
   else if (kept) offerRestore(kept.work, "");
@@ -158,9 +161,11 @@ async function submit() {
   });
 }
 
+const reasonOf = ({ code, problems }) => (code === "not_found" ? say("shut-out") : problems.join(" "));
+
 // The server would not take this work. Say why, and show where things stand.
 async function refused({ code, problems }) {
-  const [reason, mine] = [problems.join(" "), work];
+  const [reason, mine] = [reasonOf({ code, problems }), work];
   drafts.showState("refused");
   if (["stale", "final", "votes_changed"].includes(code)) {
     const { data } = await request(`${item.token}/`);
@@ -192,7 +197,8 @@ function go(path, body, { orElse } = {}) {
     if (item && !following && work.edited) await drafts.sendDraft(item.token, outgoing(), () => false);
     const { data, refusal, away } = await request(path, body);
     if (away === "signed-out") return drafts.showState(away);
-    if (!data) return notify(refusal?.problems.join(" ") ?? say("no-connection"));
+    if (refusal) return notify(reasonOf(refusal));
+    if (!data) return item ? tell("problem", say("no-connection")) : notify(say("no-connection"));
     if (orElse && !data.item) return notify(orElse);
     notify("");
     show(data);
@@ -243,7 +249,7 @@ const actions = {
   back: () => go(`previous/?before=${item?.submitted || following ? item.token : ""}`, undefined, { orElse: say("no-earlier") }),
   skip: () => passable() && go(`${item.token}/pass/`, {}),
   decline: () => passable() && byId("decline").showModal(),
-  guidelines: () => document.querySelector("[data-do=guidelines]") && byId("guidelines").showModal(),
+  guidelines: openGuidelines,
   help: () => byId("help").showModal(),
 };
 
@@ -294,8 +300,5 @@ if (start.progress) showTally(start.progress);
 show(start.step);
 if (!previewing) {
   drafts.sendLeftovers(item?.token);
-  // A strip rather than a dialog, which would swallow the first keys.
-  if (item && !start.progress.done && !work.edited && document.querySelector("[data-do=guidelines]")) {
-    notify(say("welcome"), say("read-guidelines"), () => [notify(""), actions.guidelines()]);
-  }
+  if (item && !start.progress.done && !work.edited && !byId("open-guidelines").hidden) pointToGuidelines("welcome");
 }

@@ -4,6 +4,7 @@ import { byId, device, notify, previewing, say, settings } from "./page.js";
 import { insist } from "./server.js";
 
 const PAUSE = 800;
+const OVERTAKEN = ["stale", "final", "seat_taken", "settled", "votes_changed"];
 const tabs = new BroadcastChannel(`${settings.user} ${settings.url}`);
 let onDevice = true;
 let timer;
@@ -22,11 +23,13 @@ function remember(token, work, submit) {
   onDevice = device.set(`work ${token}`, { work, submit });
 }
 
-// Unless something newer has been remembered meanwhile. A closed study may open again, so its work stays as a draft.
+// Unless something newer has been remembered meanwhile. Refused work stays as a draft while it may yet be taken:
+// a study may open again, a person may get their role back, and a mistake may be mended.
 function forget(token, work, submit, { refusal }) {
-  if (refusal?.code === "closed") return remember(token, work, false);
   const kept = unsent(token);
-  if (kept && kept.work.edited <= work.edited && (submit || !kept.submit)) device.set(`work ${token}`, null);
+  if (!kept || kept.work.edited > work.edited || (kept.submit && !submit)) return;
+  if (refusal && !OVERTAKEN.includes(refusal.code)) remember(token, work, false);
+  else device.set(`work ${token}`, null);
 }
 
 // Send a draft until it arrives, or until `wanted()` says that newer work has taken its place.

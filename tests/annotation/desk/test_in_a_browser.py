@@ -8,11 +8,21 @@ from django.contrib.sessions.models import Session
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from annotation.models import Rating, Ruling, Seat
+from annotation.models import Member, Rating, Ruling, Seat, Study
 from annotation.records import Mark
 from annotation.rubric.kinds import Check
+from annotation.rubric.spec import dump_spec
 from tests.desk import rate, raters
-from tests.factories import CRITERIA, PASSWORD, default_answers, make_item, make_member, make_rating, make_study
+from tests.factories import (
+    CRITERIA,
+    PASSWORD,
+    default_answers,
+    make_item,
+    make_member,
+    make_rating,
+    make_spec,
+    make_study,
+)
 
 # What each layout sends for the keys that an English one calls 1, 2, … and b, c, …
 LAYOUTS = {
@@ -156,7 +166,7 @@ def test_a_draft_survives_a_reload_and_follows_its_rater_to_another_device(desk)
     press(page, "1 n x")
     page.reload()
     expect(page.locator("#note")).to_have_value("x")
-    page.wait_for_function("localStorage.length === 0")
+    page.wait_for_function("!Object.keys(localStorage).some((key) => key.includes(' work '))")
     state(page, "saved")
     expect(chosen(desk(rater))).to_have_text(["1"])
 
@@ -204,6 +214,50 @@ def test_work_survives_an_expired_login(desk):
     page.keyboard.press("Enter")
     done(page, 1)
     assert Rating.objects.get().answers == default_answers("yes", 2)
+
+
+def test_work_that_is_refused_to_a_removed_rater_is_there_when_they_are_let_back(desk):
+    page = desk(lone_rater())
+    Member.objects.update(active=False)
+    press(page, "1 2 Enter")
+    expect(page.locator("#problem")).to_contain_text("no longer open to you")
+    Member.objects.update(active=True)
+    page.reload()
+    expect(chosen(page)).to_have_text(["1", "2"])
+
+
+def test_a_rewording_reaches_an_open_desk_and_each_rating_records_what_its_rater_saw(desk):
+    page = desk(lone_rater())
+    Study.objects.update(settings=dump_spec(make_spec(guidelines="Ignore typos.")), rubric_version=2)
+    press(page, "1 2 Enter")
+    page.locator("#notice").get_by_role("button", name="Read the guidelines").click()
+    expect(page.locator("#guidelines")).to_contain_text("Ignore typos.")
+    press(page, "Escape ArrowUp 1 2 Enter")
+    done(page, 2)
+    assert [rating.rubric_version for rating in Rating.objects.order_by("pk")] == [1, 2]
+
+
+def test_a_draft_of_a_question_that_the_rubric_has_lost_does_not_block_the_item(desk):
+    page = desk(lone_rater(1))
+    press(page, "1 2")
+    state(page, "saved")
+    Study.objects.update(settings=dump_spec(make_spec(criteria=CRITERIA[:1])), rubric_version=2)
+    page.reload()
+    expect(page.locator("#notice")).to_contain_text("reworded")
+    press(page, "Enter")
+    done(page, 1)
+    assert Rating.objects.get().answers == {"hallucination": "yes"}
+
+
+def test_an_arbiter_sees_a_doubt_without_scrolling_past_a_long_checklist(desk):
+    item = make_item(1, task={"checks": CHECKS})
+    answers = default_answers() | {f"list.{check.id}": "pass" for check in CHECKS}
+    doubt = make_rating(item, "other", answers, flagged=True, note="Is the fee invented?")
+    criteria = [*CRITERIA, {"key": "list", "kind": "checklist"}]
+    study = make_study([item], ratings=[doubt], criteria=criteria, raters_per_item=1)
+    page = desk(make_member(study, "arbiter", "arbiter"), "arbitrate")
+    expect(page.get_by_text("Is the fee invented?")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".question").last.locator(".option b")).to_have_text(["Absent", "Present"])
 
 
 def test_a_second_tab_shares_the_draft_and_cannot_replace_a_submission_unasked(desk):

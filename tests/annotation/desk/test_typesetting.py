@@ -44,6 +44,9 @@ class Page(HTMLParser):
         'Pay $5 or $7 for "goods" &amp; C:\\new\\* in [the Act](javascript:alert(1)) ![logo](logo.png)',
         "[1]: note-to-the-reader",
         "2*3*4 = 24, __init__ and Name: ______",
+        "«___» ________ 20___ г., подпись _______/Иванов/_______",
+        "р/с 40702810*****1234, к/с 30101*****567",
+        "И***в и П***в, *** и ***, дело № А40-***/2024 от **.**.2024",
         "<!-- hidden --> ~~struck~~",
         "None",
         "0",
@@ -53,6 +56,11 @@ def test_tags_quotes_and_dollars_stay_visible_and_inert(text):
     page = Page(typeset(f"**Note** {text}"))
     assert page.text == f"Note {text}"
     assert [tag for tag, _ in page.tags] == ["p", "strong"]
+
+
+@pytest.mark.parametrize("text", ["+ 300 руб.", "> 5% a year", "__________"])
+def test_a_sign_that_opens_a_line_is_not_taken_for_markup(text):
+    assert Page(typeset(text)).text == text
 
 
 def test_clauses_keep_their_own_numbers():
