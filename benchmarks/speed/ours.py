@@ -5,16 +5,16 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from urllib3 import encode_multipart_formdata
 
 from benchmarks.speed.measuring import Client, Cost, Cycle, measured
 from benchmarks.speed.studies import Shape
-from tests.services import Installation, Postgres, free_port
+from tests.services import Installation, Postgres, free_port, wait_until
 
 WORKERS, THREADS = 2, 4
 ANSWERS = {"hallucination": "no", "response_quality": 4}
@@ -86,13 +86,9 @@ class Blindbench:
         return body
 
     def upload(self, slug: str, body: bytes, kind: str) -> None:
-        job = json.loads(self.admin.send("POST", f"/api/studies/{slug}/imports/", body, kind).content)
-        deadline = time.monotonic() + 900
-        while job["state"] != "done":
-            if job["state"] == "failed" or time.monotonic() > deadline:
-                raise RuntimeError(job)
-            time.sleep(0.05)
-            job = self.admin.get(job["url"].partition(str(self.port))[2])
+        reply = self.admin.send("POST", f"/api/studies/{slug}/imports/", body, kind)
+        if reply.status == 202:
+            self.await_result(urlsplit(reply.headers["Location"]).path)
 
     def load(self, slug: str, shape: Shape) -> Cost:
         body = self.upload_of(slug, shape)
@@ -112,9 +108,7 @@ class Blindbench:
         return cost, len(archive.read(name).splitlines()) - name.endswith(".csv")
 
     def await_result(self, path: str) -> None:
-        deadline = time.monotonic() + 900
-        while self.admin.send("GET", path).status == 202 and time.monotonic() < deadline:
-            time.sleep(0.1)
+        wait_until(lambda: self.admin.send("GET", path).status != 202, seconds=900)
 
     def raters(self, slug: str, count: int, *, page: bool = False, answers: Any = ANSWERS) -> list[Cycle]:
         staff = self.prepare("staff", slug, count)
