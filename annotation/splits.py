@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from annotation import audit
@@ -81,8 +81,8 @@ def assign_splits(tasks: Iterable[TaskRecord], shares: Mapping[str, float], seed
 
 def stored_tasks(study: Study) -> dict[int, TaskRecord]:
     """Without texts, and less the tasks that are only for practice or gold items."""
-    items = Item.objects.of(study).filter(task=OuterRef("pk")).exclude(purpose__in=EXERCISES)
-    rows = stream(study.tasks.filter(Exists(items)), "pk key scenario split tags")
+    items = Item.objects.of(study).exclude(purpose__in=EXERCISES)
+    rows = stream(study.tasks.filter(pk__in=items.values("task")), "pk key scenario split tags")
     return {row[0]: TaskRecord(key=row[1], scenario=row[2], split=row[3], tags=tags_of(row[4])) for row in rows}
 
 
