@@ -35,16 +35,24 @@ def _wording(task: TaskRecord) -> tuple[int, ...]:
 
 
 class Catalog:
-    def __init__(self, stored: Iterable[ItemRecord]) -> None:
+    def __init__(self, stored: Iterable[ItemRecord], sealed_splits: Iterable[str] = ()) -> None:
         self.by_id: dict[str, dict[str, Entry]] = {}
         self.task_by_wording: dict[tuple[int, ...], str] = {}
-        models = set()
+        models, splits, tags = set(), set(), set[str]()
         for item in stored:
             self._enter(item, None)
             models |= {item.model, item.model_b}
+            splits.add(item.task.split)
+            tags.update(item.task.tags)
             if item.task.prompt.strip():
                 self.task_by_wording.setdefault(_wording(item.task), item.task.key)
-        self.models = Names(sorted(models))
+        self.models, self.tags = Names(sorted(models)), Names(sorted(tags))
+        # Kept apart from `test`, the split `Test` would escape its seal.
+        self.splits = Names([*sorted(splits), *sealed_splits])
+
+    @property
+    def merged(self) -> list[str]:
+        return self.models.merged + self.splits.merged + self.tags.merged
 
     def __contains__(self, key: ItemKey) -> bool:
         return key[1] in self.by_id.get(key[0], ())

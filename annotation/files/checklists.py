@@ -12,6 +12,8 @@ from annotation.files import cells, headers
 from annotation.rubric.kinds import Check
 
 _BULLET = re.compile(r"\s*(?:[-*•–—☐]|\d{1,3}[.)])\s+(?:\[ \]\s+)?")
+# A list typed on one line: `1. One; 2. Two`, `1) One, 2) Two` or `• One • Two`.
+_NEXT_CHECK = re.compile(r";(?= \d{1,3}\. )|[;,](?= \d{1,3}\) )|;?(?= •)")
 _WEIGHT = re.compile(r"\[(?:weight|вес):?\s*([\d.,]+)\]", re.IGNORECASE)
 _FORBIDDEN = re.compile(r"\[(?:forbidden|запрещено)\]", re.IGNORECASE)
 _ID_LENGTH = 60
@@ -23,6 +25,8 @@ def parse_checks(value: Any) -> tuple[Check, ...]:
     entries = cells.nested(value)
     if isinstance(entries, str):
         entries = [line for line in entries.splitlines() if line.strip()]
+        if len(entries) == 1 and _BULLET.match(entries[0]):
+            entries = _one_line_list(entries[0].strip())
     try:
         checks = msgspec.convert([*map(_entry, entries)] if isinstance(entries, list) else entries, list[Check])
     except msgspec.ValidationError as error:
@@ -33,6 +37,13 @@ def parse_checks(value: Any) -> tuple[Check, ...]:
             raise cells.bad(check.text, "checklist", _("This check, or its id, is there twice."))
         seen.add(check.id)
     return tuple(checks)
+
+
+def _one_line_list(line: str) -> list[str]:
+    """Numbers must count from 1, so that `1) Cites items 4, 7) and 9` stays one check."""
+    parts = [part.strip() for part in _NEXT_CHECK.split(line) if part.strip()]
+    counted = all(part.startswith(("•", f"{n}.", f"{n})")) for n, part in enumerate(parts, 1))
+    return parts if counted else [line]
 
 
 def _entry(entry: Any) -> Any:

@@ -35,12 +35,14 @@ def answer_columns(layout: Layout) -> dict[str, list[str]]:
     }
 
 
-def draft_settings(layouts: Iterable[Layout]) -> str:
+def draft_settings(layouts: Iterable[Layout], *, pairs: bool) -> str:
     """Which answer is the good one is left for the researcher: the draft does not load until they say."""
     columns: dict[str, dict[str, None]] = {}
     for layout in layouts:
         for column, values in answer_columns(layout).items():
             columns.setdefault(column, {}).update(dict.fromkeys(values))
+    if pairs and not columns:
+        columns["preference"] = dict.fromkeys(("a", "b", "tie"))
     blocks = []
     checklists: dict[str, list[str]] = {}
     for column, seen in columns.items():

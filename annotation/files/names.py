@@ -1,4 +1,4 @@
-"""One spelling for each model, person and judge."""
+"""One spelling for each model, person, judge, split and tag."""
 
 import unicodedata
 from collections.abc import Iterable

@@ -87,9 +87,10 @@ class Reading:
         self.layouts = [columns.lay_out(table, self.spec, options, alone=alone) for table in contents.tables]
         self.problems = Problems()
         self.answers = AnswerReader(self.spec)
-        self.catalog, self.people = Catalog(known.items if known else ()), Names(people)
+        sealed = (known.spec.sealed_splits if known else ()) + self.spec.sealed_splits
+        self.catalog, self.people = Catalog(known.items if known else (), sealed), Names(people)
         self.has_stored = bool(self.catalog.by_id)
-        self.responses = ResponseReader(self.catalog.models, self.answers, self.problems)
+        self.responses = ResponseReader(self.catalog, self.answers, self.problems)
 
     def of_kind(self, *kinds: str) -> list[Layout]:
         return [layout for layout in self.layouts if layout.kind in kinds and layout.table.rows]
@@ -189,7 +190,7 @@ class Reading:
             # A report needs no texts, but a text in a column of an unknown name must not be dropped.
             prose = any(len(cells.text(v)) > 60 for c in layout.unused for v in layout.table.values(c, 50))
             if layout.kind == "tasks" or "id" not in has or prose or ("prompt" in has and layout.unused):
-                raise self.no_column(layout, "response")
+                raise self._no_responses(layout)
             self.notify(_("%(file)s has no response texts, so people cannot rate its items.") % {"file": name})
         elif not ({"prompt", "messages", "context"} & has or self.of_kind("tasks")):
             self.notify(
@@ -205,10 +206,13 @@ class Reading:
             raise InputError(
                 _("%(file)s holds pairs, so the rubric needs a criterion of the kind preference.")
                 % {"file": name},
-                *self._draft(),
+                *self._draft(pairs=True),
             )
         if self.spec.has_pairs and "model_b" not in has:
             raise self.no_column(layout, "model_b")
+        has_checks = "checklist" in has or self.responses.gold_checks or self.of_kind("tasks")
+        if self.answers.needs_checks and not has_checks:
+            raise self.no_column(layout, "checklist")
 
     def _check_labels(self, layout: Layout) -> None:
         name = layout.table.name
@@ -250,6 +254,17 @@ class Reading:
             *self._draft(),
         )
 
+    def _no_responses(self, layout: Layout) -> InputError:
+        error = self.no_column(layout, "response")
+        if layout.kind == "tasks" and "model" not in layout.column_of:
+            error.problems.append(
+                _(
+                    "If these are tasks that no model has answered yet, give the file to Judges → Collect "
+                    "responses, or to blindbench generate."
+                )
+            )
+        return error
+
     def no_column(self, layout: Layout, field: str) -> InputError:
         return Unstated(
             f"--column HEADER={field}" + (", --column HEADER=response@MODEL" if field == "response" else ""),
@@ -257,10 +272,10 @@ class Reading:
             % {"file": layout.table.name, "field": field, "columns": _listed(layout.table.columns)},
         )
 
-    def _draft(self) -> list[str]:
+    def _draft(self, *, pairs: bool = False) -> list[str]:
         answering = [one for one in self.layouts if one.kind in ("ratings", "verdicts") or one.names_source]
         answering = answering or (self.layouts if self.options.source else [])
-        if not self.default_rubric or not (settings := draft.draft_settings(answering)):
+        if not self.default_rubric or not (settings := draft.draft_settings(answering, pairs=pairs)):
             return []
         advice = _("The default rubric does not fit. Complete this draft, and save it as study.toml:")
         return [f"{advice}\n\n{settings}"]
@@ -286,7 +301,7 @@ class Reading:
             self.notify(_("Ratings with no answer were left out: %(n)s.") % {"n": labels.unanswered})
         if not self.answers.checklists and any(item.task.checks for item in items):
             self.notify(_("Tasks have checklists, but nobody will answer them: the rubric has no checklist."))
-        if merged := self.catalog.models.merged + self.people.merged:
+        if merged := self.catalog.merged + self.people.merged:
             self.notify(_("Taken for one name: %(names)s.") % {"names": _listed(merged)})
 
 

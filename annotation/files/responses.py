@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from annotation.errors import InputError, Problems
 from annotation.files import cells, chats
 from annotation.files.answers import AnswerReader
+from annotation.files.catalog import Catalog
 from annotation.files.checklists import parse_checks
 from annotation.files.columns import Layout
-from annotation.files.names import Names
 from annotation.files.tables import Row
 from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
 from annotation.rubric.gold import gold_checks
@@ -49,8 +49,9 @@ def _metadata(layout: Layout, row: Row) -> Row:
 
 
 class ResponseReader:
-    def __init__(self, models: Names, answers: AnswerReader, problems: Problems) -> None:
-        self.models, self.answers, self.problems = models, answers, problems
+    def __init__(self, catalog: Catalog, answers: AnswerReader, problems: Problems) -> None:
+        self.models, self.splits, self.tags = catalog.models, catalog.splits, catalog.tags
+        self.answers, self.problems = answers, problems
         self.items: dict[ItemKey, ItemRecord] = {}
         # The cells of a table of tasks, by id. They fill in what a row of responses leaves out.
         self.tasks: dict[str, Row] = {}
@@ -137,9 +138,9 @@ class ResponseReader:
             elif field == "scenario_group_id":
                 task.scenario = cells.name(value, field)
             elif field == "split":
-                task.split = cells.name(value, field)
+                task.split = self.splits(cells.name(value, field))
             elif field == "tags":
-                task.tags = cells.tags(value)
+                task.tags = tuple(dict.fromkeys(map(self.tags, cells.tags(value))))
             elif field == "checklist":
                 if (spelled := cells.text(value)) not in self.checks:
                     self.checks[spelled] = parse_checks(value)

@@ -239,3 +239,46 @@ def test_problems_are_listed_together_each_with_its_row_and_value(tmp_path):
     for line, part in zip(refusal(save(tmp_path / "responses.csv", rows)).splitlines(), expected, strict=True):
         assert line.startswith("responses.csv, row ")
         assert part in line
+
+
+def test_a_split_typed_in_another_case_does_not_escape_its_seal():
+    sealed, notices = make_spec(sealed_splits=["test"]), []
+    rows = [
+        {"id": n, "prompt": f"q{n}", "response": "r", "model": "m", "split": split, "tags": tags}
+        for n, (split, tags) in enumerate([("Test", "Rent"), ("TEST", "rent; Rent"), ("Dev", ""), ("dev", "")])
+    ]
+    found = items(*rows, spec=sealed, notices=notices)
+    assert [i.task.split for i in found] == ["test", "test", "Dev", "Dev"]
+    assert found[1].task.tags == ("Rent",)
+    assert "Test → test" in notices[-1]
+
+
+@pytest.mark.parametrize(
+    ("cell", "texts"),
+    [
+        ("1. Says when; 2. Cites it", ["Says when", "Cites it"]),
+        ("1) Says when, 2) Cites it", ["Says when", "Cites it"]),
+        ("• Says when; • Cites it", ["Says when", "Cites it"]),
+        ("1) Cites items 4, 7) and 9", ["Cites items 4, 7) and 9"]),
+        ("Says when; cites it", ["Says when; cites it"]),
+    ],
+)
+def test_a_list_typed_on_one_line_is_several_checks(cell, texts):
+    assert [check.text for check in item(CHECKLIST, checklist=cell).task.checks] == texts
+
+
+def test_a_missing_checklist_column_is_one_problem_and_not_one_a_row():
+    rows = [{"id": n, "prompt": "q", "response": "r", "model": "m", "Must cover": "- When"} for n in range(3)]
+    message = refusal(Table.of("responses", rows), spec=CHECKLIST)
+    assert message.count("\n") == 0 and "--column HEADER=checklist" in message
+
+
+def test_a_file_of_tasks_alone_points_to_collecting_responses(tmp_path):
+    (tmp_path / "questions.csv").write_text("id,prompt\n1,When?\n")
+    assert "blindbench generate" in refusal(tmp_path / "questions.csv")
+
+
+def test_pairs_with_no_settings_get_a_draft_that_reads_them(tmp_path):
+    (tmp_path / "responses.csv").write_text("id,prompt,model_a,response_a,model_b,response_b\n1,q,m,x,n,y\n")
+    (tmp_path / "study.toml").write_text(refusal(tmp_path).partition("study.toml:")[2])
+    assert read(tmp_path).spec.has_pairs
