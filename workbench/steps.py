@@ -51,6 +51,9 @@ def rating_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]
     if lacking["rater"] and not (progress and progress.rated):
         ways = [Way(_("See an item as a rater will"), "preview"), Way(_("Check the masking"), "blinding")]
         yield Step(_("Make sure that nothing gives a model away."), ways)
+        if study.spec.rate_all and not study.samples.exists():
+            text = _("People will rate every item. To have them rate only a part, draw a sample first.")
+            yield Step(text, [Way(_("Draw a sample"), "samples")])
     messages = {
         "rater": ngettext(
             "%(n)s more rater must join for every item to be rated in full.",

@@ -204,7 +204,10 @@ class Reading:
             )
         if ("model_b" in has or "response_b" in has) and not self.spec.has_pairs:
             raise InputError(
-                _("%(file)s holds pairs, so the rubric needs a criterion of the kind preference.")
+                _(
+                    "%(file)s holds pairs, so the rubric needs a criterion of the kind preference, in place of "
+                    "its questions about one response."
+                )
                 % {"file": name},
                 *self._draft(pairs=True),
             )

@@ -157,3 +157,16 @@ def test_a_large_upload_is_read_and_imported_in_the_background(admin, monkeypatc
     assert not Response.objects.exists()
     run_waiting()
     assert "2 items" in admin.get(page.request["PATH_INFO"]).text
+
+
+def test_a_study_of_pairs_asks_only_which_is_better(admin):
+    pairs = file("id,prompt,model_a,response_a,model_b,response_b\n1,Q,alpha,A,beta,B\n")
+    page = admin.post("/new-study/", {"title": "Pilot", "preset": "pairs", "files": pairs}, follow=True)
+    assert "1 item" in press(admin, page).text
+    assert [criterion.kind for criterion in Study.objects.get().spec.criteria] == ["preference"]
+
+
+def test_a_sample_is_offered_before_people_are_invited(admin):
+    done = press(admin, create(admin, file(GOOD)))
+    pages = [step.ways[0].page for step in done.context["steps"]]
+    assert pages.index("samples") < pages.index("people")
