@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from django import forms
-from django.utils.translation import gettext
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from annotation.models import Study
@@ -16,6 +16,8 @@ from judging.panels import RULES
 from judging.picking import REASONS
 from judging.planning import MAX_REPEATS
 from judging.prompts import FIELDS
+
+NAME = pgettext_lazy("of a thing", "Name")
 
 
 def box(rows: int, placeholder: str = "") -> forms.Textarea:
@@ -43,7 +45,7 @@ def lines_of(text: str) -> list[str]:
 
 
 class ConnectionForm(forms.Form):
-    name = forms.CharField(label=_("Name"), max_length=200)
+    name = forms.CharField(label=NAME, max_length=200)
     base_url = forms.CharField(label=_("Base URL"), max_length=500)
     key = forms.CharField(
         label=_("Key"),
@@ -115,7 +117,7 @@ class JudgeForm(forms.Form):
     connection = ConnectionField()
     model = forms.CharField(label=_("Model"), help_text=_("As the provider names it."), max_length=200)
     name = forms.CharField(
-        label=_("Name"),
+        label=NAME,
         help_text=_("What reports call the judge. If you leave it empty, the model’s name."),
         max_length=200,
         required=False,
@@ -127,7 +129,7 @@ class JudgeForm(forms.Form):
         help_text=_("If the provider refuses the schema in the trial, this is turned off."),
         required=False,
     )
-    prompt = forms.CharField(label=_("Prompt"), required=False, widget=box(14))
+    prompt = forms.CharField(label=pgettext_lazy("for a judge", "Prompt"), required=False, widget=box(14))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -164,7 +166,7 @@ class CapForm(forms.Form):
 
 
 class PanelForm(forms.Form):
-    name = forms.CharField(label=_("Name"), max_length=200)
+    name = forms.CharField(label=NAME, max_length=200)
     members = forms.TypedMultipleChoiceField()
     rule = forms.ChoiceField(label=_("Combine by"), choices=RULES, initial="majority", widget=forms.RadioSelect)
 
@@ -218,7 +220,7 @@ class GenerationForm(forms.Form):
         label=_("Models"), help_text=_("One to a line, as the provider names them."), widget=box(3)
     )
     name = forms.CharField(
-        label=_("Name"),
+        label=NAME,
         help_text=_("For one model: what the study calls it, if not as the provider does."),
         max_length=200,
         required=False,

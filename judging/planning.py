@@ -83,7 +83,10 @@ def open_run(
     )
     items = scope(run)
     if not (count := items.count()):
-        raise InputError(_("There are no items to judge here. Check the split and the sample."))
+        splits = ratable(study).exclude(task__split="").order_by("task__split")
+        names = ", ".join(splits.values_list("task__split", flat=True).distinct()[:30]) if split else ""
+        known = [_("The study’s splits: %(names)s.") % {"names": names}] if names else []
+        raise InputError(_("There are no items to judge here. Check the split and the sample."), *known)
     had = judge.verdicts.filter(item__in=items, repeat__lte=repeats)
     if not (total := count * len(showings(run)) - had.count()):
         raise Conflict(_("This judge already has a verdict on each of these items."), code="nothing_to_do")

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from annotation import audit, jobs
 from annotation.bulk import chunks, erase
 from annotation.errors import Conflict, InputError
+from annotation.files.options import Unstated
 from annotation.models import Job, User
 from judging import calls, planning
 from judging.exchanges import Dialog, last_exchanges, load_texts, stored_request
@@ -65,7 +66,7 @@ def set_cap(run: Run, cap: float | None) -> None:
         raise InputError(_("A spending cap is a number above zero."))
     if cap is not None and run.spent is None and not run.connection.price_of(run.model):
         message = _("A cap needs the price of %(model)s. An administrator can add it to the connection.")
-        raise InputError(message % {"model": run.model})
+        raise Unstated("--price IN OUT", message % {"model": run.model})
     run.cap = cap
 
 

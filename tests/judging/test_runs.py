@@ -50,7 +50,7 @@ def test_a_run_covers_its_split_or_sample_and_no_failed_generation(connection):
     assert judged("a", split="dev") == [0, 1]
     assert judged("b", sample="first") == [1, 2]
     assert judged("c") == [0, 1, 2, 3, 4]
-    with pytest.raises(InputError, match="no items"):
+    with pytest.raises(InputError, match="(?s)no items.*splits: dev"):
         judged("d", split="other")
 
 
@@ -80,7 +80,7 @@ def test_the_cap_pauses_a_run_before_it_is_passed(provider, connection):
 
 
 def test_a_cap_is_refused_when_the_cost_is_unknown(connection):
-    with pytest.raises(InputError, match="needs the price"):
+    with pytest.raises(InputError, match=r"needs the price.*--price IN OUT"):
         run_judge(make_judge(make_study(), connection), cap=1)
 
 
