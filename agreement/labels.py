@@ -98,6 +98,11 @@ class Labels:
         return per_pattern(c, self.counts, lambda votes: code_of(c, c.majority(votes)) if votes[1:] else -1)
 
     @cached_property
+    def single(self) -> Ints:
+        """The answer of a unit's only rater."""
+        return np.where(self.raters == 1, self.counts.argmax(axis=1), -1)
+
+    @cached_property
     def distance(self) -> Floats:
         options = self.criterion.options
         return np.array([[self.criterion.distance(a, b) for b in options] for a in options])

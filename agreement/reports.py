@@ -65,7 +65,8 @@ def study_report(study: Study, **cut: str) -> "Kept[Report]":
     return kept(study, build_study_report, Report, **given(cut))
 
 
-def build_file(study: Study, *, form: str, full: bool, language: str, **cut: str) -> bytes:
+def build_file(study: Study, *, form: str, full: bool, language: str, decided: int, **cut: str) -> bytes:
+    """`decided` counts the validations, so that a file from before the latest is not kept."""
     from agreement.report.build import build_report
     from agreement.selection import Cut
     from agreement.writing import appendix_of, write_report
@@ -74,13 +75,14 @@ def build_file(study: Study, *, form: str, full: bool, language: str, **cut: str
     report = build_report(tables, Cut(**cut))
     appendix = appendix_of(report, tables, partial(texts_of, study)) if full else None
     with translation.override(language):
-        return write_report(report, study.spec, form, appendix)
+        return write_report(report, study.spec, form, appendix, study)
 
 
 def study_file(study: Study, form: str, *, full: bool = False, **cut: str) -> Kept[bytes]:
     """The report in one of `FORMS`. A file cannot say that it is stale, so wait while it is `building`."""
+    language, decided = translation.get_language(), study.validations.exclude(outcome=None).count()
     return kept(
-        study, build_file, bytes, form=form, full=full, language=translation.get_language(), **given(cut)
+        study, build_file, bytes, form=form, full=full, language=language, decided=decided, **given(cut)
     )
 
 

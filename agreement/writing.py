@@ -6,7 +6,10 @@ from typing import Any
 
 import msgspec
 from django.utils.translation import gettext as _
+from msgspec.structs import asdict
 
+from agreement.leaderboard.fields import stored_field_report
+from agreement.leaderboard.fields_section import field_sections
 from agreement.models import Outcome
 from agreement.rendering.cases import Case, case_section, cases_of
 from agreement.rendering.document import Block, Document, Section, Text
@@ -14,14 +17,17 @@ from agreement.rendering.html import write_html
 from agreement.rendering.judges import by_answer_section
 from agreement.rendering.markdown import write_markdown
 from agreement.rendering.outline import outline
-from agreement.rendering.record import record_document
+from agreement.rendering.record import record_document, with_records
 from agreement.rendering.topic import topics_of
 from agreement.report.drill import Cell, items_behind
 from agreement.report.schema import Report
 from agreement.tables import Tables
-from agreement.validations import as_json
+from agreement.validations import as_json, validations_of
+from annotation.models import Study
 from annotation.records import ItemKey, StudyData
 from annotation.rubric.spec import StudySpec
+from judging.field_match import matches_fields
+from judging.field_match_runs import latest_judge
 
 # Gives a study with the texts of at least these items.
 Texts = Callable[[Collection[ItemKey]], StudyData]
@@ -81,14 +87,31 @@ def without_origins(case: Case) -> dict[str, Any]:
     return plain
 
 
-def write_report(report: Report, spec: StudySpec, form: str, appendix: Appendix | None = None) -> bytes:
+def whole_document(report: Report, spec: StudySpec, study: Study | None) -> Document:
+    """With the leaderboard. A stored `study` adds its validations, and its matched fields' figures."""
+    document = outline(report, spec, leaderboard=True)
+    if study is None:
+        return document
+    if matches_fields(spec) and latest_judge(study):
+        _accuracy, *fields = field_sections(stored_field_report(study, **asdict(report.cut)), spec)
+        document = replace(document, sections=document.sections + fields)
+    return with_records(document, report, validations_of(study))
+
+
+def write_report(
+    report: Report,
+    spec: StudySpec,
+    form: str,
+    appendix: Appendix | None = None,
+    study: Study | None = None,
+) -> bytes:
     """`form` is one of `reports.FORMS`. With an appendix, the report is a full one."""
     if form == "json":
         if appendix is None:
             return write_json(report.pseudonymized())
         items = [without_origins(appendix.cases[key]) for key in sorted(appendix.cases)]
         return write_json(msgspec.to_builtins(report) | {"items": items})
-    document = outline(report if appendix else report.pseudonymized(_("Rater {}")), spec, leaderboard=True)
+    document = whole_document(report if appendix else report.pseudonymized(_("Rater {}")), spec, study)
     sections = list(document.sections)
     if form == "xlsx":
         sections += by_answer_section(topics_of(report, spec))

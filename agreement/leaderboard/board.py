@@ -1,6 +1,7 @@
 """One axis of the leaderboard: its judge, its rows, and what their order rests on."""
 
 from collections.abc import Mapping
+from dataclasses import replace as changed
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -71,6 +72,7 @@ def _row(tables: Tables, field: Field, name: str, judge: Judge | None, sections:
     """All that does not depend on the other models."""
     rows, family = field.rows[name], tables.families[tables.models.index(name)]
     judges = {j.label: s for j, s in zip(tables.judges, field.measure.judges, strict=True) if s.weight.any()}
+    several = judges.items() if len(judges) > 1 else ()
     return Row(
         model=name,
         rank=None,
@@ -81,7 +83,7 @@ def _row(tables: Tables, field: Field, name: str, judge: Judge | None, sections:
         on_common_tasks=None,
         after_second_look=_after_second_look(field, rows),
         judge_bias=_bias(judge.label, sections) if judge and judge.family == family else None,
-        by_judge={label: field.mean(s, rows) for label, s in judges.items()} if len(judges) > 1 else {},
+        by_judge={label: _figure(changed(field, judge=s), rows, "judge_only") for label, s in several},
     )
 
 

@@ -2,8 +2,10 @@
 
 from django.utils.translation import gettext as _
 
-from agreement.leaderboard.schema import Basis, Board
-from agreement.rendering.numbers import count, show
+from agreement.leaderboard.ranking import MAX_MISSING
+from agreement.leaderboard.schema import Basis, Board, Row
+from agreement.rendering.numbers import count, exact, show
+from agreement.rendering.topic import scale_words
 from agreement.report.schema import Report
 from annotation.rubric.kinds import Binary, Scale
 from annotation.rubric.scores import AllPass, Composite, Mean, PassAtK, PassRate, Score, WeightedShare
@@ -47,8 +49,8 @@ def meaning(spec: StudySpec, key: str, score: Score | None) -> str:
 def _criterion_meaning(spec: StudySpec, key: str) -> str:
     criterion = spec.criterion(key)
     if isinstance(criterion, Scale):
-        ends = {"worst": criterion.points[0], "best": criterion.points[-1]}
-        return _("The mean score, from %(worst)g (worst) to %(best)g (best).") % ends
+        ends = {"worst": exact(criterion.points[0]), "best": exact(criterion.points[-1])}
+        return _("Mean score, from %(worst)s (worst) to %(best)s (best)") % ends + f"{scale_words(criterion)}."
     if not isinstance(criterion, Binary):
         return _("The share of wins against the opponents that the model met. A tie counts half.")
     if criterion.critical == "yes":
@@ -76,9 +78,15 @@ def lead_sentence(board: Board) -> str:
     return text % {"model": first[0]}
 
 
-def notes(report: Report, board: Board, score: Score | None) -> list[str]:
+def lacks_verdicts(board: Board, row: Row) -> bool:
+    """Whether the judge has scored clearly less of this model's work than of another's."""
+    most = max(other.judge_only.coverage or 0 for other in board.rows)
+    return 0 < (row.judge_only.coverage or 0) < most * (1 - MAX_MISSING)
+
+
+def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
+    """The notes without which the table would mislead."""
     rows, people = board.rows, report.leaderboard.participants
-    rated = any(row.human.score.n for row in rows)
     rests = {
         "human": _("Ranks rest on the raters’ scores."),
         "judge_only": _("Ranks rest on the judge’s scores."),
@@ -87,21 +95,83 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
         ),
     }
     undecided = max(sum(getattr(row, basis).undecided for row in rows) for basis in ("human", "judge_only"))
-    by_check = any(report.criteria[key].kind == "checklist" for key in board.criteria)
     failed = any(people[row.model].failed for row in rows)
+    apart = [pair for pair in board.comparisons if not pair.tasks]
+    unrated = [row.model for row in rows if row.judge_only.score.n and not row.human.score.n]
+    absent = [
+        name
+        for name, one in people.items()
+        if one.role == "model" and one.failed == one.generations and all(row.model != name for row in rows)
+    ]
     said = (
-        (board.comparisons, rests[board.basis]),
+        # A judge that is not adopted has a warning of its own.
+        (board.comparisons and (board.basis != "judge_only" or board.judge_adopted), rests[board.basis]),
         (
-            any(row.rank and row.rank[0] < row.rank[1] for row in rows),
-            _("A rank such as 1–3 spans the places that the data cannot rule out."),
-        ),
-        (
-            any(row.on_common_tasks for row in rows),
+            (board.kind != "preference" and board.comparisons and not board.common_tasks)
+            or any(row.on_common_tasks for row in rows),
             _(
                 "The models answered different tasks, so each pair is compared on those it shares. "
                 "Tasks common to all: %(n)s."
             )
             % {"n": count(board.common_tasks)},
+        ),
+        (apart, _("Pairs with no scored task in common cannot be compared: %(n)s.") % {"n": count(len(apart))}),
+        (
+            board.basis == "judge_only"
+            and board.kind != "preference"
+            and any((row.judge_only.coverage or 1) < 1 - MAX_MISSING for row in rows),
+            _("Where many verdicts are missing, a lead counts only if it would hold whatever they were."),
+        ),
+        (
+            board.basis == "judge_only" and 0 < len(unrated) < len(rows),
+            _("No rated response here checks the judge on: %(models)s.") % {"models": ", ".join(unrated)},
+        ),
+        (absent, _("Not listed, as every generation failed: %(models)s.") % {"models": ", ".join(absent)}),
+        (
+            undecided and isinstance(score, WeightedShare | Composite),
+            _(
+                "Responses with an unanswered check: %(n)s. The two figures count those checks as fails "
+                "and as passes."
+            )
+            % {"n": count(undecided)},
+        ),
+        (
+            undecided and not isinstance(score, WeightedShare | Composite),
+            _(
+                "Where no check fails but one is unanswered or tied, the outcome is undecided (%(n)s here). "
+                "The two figures count those as fails and as passes."
+            )
+            % {"n": count(undecided)},
+        ),
+        (failed and score, _("A failed generation gets the lowest score.")),
+        (
+            failed and not score,
+            _("A failed generation has no answer to this question, and is not in the score."),
+        ),
+        (
+            any(row.judge_bias == "favors_own_family" for row in rows),
+            _("†† The judge favors this model’s family, and may not rank it on its own."),
+        ),
+        (
+            any(row.judge_bias == "tilt" for row in rows),
+            _("† The judge is kinder to this model’s family than the raters are."),
+        ),
+        (
+            any(lacks_verdicts(board, row) for row in rows),
+            _("‡ Fewer of this model’s responses have a verdict. If the rest are worse, this flatters it."),
+        ),
+    )
+    return [sentence for applies, sentence in said if applies]
+
+
+def notes(report: Report, board: Board, score: Score | None) -> list[str]:
+    rows = board.rows
+    rated = any(row.human.score.n for row in rows)
+    by_check = any(report.criteria[key].kind == "checklist" for key in board.criteria)
+    said = (
+        (
+            any(row.rank and row.rank[0] < row.rank[1] for row in rows),
+            _("A rank such as 1–3 spans the places that the data cannot rule out."),
         ),
         (
             board.judge_adopted,
@@ -132,34 +202,17 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
             _("The raters’ scores are averaged, unless an arbiter has ruled."),
         ),
         (
-            undecided,
-            _(
-                "Where no check fails but one is unanswered or tied, the outcome is undecided (%(n)s here). "
-                "The two figures count those as fails and as passes."
-            )
-            % {"n": count(undecided)},
+            any(row.human.undecided or row.judge_only.undecided for row in rows),
+            _("Differences and tags count whatever is undecided as a fail."),
         ),
         (
             any(row.after_second_look for row in rows),
             _("After a second look, people’s labels replace the judge’s on the items that were sent to them."),
         ),
-        (failed and score, _("A failed generation gets the lowest score.")),
-        (
-            failed and not score,
-            _("A failed generation has no answer to this question, and is not in the score."),
-        ),
         (score and score.every_task, _("A task that a model did not answer gets the lowest score.")),
         (
             isinstance(score, PassAtK),
             _("Tasks with fewer than k scored generations are left out, which lowers the coverage."),
-        ),
-        (
-            any(row.judge_bias == "favors_own_family" for row in rows),
-            _("†† The judge favors this model’s family, and may not rank it on its own."),
-        ),
-        (
-            any(row.judge_bias == "tilt" for row in rows),
-            _("† The judge is kinder to this model’s family than the raters are."),
         ),
     )
     return [sentence for applies, sentence in said if applies]

@@ -183,7 +183,9 @@ def _item_scores(tables: Tables, score: Score, source: Source, lowest: float) ->
     size, parts = len(tables.items), [tables.criteria[key] for key in score.sources]
     if isinstance(score, Composite):
         shares = [_share_of_maximum(part, source, size, average=score.average_raters) for part in parts]
-        value = np.average(shares, axis=0, weights=[score.weights[key] for key in score.sources])
+        value = np.average(
+            np.broadcast_arrays(*shares), axis=0, weights=[score.weights[key] for key in score.sources]
+        )
     elif isinstance(score, Mean):
         value = np.mean([_points(part, source) for part in parts], axis=0)
     elif isinstance(score, WeightedShare) or not isinstance(parts[0].criterion, Checklist):
@@ -204,11 +206,12 @@ def _checks(labels: Labels, source: Source) -> Floats:
 
 
 def _share_of_maximum(labels: Labels, source: Source, size: int, *, average: bool = False) -> Floats:
+    """A checklist gives two rows: with unanswered checks failed, and passed. They may hide failures."""
     if isinstance(labels.criterion, Checklist):
-        passed = _checks(labels, source)
-        weight = np.where(np.isnan(passed), 0, labels.check_weight)
-        earned = sums_by(labels.item, weight * np.nan_to_num(passed), size)
-        return ratio(earned, sums_by(labels.item, weight, size))
+        passed, weight = _checks(labels, source), labels.check_weight
+        begun = sums_by(labels.item, ~np.isnan(passed), size) > 0
+        earned = [sums_by(labels.item, weight * np.nan_to_num(passed, nan=gap), size) for gap in (0, 1)]
+        return ratio(np.array(earned), sums_by(labels.item, weight, size) * begun)
     points = _points(labels, source)
     if average and source is None and isinstance(labels.criterion, Scale):
         points = np.where(labels.ruling >= 0, points, labels.mean(labels.counts))

@@ -1,13 +1,12 @@
 """The leaderboard's page. It shows the kept report, so its figures are the report's."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 
-from agreement.rendering.document import Link, Text
+from agreement.rendering.document import Link
 from agreement.rendering.html import blocks_html
 from agreement.reports import study_report
 from agreement.validations import validations_of
@@ -17,35 +16,13 @@ from annotation.models import Study
 from annotation.policy import researcher_required
 from judging.field_match import matches_fields
 
-if TYPE_CHECKING:
-    from agreement.report.schema import Report
-
-
-def on_record(study: Study, report: "Report") -> list[Text]:
-    """The latest recorded decision on each judge behind a score. It may differ from the provisional one."""
-    from agreement.rendering.decisions import DECISIONS
-
-    decided = [v for v in reversed(validations_of(study)) if hasattr(v, "outcome")]
-    latest = {(v.judge, v.version): v.outcome.decision for v in decided}
-    used = {board.judge for board in report.leaderboard.boards.values()}
-    return [
-        Text(
-            _("The decision on record for %(judge)s: %(decision)s.")
-            % {"judge": label, "decision": DECISIONS[decision]},
-            "good" if decision == "adopt" else "warn",
-            {"page": "validations"},
-            _("Validations"),
-        )
-        for label, judge in report.judges.items()
-        if label in used and (decision := latest.get((judge.name, judge.version)))
-    ]
-
 
 @require_safe
 @researcher_required
 def leaderboard(request: HttpRequest, study: Study) -> HttpResponse:
     from agreement.leaderboard.section import board_sections, participation_section
     from agreement.rendering.outline import caveats, scope
+    from agreement.rendering.record import behind_scores, on_record
 
     cut = cut_of(request)
     try:
@@ -61,11 +38,12 @@ def leaderboard(request: HttpRequest, study: Study) -> HttpResponse:
             return link(cut | target if target.get("page") == "leaderboard" else target)
 
         sections = [*boards, participation_section(report.leaderboard)] if report.counts.items else []
+        records = on_record(report, validations_of(study))
         context |= {
             "report": report,
             "controls": [control for control in cut_controls(report) if control[0] != "model"],
             "scope": scope(report),
-            "caveats": blocks_html([*caveats(report), *on_record(study, report)], href),
+            "caveats": blocks_html([*caveats(report), *behind_scores(report, records)], href),
             "boards": boards,
             "body": blocks_html(sections, href),
             "matches_fields": matches_fields(study.spec),

@@ -11,12 +11,14 @@ from msgspec.structs import replace
 from agreement.leaderboard.measures import Measure, Scores
 from agreement.leaderboard.schema import Basis, Comparison
 from agreement.selection import Design
-from agreement.stats.jackknife import Ints, Mask, holm, ratio, renumber, sums_by
+from agreement.stats.jackknife import Floats, Ints, Mask, holm, ratio, renumber, sums_by
 from agreement.stats.paired import Side, difference_p, paired_difference
 from agreement.stats.results import Estimate
 from agreement.stats.scores import corrected_score, mean_score
 
 SIGNIFICANCE = 0.05
+# With more of a pair's verdicts missing than this, a lead has to hold whatever they would have been.
+MAX_MISSING = 0.05
 
 
 class ByTask(NamedTuple):
@@ -27,6 +29,8 @@ class ByTask(NamedTuple):
     side: Side
     # None if nothing is undecided.
     at_best: Side | None
+    # The share of the task's generations that have no score.
+    missing: Floats
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,8 @@ def _by_task(field: Field, rows: Ints, basis: Basis) -> ByTask:
         for values in (scores.value, scores.at_best)
     )
     side = Side(low, total / generations, judge)
-    return ByTask(tasks, cluster, side, side._replace(score=high) if (high != low).any() else None)
+    missing = sums_by(place, weight == 0, size) / generations
+    return ByTask(tasks, cluster, side, side._replace(score=high) if (high != low).any() else None, missing)
 
 
 def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: ByTask) -> Comparison:
@@ -132,6 +137,7 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
         in_a = in_b = np.arange(len(a.task))
     else:
         _, in_a, in_b = np.intersect1d(a.task, b.task, assume_unique=True, return_indices=True)
+    shared = (a, in_a), (b, in_b)
     if basis == "judge_only" or field.design != "sample":
         # Nothing says that the tasks scored for only one of the two were left so by chance.
         both = (a.side.weight[in_a] > 0) & (b.side.weight[in_b] > 0)
@@ -147,7 +153,27 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
         # The lead has to hold even if every undecided outcome of the model behind is a pass.
         least = difference(a.side, b.at_best or b.side) if ahead else difference(a.at_best or a.side, b.side)
         p = max(p, difference_p(least) or 0) if ((least.value or 0) > 0) == ahead else 1.0
+    if p is not None and basis == "judge_only":
+        p = max(p, _p_at_worst(field, *(shared if ahead else shared[::-1])))
     return Comparison(models=models, tasks=len(in_a), difference=found, win_rate=None, p_value=p, better=None)
+
+
+def _p_at_worst(field: Field, higher: tuple[ByTask, Ints], lower: tuple[ByTask, Ints]) -> float:
+    """Of a lead, if every missing verdict went against it: a judge may refuse just one model's worst responses.
+
+    Each model comes with its rows of the shared tasks. A task with no verdict for either was not asked.
+    """
+    asked = (higher[0].missing[higher[1]] < 1) | (lower[0].missing[lower[1]] < 1)
+    (a, in_a), (b, in_b) = ((model, rows[asked]) for model, rows in (higher, lower))
+    if field.judge is None or max(a.missing[in_a].mean(), b.missing[in_b].mean()) <= MAX_MISSING:
+        return 0.0
+    worst, best = (
+        (0, 1) if field.measure.share else (np.nanmin(field.judge.value), np.nanmax(field.judge.value))
+    )
+    first = (1 - a.missing[in_a]) * a.side.score[in_a] + a.missing[in_a] * worst
+    second = (1 - b.missing[in_b]) * (b.at_best or b.side).score[in_b] + b.missing[in_b] * best
+    least = mean_score(first - second, a.cluster[in_a], share=False)
+    return (difference_p(least) or 0) if (least.value or 0) > 0 else 1.0
 
 
 def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:

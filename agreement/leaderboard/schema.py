@@ -13,7 +13,7 @@ class Figure(Result, frozen=True, kw_only=True):
 
     score: Estimate
     coverage: float | None
-    # All-pass outcomes that nothing settles. `score` counts them as fails, and `at_best` as passes.
+    # Outcomes that a check leaves open. `score` counts them as fails, and `at_best` as passes.
     undecided: int = 0
     at_best: Estimate | None = None
 
@@ -34,7 +34,7 @@ class Row(Result, frozen=True, kw_only=True):
     # What the judge-only score must be marked with.
     judge_bias: Literal["favors_own_family", "tilt"] | None
     # Every judge's score, if there are several.
-    by_judge: dict[str, Estimate]
+    by_judge: dict[str, Figure]
 
 
 class Comparison(Result, frozen=True, kw_only=True):

@@ -6,7 +6,14 @@ from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
-from agreement.leaderboard.explaining import basis_name, lead_sentence, meaning, notes
+from agreement.leaderboard.explaining import (
+    basis_name,
+    essentials,
+    lacks_verdicts,
+    lead_sentence,
+    meaning,
+    notes,
+)
 from agreement.leaderboard.schema import Basis, Board, Figure, Leaderboard, Participant, Row
 from agreement.rendering.document import Block, Cell, Chart, Link, Point, Section, Table, Text, Unit
 from agreement.rendering.numbers import NOTHING, count, figure, interval, number, p_cell, show
@@ -42,11 +49,13 @@ def _board_section(
     report: Report, spec: StudySpec, key: str, board: Board, score: Score | None, *, folded: bool
 ) -> Section:
     title = score.name if score else spec.criterion(key).name
-    blocks: list[Block] = [Text(" ".join(filter(None, (meaning(spec, key, score), lead_sentence(board)))))]
+    opening = [Text(" ".join(filter(None, (meaning(spec, key, score), lead_sentence(board)))))]
     if board.basis == "judge_only" and not board.judge_adopted:
         warning = _("These scores and ranks come from %(judge)s alone, a judge that has not been adopted.")
-        blocks.append(Text(warning % {"judge": board.judge}, "warn"))
-    blocks.append(_score_table(report, spec, title, board, score, summary=not folded))
+        opening.append(Text(warning % {"judge": board.judge}, "warn"))
+    table, musts = _score_table(report, spec, title, board), essentials(report, board, score)
+    note, gist = " ".join(musts + notes(report, board, score)), " ".join([*map(str, opening), *musts])
+    blocks: list[Block] = [*opening, changed(table, note=note, summary=not folded, gist=gist)]
     details = (_comparison_table(board), _tag_table(board), _judge_table(report, board))
     blocks += [Section(table.title, [table], folded=True) for table in details if table and table.rows]
     return Section(title, blocks, f"board-{key}", folded=folded)
@@ -69,9 +78,21 @@ def _rank(row: Row) -> str:
     return "–".join(map(str, dict.fromkeys(row.rank))) if row.rank else NOTHING
 
 
-def _score_table(
-    report: Report, spec: StudySpec, title: str, board: Board, score: Score | None, *, summary: bool
-) -> Table:
+def _link(board: Board, model: str, judge: str | None = None, **filters: str) -> Link:
+    """To a model's rated items; with a judge, to those that it scored, rated or not."""
+    judged = {"judge": judge, "only": "judged"} if judge else {}
+    return {"criterion": board.criteria[0], "model": model} | judged | filters
+
+
+def _ranked_link(board: Board, model: str, basis: Basis, **filters: str) -> Link:
+    return _link(board, model, board.judge if basis == "judge_only" else None, **filters)
+
+
+def _judge_name(name: str, *, adopted: bool) -> str:
+    return name if adopted else name + " " + _("(not adopted)")
+
+
+def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> Table:
     unit, rows, people = _unit(board), board.rows, report.leaderboard.participants
     rated = any(row.human.score.n for row in rows)
     columns: dict[str, list[Cell]] = {
@@ -80,43 +101,53 @@ def _score_table(
     }
 
     def scores(basis: Basis) -> list[Cell]:
-        links = [{"criterion": board.criteria[0], "model": row.model} for row in rows]
-        return [_score_cell(getattr(row, basis), unit, link) for row, link in zip(rows, links, strict=True)]
+        return [_score_cell(getattr(row, basis), unit, _ranked_link(board, row.model, basis)) for row in rows]
 
     if rated:
         columns[basis_name("human")] = scores("human")
     if board.judge:
-        marks = "" if board.judge_adopted else " " + _("(not adopted)")
-        columns[basis_name("judge_only") + marks] = [
-            _with_bias(cell, row) for cell, row in zip(scores("judge_only"), rows, strict=True)
+        columns[_judge_name(basis_name("judge_only"), adopted=board.judge_adopted)] = [
+            _marked(cell, board, row) for cell, row in zip(scores("judge_only"), rows, strict=True)
         ]
     if rated and board.judge and (report.selection != "census" or any(r.corrected.score.se for r in rows)):
         columns[basis_name("corrected")] = scores("corrected")
     if any(row.after_second_look for row in rows):
-        columns[_("After a second look")] = [figure(row.after_second_look, unit) for row in rows]
+        columns[_("After a second look")] = [
+            figure(row.after_second_look, unit, _link(board, row.model, board.judge)) for row in rows
+        ]
     if any(row.on_common_tasks for row in rows):
-        columns[_("On common tasks")] = [figure(row.on_common_tasks, unit) for row in rows]
+        columns[_("On common tasks")] = [
+            figure(row.on_common_tasks, unit, _ranked_link(board, row.model, board.basis)) for row in rows
+        ]
     if rated:
         pending = [_("%(n)s not final") % {"n": count(row.not_final)} if row.not_final else "" for row in rows]
         columns[_("Rated")] = [
-            number(row.human.coverage, "share", note=note) for row, note in zip(rows, pending, strict=True)
+            number(row.human.coverage, "share", _link(board, row.model) if row.human.coverage else None, note)
+            for row, note in zip(rows, pending, strict=True)
         ]
     if board.judge:
-        columns[_("Judged")] = [number(row.judge_only.coverage, "share") for row in rows]
+        columns[_("Judged")] = [
+            number(
+                row.judge_only.coverage,
+                "share",
+                _link(
+                    board, row.model, board.judge, only="judged" if row.judge_only.coverage == 1 else "unjudged"
+                ),
+            )
+            for row in rows
+        ]
     if any(people[row.model].failed for row in rows):
         columns[_("Failed generations")] = [number(people[row.model].failed) for row in rows]
     shown = [cell.estimate for cell in scores(board.basis) if cell.estimate]
     span = (0, 1) if board.share else spec.criterion(board.criteria[0]).points or ()
     chart = Chart([Point(e.value, e.low, e.high) for e in shown], unit, (basis_name(board.basis),), span)
     cells = [list(row) for row in zip(*columns.values(), strict=True)]
-    return Table(title, list(columns), cells, " ".join(notes(report, board, score)), chart, summary=summary)
+    return Table(title, list(columns), cells, chart=chart)
 
 
-def _with_bias(cell: Cell, row: Row) -> Cell:
-    if not row.judge_bias:
-        return cell
-    mark = "††" if row.judge_bias == "favors_own_family" else "†"
-    return changed(cell, text=f"{cell.text} {mark}", tone="warn")
+def _marked(cell: Cell, board: Board, row: Row) -> Cell:
+    mark = {"favors_own_family": "††", "tilt": "†", None: ""}[row.judge_bias] + "‡" * lacks_verdicts(board, row)
+    return changed(cell, text=f"{cell.text} {mark}", tone="warn") if mark else cell
 
 
 def _comparison_table(board: Board) -> Table:
@@ -124,8 +155,7 @@ def _comparison_table(board: Board) -> Table:
     gap: Unit = "share_gap" if board.share else "points_gap"
     rows = [
         [
-            Cell(pair.models[0]),
-            Cell(pair.models[1]),
+            *(Cell(model, link=_ranked_link(board, model, board.basis)) for model in pair.models),
             figure(pair.win_rate, "share") if wins else figure(pair.difference, gap),
             number(pair.tasks),
             p_cell(pair.p_value),
@@ -148,7 +178,7 @@ def _tag_table(board: Board) -> Table:
 
     def cell(tag: str, model: str) -> Cell:
         cut = board.tags[tag]
-        found = figure(cut.scores.get(model), _unit(board))
+        found = figure(cut.scores.get(model), _unit(board), _ranked_link(board, model, cut.basis, tag=tag))
         return changed(found, shade=0.4 * (model in cut.leaders and len(cut.leaders) < len(cut.scores)))
 
     def leaders(tag: str) -> Cell:
@@ -175,10 +205,14 @@ def _tag_table(board: Board) -> Table:
 def _judge_table(report: Report, board: Board) -> Table | None:
     if not (labels := list(board.rows[0].by_judge)):
         return None
-    head = [
-        label if label in report.leaderboard.adopted else f"{label} {_('(not adopted)')}" for label in labels
+    head = [_judge_name(label, adopted=label in report.leaderboard.adopted) for label in labels]
+    rows = [
+        [
+            Cell(row.model),
+            *(_score_cell(row.by_judge[j], _unit(board), _link(board, row.model, j)) for j in labels),
+        ]
+        for row in board.rows
     ]
-    rows = [[Cell(row.model), *(figure(e, _unit(board)) for e in row.by_judge.values())] for row in board.rows]
     return Table(_("By each judge"), [_("Model"), *head], rows)
 
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy, ngettext, pgettext_lazy
 
 from agreement.rendering.document import Card, Cell, Text, Tone
 from agreement.rendering.favoritism import favoritism_warnings
-from agreement.rendering.numbers import count, exact, show, stated
+from agreement.rendering.numbers import count, exact, short_of, show, stated
 from agreement.rendering.topic import Topic, family_name
 from agreement.report.schema import Report
 from agreement.stats.results import DecisionReason
@@ -40,6 +40,13 @@ def decision_cell(decision: str, reason: str = "") -> Cell:
 
 
 def headline(report: Report) -> str:
+    decided = any(judge.decision != "inconclusive" for judge in report.judges.values())
+    if decided and report.selection == "unknown":
+        return findings(report) + " " + _("This holds for the rated items only.")
+    return findings(report)
+
+
+def findings(report: Report) -> str:
     if not report.counts.rated and report.judges:
         return _("There are no ratings to check a judge against, so any scores are the judges’ alone.")
     if not report.counts.rated:
@@ -103,6 +110,8 @@ def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> 
         reason, step = adoption(report, topics, label, recorded=recorded)
     else:
         reason, step = objection(deciding, label)
+    if summary.decision == "reject" and (doubt := doubt_of_rejection(deciding, label)):
+        reason, step = f"{reason} {doubt[0]}", doubt[1]
     on_each = [(topic.name, topic.figures.judges[label]) for topic in topics]
     return Card(
         judge=label,
@@ -121,18 +130,27 @@ def adoption(report: Report, topics: list[Topic], label: str, *, recorded: bool)
         "Its agreement with the raters is at least %(ratio)s of their agreement with each other, "
         "even after allowing for the luck of the sample."
     ) % {"ratio": stated(ratio)}
+    if all(topic.figures.judges[label].kappa_margin.reason == "no_spread" for topic in topics):
+        reason = _(
+            "Its agreement with the raters is at least %(ratio)s of their agreement with each other. "
+            "That held alike on every task, so there is no margin of error to give."
+        ) % {"ratio": stated(ratio)}
     if any(topic.critical for topic in topics):
         reason += " " + _("It also catches defects at least %(ratio)s as often as a rater does.") % {
             "ratio": stated(report.thresholds.recall_ratio)
         }
     if recorded:
-        return reason, Text(_("Use this version on items like these. Validate it again if anything changes."))
+        return reason, use_it()
     if report.selection == "unknown":
         step = _("This holds for the rated items only. Confirm it on a frozen sample.")
         return reason, Text(step, link=NEW_SAMPLE, action=_("Freeze a sample"))
     step, judge = _("Confirm it once, on items that played no part in choosing it."), report.judges[label]
     link = {"page": "validations", "judge": f"{judge.name}@{judge.version}"}
     return reason, Text(step, link=link, action=_("Record a validation"))
+
+
+def use_it() -> Text:
+    return Text(_("Use this version on items like these. Validate it again if anything changes."))
 
 
 def objection(topic: Topic, label: str) -> tuple[str, Text]:
@@ -153,8 +171,9 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
         case "below_human":
             reason = _(
                 "On “%(criterion)s” it agrees with the raters clearly less than they agree with each other: "
-                "%(judge)s against %(human)s, where 0 is chance and 1 is perfect."
+                "%(judge)s against %(human)s, where 0 is chance and 1 is perfect. It needs %(ratio)s of theirs."
             )
+            words["ratio"] = stated(judge.kappa_ratio)
             return reason % words, mend_the_judge(topic, label, "differs")
         case "misses_critical":
             assert judge.critical_recall and judge.human_critical_recall
@@ -170,12 +189,13 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
                 "The raters agree too little on “%(criterion)s” to measure a judge against them: "
                 "%(human)s where %(least)s is needed (0 is chance, 1 is perfect)."
             )
+            words["human"] = short_of(judge.human_kappa.value, limits.min_human_kappa)
             return reason % (words | {"least": exact(limits.min_human_kappa)}), mend_the_rubric(topic)
         case "too_few_critical":
             reason = _(
                 "Too few defects were found to show whether it catches them. Cases of “%(critical)s” on "
-                "“%(criterion)s”: %(cases)s of the %(least)s needed; independent clusters with one: "
-                "%(clusters)s of the %(least_clusters)s needed."
+                "“%(criterion)s”: %(cases)s (it takes %(least)s). Independent tasks with one: "
+                "%(clusters)s (it takes %(least_clusters)s)."
             )
             words |= {"cases": count(judge.critical_cases or 0), "least": count(limits.min_critical)}
             words["clusters"] = count(judge.critical_clusters or 0)
@@ -186,6 +206,21 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
         case "too_few_items":
             return too_little(topic, label)
     return too_close(topic, label)
+
+
+def doubt_of_rejection(topic: Topic, label: str) -> tuple[str, Text] | None:
+    """The rule rejects before it asks about the ratings. If they are at fault, mending the judge is no use."""
+    human, least = topic.figures.judges[label].human_kappa, topic.report.thresholds.min_human_kappa
+    if (human.high if human.high is not None else human.value or 0) < least:
+        doubt = _(
+            "But the raters also agree too little with each other (%(human)s), so the fault may be theirs."
+        )
+        return doubt % {"human": short_of(human.value, least)}, mend_the_rubric(topic)
+    if topic.report.selection == "unknown":
+        doubt = _("But if the items were picked for being hard or flagged, a good judge would fail too.")
+        step = _("Do not use it in the raters’ place until it is checked on a frozen sample.")
+        return doubt, Text(step, link=NEW_SAMPLE, action=_("Freeze a sample"))
+    return None
 
 
 def mend_the_judge(topic: Topic, label: str, only: str) -> Text:
@@ -221,7 +256,7 @@ def low_coverage(topic: Topic, label: str) -> tuple[str, Text]:
             "%(least)s is needed."
         )
         share = judge.critical_coverage
-    words = {"criterion": topic.name, "share": show(share, "share"), "least": stated(least)}
+    words = {"criterion": topic.name, "share": short_of(share, least, "share"), "least": stated(least)}
     step = _("Run it on the rest, and retry its failed calls.")
     return reason % words, Text(step, link=topic.link(judge=label, only="unanswered"), action=_("See the gaps"))
 
@@ -265,9 +300,14 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
 def too_close(topic: Topic, label: str) -> tuple[str, Text]:
     judge, counts = topic.figures.judges[label], topic.report.counts
     more, summary = judge.more_items, topic.report.judges[label]
-    reason = _("On “%(criterion)s” it looks good enough so far, but that could still be luck.")
-    if any(margin and (margin.value or 0) <= 0 for margin in (judge.kappa_margin, judge.recall_margin)):
+    if (judge.kappa_margin.value or 0) <= 0:
         reason = _("On “%(criterion)s” it falls short so far, but that could still be bad luck.")
+    elif judge.recall_margin and (judge.recall_margin.value or 0) <= 0:
+        reason = _("On “%(criterion)s” it catches too few defects so far, but that could still be bad luck.")
+    elif (judge.kappa_margin.low or 0) > 0:
+        reason = _("On “%(criterion)s” it agrees well enough, but it is not yet sure to catch enough defects.")
+    else:
+        reason = _("On “%(criterion)s” it looks good enough so far, but that could still be luck.")
     if more is None:
         step = _("It would take very many more ratings to tell. Improve its prompt or try another model.")
         link = topic.link(judge=label, only="differs")

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from django.utils.translation import gettext as _
+
 from agreement.stats.results import Estimate
 
 Tone = Literal["", "good", "bad", "warn", "quiet"]
@@ -66,6 +68,8 @@ class Table:
     matrix: bool = False
     # Printed in the terminal's summary too.
     summary: bool = False
+    # What the terminal prints under it in place of the note: the words without which it would mislead.
+    gist: str = ""
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,10 @@ class Card:
     warnings: list[str]
     # Its latest validation.
     record: Text | None = None
+
+    def sentences(self) -> list[str]:
+        step = _("Next step") + f": {self.step}"
+        return [self.reason, *self.warnings, step, *[str(self.record)] * bool(self.record)]
 
 
 @dataclass(frozen=True)

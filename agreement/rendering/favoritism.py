@@ -1,5 +1,6 @@
 """Whether a judge is kinder to its own vendor's models."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from django.utils.text import get_text_list
@@ -52,14 +53,34 @@ def finding_row(topic: Topic, name: Cell, found: Favoritism, **filters: str) -> 
     return [name, finding, *(replace(cell, note="") if cell.note == finding.note else cell for cell in cells)]
 
 
+def doubts(findings: list[Favoritism]) -> Iterator[str]:
+    """Why a figure that looks large is no finding."""
+    if any(f.finding == "not_detected" and (f.vs_peers.low or 0) > f.margin for f in findings):
+        yield _(
+            "A judge that is kinder than the other judges, but not clearly kinder than the raters, is not "
+            "found to favor its family. The other judges may be the ones who are off, "
+            "as when they favor theirs."
+        )
+    if any(f.wide_gap for f in findings):
+        yield _("* The raters scored this family very differently from the rest, so this is less sure.")
+
+
 def favoritism_section(topic: Topic) -> Section:
-    judges, families = topic.figures.judges, topic.figures.judge_families
+    families, summaries = topic.figures.judge_families, topic.report.judges
+    panels = [name for name, judge in summaries.items() if judge.panel and not judge.family]
+    judges = {name: judge for name, judge in topic.figures.judges.items() if name not in panels}
+    sentence = _("A panel has no family of its own, but it inherits its judges’ favoritism: %(panels)s.")
+    of_panels = [Text(sentence % {"panels": ", ".join(panels)}, summary=True)] * bool(panels)
     findings = [judge.favoritism for judge in judges.values()]
     title = _("Favoritism")
+    if not findings:
+        return Section(title, [*of_panels])
     if all(found.vs_humans.value is None for found in findings):
         reasons = "; ".join(dict.fromkeys(why(found.reason) for found in findings))
-        text = Text(_("Favoritism cannot be assessed: %(why)s.") % {"why": reasons}, summary=True)
-        return Section(title, [text, *family_matrix(topic)])
+        sentence = _("Favoritism cannot be assessed: %(why)s.") % {"why": reasons}
+        if any(found.reason == "unknown_family" for found in findings):
+            sentence += " " + _("State it under [families] in the study’s settings.")
+        return Section(title, [Text(sentence, summary=True), *of_panels, *family_matrix(topic)])
     rows = [
         finding_row(topic, named(label, j.family), j.favoritism, judge=label, model_family=j.family or "")
         for label, j in judges.items()
@@ -77,11 +98,12 @@ def favoritism_section(topic: Topic) -> Section:
     ) % {"margin": show(max(found.margin for found in findings), topic.gap_unit)}
     if any(found.allowance or found.peer_allowance for found in findings):
         note += " " + _("On yes/no answers, a figure must also exceed what plain strictness would produce.")
-    if any(found.wide_gap for found in (*findings, *(family.favoritism for family in shared.values()))):
-        note += " " + _("* The raters scored this family very differently from the rest, so this is less sure.")
+    gist = " ".join(doubts([*findings, *(family.favoritism for family in shared.values())]))
     head = [_("Judge"), _("Finding"), _("Against the raters"), _("Against other judges")]
-    table = Table(_("Is a judge kinder to its own family?"), head, rows, note, summary=True)
-    return Section(title, [table, *family_matrix(topic)])
+    table = Table(
+        _("Is a judge kinder to its own family?"), head, rows, f"{note} {gist}".strip(), summary=True, gist=gist
+    )
+    return Section(title, [table, *of_panels, *family_matrix(topic)])
 
 
 def family_matrix(topic: Topic) -> list[Block]:

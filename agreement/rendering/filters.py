@@ -10,8 +10,10 @@ from annotation.rubric.kinds import Criterion
 def filter_words(criterion: Criterion, cell: Mapping[str, str]) -> list[str]:
     """`cell` holds fields of `report.drill.Cell`."""
     answers = {str(option): criterion.label(option) for option in criterion.options}
-    final = cell.get("against") == "final"
-    differs = _("differs from the final label") if final else _("differs from the raters’ majority")
+    differs, label = {
+        "final": (_("differs from the final label"), _("final label: %s")),
+        "single": (_("differs from the only rater"), _("the only rater: %s")),
+    }.get(cell.get("against", ""), (_("differs from the raters’ majority"), _("majority: %s")))
     if "rater" in cell:
         differs = _("differs from another rater")
     if "other_rater" in cell or "other_judge" in cell:
@@ -22,6 +24,10 @@ def filter_words(criterion: Criterion, cell: Mapping[str, str]) -> list[str]:
         "differs": differs,
         "missed": _("a rater saw a defect, and the judge did not"),
         "unanswered": _("rated, with no usable verdict"),
+        "not_final": _("no final label yet"),
+        "defect": _("a rater saw a defect"),
+        "judged": _("with a usable verdict"),
+        "unjudged": _("with no usable verdict"),
     }
     phrases = {
         "judge": _("judge: %s"),
@@ -31,7 +37,7 @@ def filter_words(criterion: Criterion, cell: Mapping[str, str]) -> list[str]:
         "other_rater": _("rater: %s"),
         "model": _("model: %s"),
         "model_family": _("models’ family: %s"),
-        "label": _("final label: %s") if final else _("majority: %s"),
+        "label": label,
         "verdict": _("verdict: %s"),
     }
     values = dict(cell) | {name: answers.get(cell[name], "") for name in ("label", "verdict") if name in cell}

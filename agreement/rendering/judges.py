@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from agreement.rendering.decisions import TONES, decision_cell
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table, Text
 from agreement.rendering.numbers import NOTHING, exact, figure, number, p_cell, stated, why
-from agreement.rendering.topic import Topic, named
+from agreement.rendering.topic import Topic
 from agreement.stats.majority import label_scores
 from agreement.stats.results import Confusion, Estimate
 
@@ -26,7 +26,7 @@ def kappa_table(topic: Topic) -> Table:
         differs = topic.link(judge=label, only="differs")
         rows.append(
             [
-                named(label, j.family),
+                topic.judge_cell(label),
                 figure(j.kappa, link=differs),
                 figure(j.human_kappa, link=topic.link(only="split")),
                 figure(j.kappa_margin, "coefficient_gap", differs),
@@ -52,11 +52,11 @@ def recall_table(topic: Topic) -> list[Block]:
             missed, human = topic.link(judge=label, only="missed"), j.human_critical_recall
             rows.append(
                 [
-                    named(label, j.family),
+                    topic.judge_cell(label),
                     figure(j.critical_recall, "share", missed),
                     figure(human, "share", topic.link(only="split")),
                     figure(j.recall_margin, "share_gap", missed),
-                    number(j.critical_cases),
+                    number(j.critical_cases, link=topic.link(judge=label, only="defect")),
                 ]
             )
             points.append(against_bar(j.critical_recall, human, j.recall_margin, ratio))
@@ -69,11 +69,18 @@ def recall_table(topic: Topic) -> list[Block]:
     ) % {"critical": topic.critical, "ratio": stated(ratio)}
     head = [_("Judge"), _("The judge catches"), _("A rater catches"), _("Margin"), _("Cases")]
     chart = Chart(points, "share", (_("judge"), _("raters"), _("threshold")))
-    return [Table(_("Does the judge catch the defects?"), head, rows, note, chart)]
+    # Without it, the terminal would show a margin that passes beside a decision that does not.
+    decides = any(
+        j.reason in ("misses_critical", "needs_more_items")
+        and j.recall_margin
+        and (j.recall_margin.low or 0) <= 0
+        for j in topic.figures.judges.values()
+    )
+    return [Table(_("Does the judge catch the defects?"), head, rows, note, chart, summary=decides)]
 
 
 def coverage_cell(topic: Topic, share: float | None, **filters: str) -> Cell:
-    return number(share, "share", None if share == 1 else topic.link(only="unanswered", **filters))
+    return number(share, "share", None if share == 1 else topic.link(**filters))
 
 
 def majority_table(topic: Topic) -> Table:
@@ -88,7 +95,7 @@ def majority_table(topic: Topic) -> Table:
                 figure(j.balanced_accuracy, "share", differs),
                 figure(j.leave_one_out, "share", differs),
                 figure(j.human_leave_one_out, "share", split),
-                coverage_cell(topic, j.coverage, judge=label),
+                coverage_cell(topic, j.coverage, judge=label, only="unanswered"),
                 number(j.no_majority, link=topic.link(judge=label, only="no_majority")),
             ]
         )
@@ -114,20 +121,34 @@ def confusion_matrix(topic: Topic, label: str, confusion: Confusion, against: st
 
 
 def confusion_section(topic: Topic, against: str) -> list[Section]:
-    """`against` is "majority" or "final"."""
+    """`against` is "majority", "final" or "single"."""
     found = {label: getattr(judge, f"against_{against}") for label, judge in topic.figures.judges.items()}
     confusions: dict[str, Confusion] = {label: c for label, c in found.items() if c and c.agreement.n}
     if not confusions:
         return []
-    title, corner = {
-        "majority": (_("Confusion tables: against the majority"), _("Majority ↓ Judge →")),
-        "final": (_("Confusion tables: against the final labels"), _("Final label ↓ Judge →")),
+    title, corner, in_figures = {
+        "majority": (
+            _("Confusion tables: against the majority"),
+            _("Majority ↓ Judge →"),
+            _("Each judge against the majority"),
+        ),
+        "final": (
+            _("Confusion tables: against the final labels"),
+            _("Final label ↓ Judge →"),
+            _("Each judge against the final labels"),
+        ),
+        "single": (
+            _("Confusion tables: against an item’s only rater"),
+            _("Rater ↓ Judge →"),
+            _("Each judge against an item’s only rater"),
+        ),
     }[against]
     rows = []
     for label, c in confusions.items():
         link = topic.link(judge=label, against=against, only="differs")
         estimates = (c.agreement, c.balanced_accuracy, c.precision, c.recall, c.f1)
-        rows.append([Cell(label), *(figure(e, "share", link) for e in estimates), number(c.agreement.n)])
+        compared = number(c.agreement.n, link=topic.link(judge=label, against=against, only="compared"))
+        rows.append([Cell(label), *(figure(e, "share", link) for e in estimates), compared])
     note = _("Precision, recall and F1 are means over the answers that occur.")
     if topic.critical:
         note = _("Precision, recall and F1 are of the answer “%(critical)s”.") % {"critical": topic.critical}
@@ -135,7 +156,7 @@ def confusion_section(topic: Topic, against: str) -> list[Section]:
         note += " " + _("Shares are weighted by the chance of selection; counts are not.")
     head = [_("Judge"), _("Agreement"), _("Balanced accuracy"), _("Precision"), _("Recall"), "F1", topic.units]
     matrices = [confusion_matrix(topic, label, c, against, corner) for label, c in confusions.items()]
-    return [Section(title, [*matrices, Table(_("Each judge in figures"), head, rows, note)], folded=True)]
+    return [Section(title, [*matrices, Table(in_figures, head, rows, note)], folded=True)]
 
 
 def pairs_section(topic: Topic) -> list[Section]:
@@ -179,8 +200,8 @@ def alt_test_table(topic: Topic) -> Table:
     rows = [
         [
             Cell(label),
-            number(j.alt_test.winning_rate, "share", note=why(j.alt_test.reason)),
-            number(j.alt_test.advantage_probability, "share"),
+            number(j.alt_test.winning_rate, "share", topic.link(judge=label), note=why(j.alt_test.reason)),
+            number(j.alt_test.advantage_probability, "share", topic.link(judge=label)),
             number(j.alt_test.raters),
         ]
         for label, j in topic.figures.judges.items()
@@ -195,7 +216,7 @@ def alt_test_table(topic: Topic) -> Table:
 
 def position_table(topic: Topic) -> list[Block]:
     judges = topic.figures.judges
-    positions = [(Cell(label), j.position, topic.link(judge=label)) for label, j in judges.items()]
+    positions = [(Cell(name), j.position, topic.link(judge=name, only="judged")) for name, j in judges.items()]
     positions.append((Cell(_("Raters")), topic.figures.raters.position, topic.link()))
     rows = [
         [name, figure(position.bias, "share_gap", link), figure(position.swap_consistency, "share", link)]
@@ -218,9 +239,9 @@ def length_table(topic: Topic) -> list[Block]:
 
 def consistency_table(topic: Topic) -> list[Block]:
     rows = [
-        [Cell(label), figure(same.alpha), figure(same.percent, "share", topic.link(judge=label))]
+        [Cell(label), figure(same.alpha, link=link), figure(same.percent, "share", link)]
         for label, judge in topic.figures.judges.items()
-        if (same := judge.consistency)
+        if (same := judge.consistency) and (link := topic.link(judge=label, only="judged"))
     ]
     head = [_("Judge"), _("Krippendorff’s alpha"), _("Same answer")]
     note = _("The judge against itself, where it was asked more than once.")
@@ -236,16 +257,22 @@ def coverage_table(topic: Topic) -> list[Block]:
     rows = []
     for model in dict.fromkeys(model for shares in coverage.values() for model in shares):
         cells = (
-            coverage_cell(topic, own.get(model), judge=label, model=model) for label, own in coverage.items()
+            coverage_cell(topic, own.get(model), judge=label, model=model, only="unjudged")
+            for label, own in coverage.items()
         )
         rows.append([Cell(model), *cells])
     note = _("The share of each model’s responses, rated or not, that have a usable verdict.")
     return [Table(_("Coverage by model"), [_("Model"), *coverage], rows, note)]
 
 
+def comparisons(topic: Topic) -> list[Section]:
+    against = [section for one in ("majority", "final", "single") for section in confusion_section(topic, one)]
+    return against + pairs_section(topic)
+
+
 def judges_section(topic: Topic) -> Section:
     blocks = [kappa_table(topic), *recall_table(topic), majority_table(topic)]
-    blocks += [*confusion_section(topic, "majority"), *confusion_section(topic, "final"), *pairs_section(topic)]
+    blocks += comparisons(topic)
     others = Section(_("Other checks of the judges"), [*habits(topic), alt_test_table(topic)], folded=True)
     return Section(_("Judges against the raters"), [*blocks, others])
 
@@ -253,7 +280,7 @@ def judges_section(topic: Topic) -> Section:
 def without_raters(topic: Topic) -> list[Block]:
     """What can be said with no human level to compare with. It is then the main thing, so none is folded."""
     blocks: list[Block] = []
-    for section in (*confusion_section(topic, "final"), *pairs_section(topic)):
+    for section in comparisons(topic):
         *matrices, table = section.blocks
         assert isinstance(table, Table)
         blocks.append(Section(section.title, [*matrices, replace(table, summary=True)]))

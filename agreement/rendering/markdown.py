@@ -48,7 +48,7 @@ def write_markdown(document: Document) -> bytes:
     for card in document.cards:
         parts += [f"## {plain(card.decision)}: {plain(card.judge)} ({plain(card.about)})", plain(card.reason)]
         parts += [f"> {plain(warning)}" for warning in card.warnings]
-        parts.append(f"**{_('Next step')}.** {plain(card.step)}")
+        parts += ["**{}.** {}".format(_("Next step"), plain(card.step)), plain(card.record or "")]
         parts.append("\n".join(f"- {plain(name)}: {plain(decision)}" for name, decision in card.criteria))
     for section in document.sections:
         parts += paragraphs(section, 2)

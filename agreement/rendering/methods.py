@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy
 
 from agreement.rendering.document import Cell, Section, Table, Text
 from agreement.rendering.numbers import count, exact, inline, number, stated
-from agreement.rendering.topic import Topic
+from agreement.rendering.topic import Topic, rater_count
 from agreement.report.schema import Report
 from annotation.rubric.spec import Thresholds
 
@@ -39,15 +39,18 @@ def thresholds_table(thresholds: Thresholds) -> Table:
 def data_sentences(report: Report) -> list[str]:
     counts = report.counts
     sentences = [_("The data are synthetic.")] * report.synthetic
-    sentences.append(
+    sizes = {
+        "raters": rater_count(report),
+        "ratings": counts.ratings,
+        "rated": counts.rated,
+        "items": counts.items,
+    }
+    sentence = (
         _("Raters (n = %(raters)s) gave ratings (n = %(ratings)s) of %(rated)s of the %(items)s items.")
-        % {
-            "raters": count(len(report.raters)),
-            "ratings": count(counts.ratings),
-            "rated": count(counts.rated),
-            "items": count(counts.items),
-        }
+        if counts.ratings
+        else _("Final labels were imported for %(rated)s of the %(items)s items.")
     )
+    sentences.append(sentence % {name: count(size) for name, size in sizes.items()})
     if report.selection == "sample":
         sentences.append(_("The rated items were sampled with recorded probabilities."))
     if report.selection == "unknown":
@@ -56,7 +59,10 @@ def data_sentences(report: Report) -> list[str]:
         )
     if report.weighted:
         sentences.append(_("Each was weighted by the inverse of its probability."))
-    if counts.rulings:
+    if counts.uncovered:
+        sentence = _("Items that could not be drawn (n = %(n)s) enter only the judge-only scores.")
+        sentences.append(sentence % {"n": count(counts.uncovered)})
+    if counts.rulings and counts.ratings:
         sentence = _("Rulings and imported final labels (n = %(n)s) enter model scores, but not agreement.")
         sentences.append(sentence % {"n": count(counts.rulings)})
     if counts.unblinded:
@@ -110,13 +116,16 @@ def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
 def methods_paragraph(report: Report, topics: list[Topic]) -> str:
     alphas = "; ".join(f"{topic.name}, {inline(topic.figures.raters.alpha)}" for topic in topics)
     sentences = data_sentences(report)
-    sentences.append(
-        _("Agreement between raters was Krippendorff’s alpha (ordinal on scales, else nominal): %(alphas)s.")
-        % {"alphas": alphas}
-    )
+    if any(topic.figures.raters.percent.n for topic in topics):
+        sentence = _(
+            "Agreement between raters was Krippendorff’s alpha (ordinal on scales, else nominal): %(alphas)s."
+        )
+        sentences.append(sentence % {"alphas": alphas})
+    else:
+        sentences.append(_("No item had two ratings, so agreement between raters was not measured."))
     if any(topic.by_check for topic in topics):
         sentences.append(_("A checklist’s unit was one check on one item."))
-    if report.judges:
+    if any(judge.kappa.n for topic in topics for judge in topic.figures.judges.values()):
         sentences += rule_sentences(report, topics)
     models = [model for topic in topics for model in topic.figures.models.values()]
     if report.selection != "census" and any(model.corrected.value is not None for model in models):

@@ -24,11 +24,11 @@ REASONS = {
     "unknown_selection": gettext_lazy("the selection is unknown"),
     "too_few_clusters": gettext_lazy("too few clusters"),
     "too_few_items": gettext_lazy("too few items"),
-    "unknown_family": gettext_lazy("the family is unknown"),
+    "unknown_family": gettext_lazy("the judge’s family is unknown"),
     "no_own_responses": gettext_lazy("no own-family responses"),
     "no_shared_tasks": gettext_lazy("no rated task has responses of its family and of another"),
-    "no_peers": gettext_lazy("no judge of another family"),
-    "weak_reference": gettext_lazy("the reference is too noisy"),
+    "no_peers": gettext_lazy("no judge of another known family"),
+    "weak_reference": gettext_lazy("the scores to compare with are too uniform or too noisy"),
     "no_spread": gettext_lazy("no spread between clusters"),
     "one_cluster_decides": gettext_lazy("it hangs on one cluster"),
 }
@@ -60,6 +60,12 @@ def show(value: float | None, unit: Unit = "coefficient", *, suffix: bool = True
         return text
     # Translators: percentage points.
     return text + "\u00a0" + _("pp") if gap else f"{text}%"
+
+
+def short_of(value: float | None, least: float, unit: Unit = "coefficient") -> str:
+    """A figure that misses a threshold. Rounding never makes it seem to reach it."""
+    text = show(value, unit)
+    return f"<{text}" if text == show(least, unit) else text
 
 
 def exact(value: float) -> str:

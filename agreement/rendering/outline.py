@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
+from msgspec.structs import asdict
 
 from agreement.leaderboard.section import leaderboard_section
 from agreement.rendering.cases import status_name
@@ -12,10 +13,10 @@ from agreement.rendering.document import Block, Cell, Document, Section, Table, 
 from agreement.rendering.favoritism import favoritism_section
 from agreement.rendering.judges import judges_section, without_raters
 from agreement.rendering.methods import methods_section
-from agreement.rendering.numbers import count, number
+from agreement.rendering.numbers import count, exact, number
 from agreement.rendering.raters import cautions, raters_section, raters_sentence
 from agreement.rendering.scores import models_section
-from agreement.rendering.topic import Topic, topics_of
+from agreement.rendering.topic import Topic, rater_count, topics_of
 from agreement.report.schema import Report
 from annotation.rubric.spec import StudySpec, Thresholds
 
@@ -56,7 +57,7 @@ def cut_words(split: str = "", tag: str = "", model: str = "", sample: str = "")
 
 
 def scope(report: Report) -> str:
-    counts, cut, raters, judges = report.counts, report.cut, len(report.raters), len(report.judges)
+    counts, cut, raters, judges = report.counts, report.cut, rater_count(report), len(report.judges)
     part = cut_words(cut.split, cut.tag, cut.model, cut.sample)
     items = ngettext("%(rated)s of %(n)s item rated", "%(rated)s of %(n)s items rated", counts.items)
     facts = (
@@ -85,12 +86,20 @@ def caveats(report: Report) -> list[Text]:
         found.append(Text(sentence, "quiet", {"page": "people"}, _("Invite raters")))
     if report.selection == "unknown" and counts.rated:
         sentence = _(
-            "Only part of the items is rated, and no sample records how they were chosen. The figures describe "
-            "the rated items alone, and no validation can be recorded."
+            "Only some of the items are rated, and no sample records how they were chosen. The raters’ "
+            "figures and the decisions describe the rated items alone, and no validation can be recorded."
         )
         found.append(Text(sentence, "warn", {"page": "samples"}, _("Freeze a sample")))
-    if report.thresholds != Thresholds():
-        found.append(Text(_("The thresholds differ from the defaults. They are listed under Methods."), "warn"))
+    if counts.uncovered and counts.rated:
+        sentence = _(
+            "Items that no sample could draw, such as those added later: %(n)s. "
+            "Decisions, raters’ scores and corrected scores say nothing about them."
+        )
+        found.append(Text(sentence % {"n": count(counts.uncovered)}, "warn"))
+    defaults = asdict(Thresholds())
+    if changed := [f"{k} = {exact(v)}" for k, v in asdict(report.thresholds).items() if v != defaults[k]]:
+        sentence = _("These thresholds differ from the defaults: %(thresholds)s.")
+        found.append(Text(sentence % {"thresholds": "; ".join(changed)}, "warn"))
     judged = [judge for figures in report.criteria.values() for judge in figures.judges.values()]
     if any(judge.kappa_margin.rough and judge.decision != "inconclusive" for judge in judged):
         found.append(
@@ -116,8 +125,8 @@ def remarks(report: Report) -> Iterator[str]:
         yield ngettext("%s dispute has no ruling.", "%s disputes have no ruling.", n) % count(n)
     if n := counts.left_out:
         yield ngettext(
-            "%s rated item is left out, as it was not sampled.",
-            "%s rated items are left out, as they were not sampled.",
+            "%s rated item is left out: it was not sampled, or was only given a second look.",
+            "%s rated items are left out: they were not sampled, or were only given a second look.",
             n,
         ) % count(n)
     if n := counts.failed:

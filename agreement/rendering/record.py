@@ -9,7 +9,7 @@ from django.utils.translation import ngettext
 
 from agreement.deciding import Drift
 from agreement.models import Outcome, Record, Validation
-from agreement.rendering.decisions import DECISIONS
+from agreement.rendering.decisions import DECISIONS, TONES, use_it
 from agreement.rendering.document import Block, Card, Cell, Document, Section, Table, Text
 from agreement.rendering.methods import thresholds_table
 from agreement.rendering.numbers import figure
@@ -121,27 +121,51 @@ def record_document(outcome: Outcome) -> Document:
     return replace(document, caveats=caveats, sections=sections + document.sections)
 
 
+def on_record(report: Report, validations: Iterable[Validation]) -> dict[str, Text]:
+    """Each judge's latest recorded decision, which may differ from the provisional one. Newest come first."""
+    labels = {(judge.name, judge.version): label for label, judge in report.judges.items()}
+    found: dict[str, Text] = {}
+    for v in validations:
+        label = labels.get((v.judge, v.version))
+        if label is None or label in found or not hasattr(v, "outcome"):
+            continue
+        decision, part = v.outcome.decision, cut_words(split=v.split, sample=v.sample)
+        words, tone = {"judge": label, "decision": DECISIONS[decision], "part": part}, TONES[decision]
+        sentence = _("On record for %(judge)s: %(decision)s (%(part)s).") % words
+        if (v.criteria, msgspec.convert(v.thresholds, Thresholds)) != (
+            list(report.criteria),
+            report.thresholds,
+        ):
+            sentence += " " + _("Its criteria or thresholds were not the ones used here.")
+            tone = "warn" if tone == "good" else tone
+        link, action = {"page": "validation", "number": str(v.number)}, _("Validation %(n)s") % {"n": v.number}
+        found[label] = Text(sentence, tone, link, action, summary=True, informs=True)
+    return found
+
+
+def behind_scores(report: Report, records: dict[str, Text]) -> list[Text]:
+    """The records of the judges that the leaderboard uses."""
+    used = {board.judge for board in report.leaderboard.boards.values()}
+    return [text for label, text in records.items() if label in used]
+
+
 def with_records(document: Document, report: Report, validations: Iterable[Validation]) -> Document:
-    """Put each judge's latest recorded decision on its card. `validations` come newest first."""
-    decided = [validation for validation in validations if hasattr(validation, "outcome")]
+    """Put recorded decisions on the cards and the leaderboard; and on top, if they belie an adoption."""
+    records = on_record(report, validations)
+    adopted = {label: text for label, text in records.items() if report.judges[label].decision == "adopt"}
+    belying = [text for text in adopted.values() if text.tone != "good"]
 
     def noted(card: Card) -> Card:
-        judge = report.judges[card.judge]
-        for v in (v for v in decided if (v.judge, v.version) == (judge.name, judge.version)):
-            words = {
-                "decision": DECISIONS[v.outcome.decision],
-                "part": cut_words(split=v.split, sample=v.sample),
-            }
-            sentence = _("On record: %(decision)s (%(part)s).") % words
-            if (v.criteria, msgspec.convert(v.thresholds, Thresholds)) != (
-                list(report.criteria),
-                report.thresholds,
-            ):
-                sentence += " " + _("Its criteria or thresholds were not the ones used here.")
-            action = _("Validation %(n)s") % {"n": v.number}
-            return replace(
-                card, record=Text(sentence, link={"page": "validation", "number": str(v.number)}, action=action)
-            )
-        return card
+        if card.judge not in records:
+            return card
+        confirmed = card.judge in adopted and adopted[card.judge].tone == "good"
+        return replace(
+            card, record=replace(records[card.judge], tone=""), step=use_it() if confirmed else card.step
+        )
 
-    return replace(document, cards=[noted(card) for card in document.cards])
+    sections = [
+        replace(s, blocks=[*behind_scores(report, records), *s.blocks]) if s.anchor == "leaderboard" else s
+        for s in document.sections
+    ]
+    cards = [noted(card) for card in document.cards]
+    return replace(document, caveats=[*belying, *document.caveats], cards=cards, sections=sections)

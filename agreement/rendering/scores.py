@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table
 from agreement.rendering.numbers import count, exact, figure, number
-from agreement.rendering.topic import Topic, family_name
+from agreement.rendering.topic import Topic, family_name, scale_words
 from agreement.report.schema import ModelReport
 
 
@@ -17,10 +17,8 @@ def meaning(topic: Topic) -> str:
         return _("Share of “%(yes)s”: %(better)s") % {"yes": criterion.label("yes"), "better": better}
     if criterion.kind == "scale":
         points = criterion.points or ()
-        return _("Mean score, from %(worst)s (worst) to %(best)s (best)") % {
-            "worst": exact(points[0]),
-            "best": exact(points[-1]),
-        }
+        ends = {"worst": exact(points[0]), "best": exact(points[-1])}
+        return _("Mean score, from %(worst)s (worst) to %(best)s (best)") % ends + scale_words(criterion)
     return _("Share of checks passed") if topic.by_check else _("Share of wins; a tie counts half")
 
 
@@ -34,7 +32,10 @@ def model_name(name: str, model: ModelReport) -> Cell:
 
 def progress_cells(topic: Topic, name: str, model: ModelReport) -> list[Cell]:
     of = _("%(rated)s of %(items)s") % {"rated": count(model.rated), "items": count(model.items)}
-    cells = [number(model.coverage, "share", topic.link(model=name), of), number(model.not_final)]
+    cells = [
+        number(model.coverage, "share", topic.link(model=name) if model.rated else None, of),
+        number(model.not_final, link=topic.link(model=name, only="not_final")),
+    ]
     return cells + [number(model.failed)] * any(m.failed for m in shown_models(topic).values())
 
 

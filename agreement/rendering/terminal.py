@@ -3,8 +3,6 @@
 import textwrap
 from collections.abc import Iterator
 
-from django.utils.translation import gettext as _
-
 from agreement.rendering.document import Document, Section, Table, Text
 
 WIDTH = 100
@@ -49,6 +47,7 @@ def section_lines(section: Section) -> Iterator[str]:
             yield from ("", wrapped(block))
         elif isinstance(block, Table) and block.summary:
             yield from ("", *[printable(block.title)] * (block.title != section.title), *table_lines(block))
+            yield from [wrapped(block.gist, "  ")] * bool(block.gist)
 
 
 def heading(title: str, rule: str) -> str:
@@ -60,8 +59,7 @@ def summary(document: Document) -> str:
     lines += [wrapped(text) for text in (document.standing, *document.caveats) if text]
     alike: dict[tuple[str, ...], list[str]] = {}
     for card in document.cards:
-        words = (card.decision.text.upper(), card.reason, *card.warnings, f"{_('Next step')}: {card.step}")
-        alike.setdefault(words, []).append(card.judge)
+        alike.setdefault((card.decision.text.upper(), *card.sentences()), []).append(card.judge)
     for (decision, *said), judges in alike.items():
         lines += ["", wrapped(f"{decision}: {', '.join(judges)}"), *(wrapped(text, "  ") for text in said)]
     for section in document.sections:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Cell, Link, Unit
+from agreement.rendering.numbers import exact
 from agreement.report.schema import CriterionReport, Report
 from annotation.rubric.kinds import Checklist, Criterion, Scale
 from annotation.rubric.spec import StudySpec
@@ -45,12 +46,29 @@ class Topic:
     def gap_unit(self) -> Unit:
         return "points_gap" if isinstance(self.criterion, Scale) else "share_gap"
 
+    def judge_cell(self, label: str) -> Cell:
+        judge = self.report.judges[label]
+        return Cell(label, _("panel")) if judge.panel else named(label, judge.family)
+
     def link(self, **filters: object) -> Link:
         return {"criterion": self.criterion.key} | {name: str(value) for name, value in filters.items()}
 
 
 def topics_of(report: Report, spec: StudySpec) -> list[Topic]:
     return [Topic(report, spec.criterion(key), figures) for key, figures in report.criteria.items()]
+
+
+def rater_count(report: Report) -> int:
+    """Those whose ratings count in this part of the study. `report.raters` is of the whole."""
+    return len({name for figures in report.criteria.values() for name in figures.raters.each})
+
+
+def scale_words(scale: Criterion) -> str:
+    """What the points stand for, where the answers are words."""
+    pairs = list(zip(scale.points or (), scale.options, strict=True))
+    if all(point == option for point, option in pairs):
+        return ""
+    return " ({})".format("; ".join(f"{exact(point)} = {scale.label(option)}" for point, option in pairs))
 
 
 def family_name(family: str | None) -> str:

@@ -113,7 +113,7 @@ def decisions(document: Document) -> Section:
     ]
     for card in document.cards:
         rows = [[Cell(name), decision] for name, decision in card.criteria]
-        said = [Text(text) for text in (card.reason, *card.warnings, f"{_('Next step')}: {card.step}")]
+        said = [Text(text) for text in card.sentences()]
         table = Table("", [_("Criterion"), _("Decision")], rows)
         blocks.append(Section(f"{card.decision}: {card.judge} ({card.about})", [*said, table]))
     return Section(document.title, blocks)

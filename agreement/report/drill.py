@@ -19,16 +19,20 @@ class Cell(Struct, frozen=True, kw_only=True):
     `only` is one of:
     - `split`: the raters are not unanimous.
     - `no_majority`: they are two or more, and have none.
+    - `not_final`: rated, with no final label yet.
     - `differs`: the judge differs from the other judge, else from the label; the rater from the other
       rater, else from any other.
     - `missed`: a rater gave the critical answer, and the judge did not.
+    - `defect`: a rater gave the critical answer.
+    - `compared`: in the judge's confusion table.
     - `unanswered`: rated, with no usable verdict.
+    - `judged`, `unjudged`: with a usable verdict, or with none, whether rated or not.
     """
 
     criterion: str
     judge: str = ""
     other_judge: str = ""
-    # A cell of a confusion table: options as text. `against` is "majority" or "final".
+    # A cell of a confusion table: options as text. `against` is "majority", "final" or "single".
     label: str = ""
     verdict: str = ""
     against: str = "majority"
@@ -64,20 +68,24 @@ def _compare(scope: Scope, cell: Cell) -> tuple[Mask, Floats]:
     """The units on which the cell's two sides both answered, and how far apart they are on each."""
     labels, tables = scope.labels, scope.tables
     options = [str(option) for option in labels.criterion.options]
-    label: Ints = (labels.majority, labels.final)[_place(cell.against, ("majority", "final"))]
+    against = _place(cell.against, ("majority", "final", "single"))
+    label: Ints = (labels.majority, labels.final, labels.single)[against]
     units = (scope.weight > 0) & ((labels.raters > 0) | (labels.final >= 0))
     first = second = np.nan_to_num(ratio(labels.counts.T, labels.raters).T)
     if cell.rater:
         first = _answers_of(scope, cell.rater)
         second = _answers_of(scope, cell.other_rater) if cell.other_rater else labels.counts - first
         units &= first.any(axis=1) & second.any(axis=1)
+    elif cell.only in ("judged", "unjudged"):
+        judge = tables.judge(cell.judge)
+        first, units = scope.shares[judge], scope.responses & (scope.judged[judge] == (cell.only == "judged"))
     elif cell.judge and cell.only != "unanswered":
         judge = tables.judge(cell.judge)
         first = scope.shares[judge]
         if cell.other_judge:
             other = tables.judge(cell.other_judge)
             second, units = scope.shares[other], scope.responses & scope.judged[other]
-        elif cell.label or cell.verdict or cell.only == "differs":
+        elif cell.label or cell.verdict or cell.only in ("differs", "compared"):
             second, units = one_hot(label, len(options)), scope.compared(judge, label)
         else:
             units = scope.paired
@@ -111,16 +119,20 @@ def _of_models(scope: Scope, cell: Cell) -> Mask | bool:
 def _only(scope: Scope, cell: Cell, apart: Floats) -> Mask | bool:
     labels = scope.labels
     match cell.only:
-        case "":
+        case "" | "compared" | "judged" | "unjudged":
             return True
         case "split":
             return scope.split
         case "no_majority":
             return scope.paired & (labels.majority < 0)
+        case "not_final":
+            return labels.final < 0
         case "differs":
             return apart > 0
         case "unanswered":
             return (labels.raters > 0) & ~scope.judged[scope.tables.judge(cell.judge)]
+        case "defect" if labels.critical is not None:
+            return labels.counts[:, labels.critical] > 0
         case "missed" if labels.critical is not None:
             caught = scope.shares[scope.tables.judge(cell.judge)][:, labels.critical]
             return (labels.counts[:, labels.critical] > 0) & (caught < 1 - 1e-9)

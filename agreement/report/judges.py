@@ -57,9 +57,8 @@ def _judge(scope: Scope, judge: int, thresholds: Thresholds, biases: Biases, con
     human_majority = human_majority_agreement(decided)
     if not len(units):
         ours = theirs = human_majority = Estimate(reason=missing(scope.rated))
-    # Final labels add to the majority where there are rulings, and stand in for it with one rater an item.
-    decisive = labels.ruling if len(scope.rated.paired) else labels.final
-    has_final = ((decisive >= 0) & (scope.weight > 0)).any()
+    has_final = ((labels.ruling >= 0) & (scope.weight > 0)).any()
+    mostly_single = len(scope.rated) > 2 * len(scope.rated.paired)
     return JudgeReport(
         **asdict(adoption(scope, judge, thresholds)),
         family=family or None,
@@ -71,6 +70,7 @@ def _judge(scope: Scope, judge: int, thresholds: Thresholds, biases: Biases, con
         no_majority=len(units) - len(decided),
         against_majority=against_majority,
         against_final=against(scope, judge, labels.final) if has_final else None,
+        against_single=against(scope, judge, labels.single) if mostly_single else None,
         alt_test=contest.test(shares, thresholds.alt_test_epsilon),
         favoritism=biases.favoritism(biases.judges[judge], family, thresholds.favoritism_margin),
         length_bias=biases.length(biases.judges[judge]),
@@ -149,7 +149,7 @@ def judge_pairs(scope: Scope) -> list[JudgePair]:
         found.append(
             JudgePair(
                 judges=(names[a], names[b]),
-                kappa=shared.estimate(kappa(apart, first, second, distance), empty="no_overlap"),
+                kappa=shared.estimate(kappa(apart, first, second, distance), form="kappa", empty="no_overlap"),
                 percent=shared.estimate(same, form="share", empty="no_overlap"),
                 kappa_difference=gap,
                 p_value=p,

@@ -59,7 +59,7 @@ def _pairs(scope: Scope, votes: Votes, own_votes: dict[int, Ints]) -> list[Rater
         partners, group = renumber(votes.rater[second])
         knife = Jackknife(scope.cluster[unit], scope.weight[unit], group, len(partners))
         ours, theirs = (knife.total(one_hot(answer, len(distance))) for answer in (a, b))
-        estimates = knife.estimates(kappa(knife.total(distance[a, b]), ours, theirs, distance))
+        estimates = knife.estimates(kappa(knife.total(distance[a, b]), ours, theirs, distance), form="kappa")
         found |= {(rater, partner): e for partner, e in zip(partners.tolist(), estimates, strict=True)}
     return [RaterPair(raters=(names[a], names[b]), kappa=e) for (a, b), e in found.items()]
 
@@ -73,7 +73,9 @@ def _rater(scope: Scope, votes: Votes, rows: Ints) -> Rater:
     kindness = (own - others) @ (labels.merit * np.nan if scope.is_preference else labels.merit)
     return Rater(
         answers=len(rows),
-        kappa=knife.estimate(kappa_between(knife, own, others, labels.distance), empty="no_overlap"),
+        kappa=knife.estimate(
+            kappa_between(knife, own, others, labels.distance), form="kappa", empty="no_overlap"
+        ),
         agreement=knife.estimate(knife.mean(row_dots(own, others)), form="share", empty="no_overlap"),
         leniency=knife.estimate(knife.mean(kindness), empty="no_overlap", undefined="no_scores"),
     )

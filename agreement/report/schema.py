@@ -82,8 +82,10 @@ class JudgeReport(Adoption, frozen=True, kw_only=True):
     # Units with a verdict and two votes or more that are left out for want of a majority.
     no_majority: int
     against_majority: Confusion
-    # Only where there are rulings, or final labels from one rater an item.
+    # Only where there are rulings or imported final labels.
     against_final: Confusion | None
+    # On the units with one rating, if those are the most. It decides nothing: there is no human level.
+    against_single: Confusion | None
     alt_test: AltTest
     favoritism: Favoritism
     # Points that the judge gives beyond the raters for each unit of log length: 2.7 times the text.
@@ -165,12 +167,14 @@ class Counts(Result, frozen=True, kw_only=True):
     tasks: int
     clusters: int
     failed: int
-    # Meant to be rated; counted in the figures; of those, with all their seats filled.
+    # Meant to be rated; counted in the figures; of those, with all their seats filled or a ruling.
     chosen: int
     rated: int
     fully_rated: int
     # Rated, but outside the samples or picked for a second look, and so in no figure.
     left_out: int
+    # Responses that no sample could draw, and that the ratings do not speak for.
+    uncovered: int
     ratings: int
     open_disputes: int
     rulings: int

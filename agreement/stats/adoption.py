@@ -60,7 +60,7 @@ def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: fl
     ours, theirs = judge_kappa(units, judge), human_kappa(units)
     # Where raters never vary, any judge that does would score 0, and that says nothing about it.
     ours[np.isnan(theirs)] = np.nan
-    humans = knife.estimate(theirs, empty=empty)
+    humans = knife.estimate(theirs, form="kappa", empty=empty)
     kappa_margin = knife.estimate(ours - kappa_ratio * theirs, empty=empty, rare_cases=True)
     coverage = float(usable.mean()) if len(rated) else None
 
@@ -92,7 +92,7 @@ def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: fl
     return Adoption(
         decision=decision,
         reason=reason,
-        kappa=knife.estimate(ours, empty=empty),
+        kappa=knife.estimate(ours, form="kappa", empty=empty),
         human_kappa=humans,
         kappa_ratio=kappa_ratio,
         kappa_margin=kappa_margin,

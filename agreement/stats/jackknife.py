@@ -20,7 +20,8 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Numbers = NDArray[Any]
 # "share" is Wilson's interval, and "correlation" is symmetric after Fisher's transformation.
-Form = Literal["plain", "share", "correlation"]
+# "kappa" is plain, but stops at 1.
+Form = Literal["plain", "share", "correlation", "kappa"]
 
 MIN_CLUSTERS = 10
 ROUGH_BELOW = 20
@@ -104,7 +105,7 @@ def with_interval(
         half = t * se / (1 - value**2)
         low, high = math.tanh(math.atanh(value) - half), math.tanh(math.atanh(value) + half)
     else:
-        low, high = value - t * se, value + t * se
+        low, high = value - t * se, min(value + t * se, 1.0 if form == "kappa" else math.inf)
     return Estimate(
         value=value, low=low, high=high, n=n, clusters=clusters, se=se, df=df, rough=clusters < ROUGH_BELOW
     )

@@ -59,7 +59,8 @@ def fleiss_and_gwet(units: Units) -> tuple[Estimate, Estimate]:
     prevalence = ratio(units.label_totals.T, knife.size).T
 
     def beyond(chance: Floats) -> Estimate:
-        return knife.estimate(ratio(agreement - chance, 1 - chance), empty="no_overlap", counted=paired)
+        theta = ratio(agreement - chance, 1 - chance)
+        return knife.estimate(theta, form="kappa", empty="no_overlap", counted=paired)
 
     return (
         beyond(row_dots(prevalence @ closeness, prevalence)),

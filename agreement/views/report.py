@@ -46,7 +46,8 @@ def links(study: Study, cut: Mapping[str, str]) -> Callable[[Link], str]:
         if page == "validation":
             return reverse(page, args=[study.slug, query["number"]])
         if page == "report-items":
-            query = dict(cut) | {f"f-{name}": value for name, value in query.items()}
+            tag = {"tag": query.pop("tag")} if "tag" in query else {}
+            query = dict(cut) | tag | {f"f-{name}": value for name, value in query.items()}
         return f"{path(page)}?{urlencode(query)}" if query else path(page)
 
     return href

@@ -7,17 +7,17 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from agreement.management.arguments import add_output_arguments, form_of, is_stored, stored_study
-from agreement.rendering.outline import outline
 from agreement.rendering.terminal import summary
 from agreement.report.build import build_report
 from agreement.reports import tables_of, texts_of
 from agreement.selection import Cut
 from agreement.tables import Tables, tabulate
-from agreement.writing import Texts, appendix_of, write_report
+from agreement.writing import Texts, appendix_of, whole_document, write_report
 from annotation import commands
 from annotation.errors import InputError
 from annotation.files.arguments import add_read_arguments, read_options, stated_spec
 from annotation.files.reading import read_study
+from annotation.models import Study
 
 
 def spare_input(source: Path, output: Path) -> None:
@@ -52,19 +52,19 @@ class Command(commands.Command):
                 raise InputError(_("--full is for a file. Name one with -o."))
             for path in output:
                 spare_input(Path(source), path)
-            tables, texts = self.read(source, options)
+            tables, texts, study = self.read(source, options)
             cut = Cut(
                 model=options["only_model"], **{name: options[name] for name in ("split", "tag", "sample")}
             )
             report = build_report(tables, cut)
             appendix = appendix_of(report, tables, texts) if full else None
             for path, form in forms.items():
-                path.write_bytes(write_report(report, tables.spec, form, appendix))
-            self.stdout.write(summary(outline(report, tables.spec, leaderboard=True)))
+                path.write_bytes(write_report(report, tables.spec, form, appendix, study))
+            self.stdout.write(summary(whole_document(report, tables.spec, study)))
             if forms:
                 self.stdout.write("\n" + _("Written: %(files)s") % {"files": ", ".join(map(str, forms))})
 
-    def read(self, source: str, options: dict[str, Any]) -> tuple[Tables, Texts]:
+    def read(self, source: str, options: dict[str, Any]) -> tuple[Tables, Texts, Study | None]:
         if Path(source).exists():
             notify = partial(self.stderr.write, style_func=str)
             if is_stored(source):
@@ -73,6 +73,6 @@ class Command(commands.Command):
                     % {"name": source}
                 )
             data = read_study(source, read_options(options), spec=stated_spec(options), notify=notify)
-            return tabulate(data), lambda keys: data
+            return tabulate(data), lambda keys: data, None
         study = stored_study(source, _("There is no folder, file or study “%(name)s”."))
-        return tables_of(study), partial(texts_of, study)
+        return tables_of(study), partial(texts_of, study), study

@@ -119,4 +119,4 @@ def test_a_recorded_decision_stands_beside_the_provisional_one(client):
     )
     client.force_login(user)
     page = client.get(url("leaderboard")).text
-    assert "adopted on the ratings so far" in page and "on record for cedar-judge: Inconclusive" in page
+    assert "adopted on the ratings so far" in page and "On record for cedar-judge: Inconclusive" in page

@@ -114,7 +114,7 @@ def test_final_labels_alone_give_confusion_tables_but_no_decision():
     finals = [make_rating(item, "", answer(n % 3 == 0), purpose="ruling") for n, item in numbered(WHOLE.items)]
     document = worded(replace(WHOLE, ratings=finals))
     assert {card.decision.text for card in document.cards} == {"Inconclusive"}
-    assert "Each judge in figures" in titles(document)
+    assert "Each judge against the final labels" in titles(document)
 
 
 def test_ratings_by_someone_who_saw_the_models_and_changed_thresholds_are_disclosed():

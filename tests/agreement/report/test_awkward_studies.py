@@ -123,8 +123,8 @@ def test_two_raters_are_not_compared_with_their_own_majority():
 
 
 def test_with_one_rater_the_judge_is_compared_with_them_but_never_adopted():
-    judge = section(grid([["yes"], ["no"]] * 50, {"j": ["yes", "no"] * 50}, raters_per_item=1)).judges["j"]
-    assert (judge.against_final.agreement.value, judge.decision) == (1, "inconclusive")
+    judge = section(grid([["yes"], ["no"]] * 50, {"j": ["yes", "no"] * 50})).judges["j"]
+    assert (judge.against_single.agreement.value, judge.decision) == (1, "inconclusive")
     assert judge.kappa.reason == "no_overlap"
 
 

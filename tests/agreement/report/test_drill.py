@@ -28,9 +28,15 @@ def test_as_many_units_lie_behind_a_figure_as_it_counts(kind):
     assert [[units(judge="j", label=a, verdict=b) for b in options] for a in options] == table.tolist()
     assert units(judge="j", only="differs") == table.sum() - table.trace()
     assert units(judge="j") == judge.kappa.n
+    assert units(judge="j", only="compared") == table.sum()
+    assert (
+        units(judge=found.scoring_judge, model="model-1", only="judged") == found.models["model-1"].judge_only.n
+    )
     assert units(judge="j", only="no_majority") == judge.no_majority
     assert units(judge="j", only="unanswered") == round((1 - judge.coverage) * units())
     assert units(judge="j", other_judge="k") == found.judge_pairs[0].kappa.n
+    waiting = items_behind(tables, Cut(), Cell(criterion="q0", model="model-1", only="not_final"))
+    assert len(waiting) == found.models["model-1"].not_final
     assert units(only="split") == found.raters.split
     assert units(rater=pair.raters[0], other_rater=pair.raters[1]) == pair.kappa.n
     assert units(rater="rater-2") == found.raters.each["rater-2"].kappa.n

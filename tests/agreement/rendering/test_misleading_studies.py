@@ -1,0 +1,211 @@
+"""Studies whose figures are right, but would mislead without the words around them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import pytest
+from django.conf import settings
+
+from agreement.rendering.document import Section, Table
+from agreement.rendering.numbers import short_of
+from agreement.rendering.outline import outline
+from agreement.rendering.terminal import summary
+from agreement.report.build import build_report
+from agreement.report.drill import Cell, items_behind
+from agreement.reports import study_file
+from agreement.selection import Cut
+from agreement.tables import tabulate
+from agreement.validations import decide, draft_validation
+from annotation.files.reading import read_study
+from annotation.records import JudgeRecord, SampleRecord, StudyData
+from judging.field_match import Rules
+from judging.field_match_runs import run_field_match
+from tests.agreement.grids import grid
+from tests.agreement.studies import (
+    RATERS,
+    answer,
+    has_defect,
+    numbered,
+    ratings_of,
+    simulated,
+    stored,
+    verdicts_on,
+)
+from tests.factories import make_item, make_rating, make_spec, make_verdict
+from workbench.demo.study import demo_study
+
+
+def worded(data, **cut):
+    return outline(build_report(tabulate(data), Cut(**cut)), data.spec, leaderboard=True)
+
+
+def printed(data, **cut):
+    return " ".join(summary(worded(data, **cut)).split())
+
+
+def unrated(judge="sound", size=180):
+    return simulated(size, rated=0, judges=(judge,))
+
+
+def test_a_judge_that_refuses_one_models_defects_does_not_put_it_ahead():
+    data = unrated()
+    hidden = {item.key for n, item in numbered(data.items) if item.model == "model-b" and has_defect(n)}
+    # Two generations a task, so that each task still has a verdict for both models.
+    items = [
+        msgspec.structs.replace(item, task=msgspec.structs.replace(item.task, key=f"task-{n // 4}"))
+        for n, item in numbered(data.items)
+    ]
+    data = replace(data, items=items, verdicts=[v for v in data.verdicts if v.item not in hidden])
+    (pair,) = build_report(tabulate(data)).leaderboard.boards["hallucination"].comparisons
+    assert pair.difference.high < 0 and pair.better is None
+    assert "0% ‡" in printed(data) and "‡ Fewer of this model’s responses" in printed(data)
+
+
+def test_a_lead_that_no_missing_verdict_could_undo_still_counts():
+    data = unrated()
+    verdicts = [
+        msgspec.structs.replace(verdict, answers=answer(item.model == "model-a"))
+        for (n, item), verdict in zip(numbered(data.items), data.verdicts, strict=True)
+        if n % 20 != 1
+    ]
+    board = build_report(tabulate(replace(data, verdicts=verdicts))).leaderboard.boards["hallucination"]
+    assert board.comparisons[0].better == "model-b"
+
+
+def test_items_added_after_a_sample_are_said_to_be_outside_its_figures():
+    data = simulated(rated=60)
+    samples = [
+        SampleRecord(sample="s", item=item.key, probability=0.5, selected=n < 60)
+        for n, item in numbered(data.items[:120])
+    ]
+    assert "such as those added later: 60." in printed(replace(data, samples=samples))
+    assert "added later" not in printed(simulated())
+
+
+def test_a_part_of_the_study_counts_only_its_own_raters():
+    data = simulated()
+    data = replace(data, ratings=ratings_of(data.items[:90]) + ratings_of(data.items[90:], ("p", "q")))
+    assert "5 raters" in worded(data).scope and "2 raters" in worded(data, split="test").scope
+
+
+def test_a_rejection_by_raters_who_guess_sends_the_reader_to_the_guidelines():
+    data = simulated(judges=("lenient",))
+    guesses = [
+        make_rating(item, rater, answer(n >> place & 1))
+        for n, item in numbered(data.items)
+        for place, rater in enumerate(RATERS)
+    ]
+    (card,) = worded(replace(data, ratings=guesses)).cards
+    assert card.decision.text == "Reject" and "the fault may be theirs" in card.reason
+    assert "guidelines" in card.step.text
+
+
+def test_a_rejection_on_items_picked_in_an_unknown_way_asks_for_a_sample():
+    document = worded(simulated(rated=120, judges=("lenient",)))
+    assert document.headline.endswith("This holds for the rated items only.")
+    assert "frozen sample" in document.cards[0].step.text
+
+
+def test_models_with_no_task_in_common_are_said_not_to_be_compared():
+    data = unrated()
+    kept = [item for n, item in numbered(data.items) if (n < 90) == (item.model == "model-a")]
+    keys = {item.key for item in kept}
+    text = printed(replace(data, items=kept, verdicts=[v for v in data.verdicts if v.item in keys]))
+    assert "Tasks common to all: 0." in text and "cannot be compared: 1." in text
+
+
+def test_a_model_whose_every_generation_failed_is_named_beside_the_board():
+    data = unrated()
+    items = [msgspec.structs.replace(i, failure="timeout" * (i.model == "model-b")) for i in data.items]
+    data = replace(data, items=items, verdicts=data.verdicts[::2])
+    assert "every generation failed: model-b." in printed(data)
+
+
+def test_the_terminal_explains_the_direction_the_marks_and_a_gap_against_other_judges():
+    text = printed(demo_study())
+    assert "Lower is better." in text and "The other judges may be the ones who are off" in text
+
+
+def test_one_rater_an_item_is_set_against_the_judge_and_no_adoption_rule_is_claimed():
+    data = simulated()
+    document = worded(replace(data, ratings=ratings_of(data.items, RATERS[:1])))
+    assert "Each judge against an item’s only rater" in summary(document)
+    assert "was adopted" not in document.sections[-1].blocks[0].text
+
+
+def test_a_scale_of_words_says_what_its_points_are():
+    words = {"key": "q", "kind": "scale", "values": ["bad", "fair", "good"]}
+    assert "(1 = bad; 2 = fair; 3 = good)" in printed(grid([["bad"], ["good"]], criterion=words))
+
+
+def test_no_kappa_has_a_bound_above_one():
+    votes = [["yes", "yes"], ["no", "no"]] * 10 + [["yes", "no"]]
+    figures = build_report(tabulate(grid(votes, {"j": [first for first, _ in votes]}))).criteria["q"]
+    raters, judge = figures.raters, figures.judges["j"]
+    kappas = (raters.fleiss, raters.gwet, raters.pairs[0].kappa, judge.kappa, judge.human_kappa)
+    assert {kappa.high for kappa in kappas} == {1}
+
+
+@pytest.mark.parametrize(
+    ("value", "least", "unit", "text"),
+    [(0.3998, 0.4, "coefficient", "<0.400"), (0.9497, 0.95, "share", "<95.0%"), (0.9, 0.95, "share", "90.0%")],
+)
+def test_a_figure_that_misses_a_threshold_is_not_rounded_up_to_it(value, least, unit, text):
+    assert short_of(value, least, unit) == text
+
+
+def test_a_judges_scores_lead_to_its_items_where_nothing_is_rated():
+    data = simulated(rated=0)
+    blocks = Section("", worded(data).sections).walk()
+    cells = [cell for table in blocks if isinstance(table, Table) for row in table.rows for cell in row]
+    links = [dict(cell.link) for cell in cells if cell.link and "model" in cell.link]
+    assert len(links) > 10
+    for link in links:
+        cut = Cut(tag=link.pop("tag", ""))
+        assert items_behind(tabulate(data), cut, Cell(**link)), link
+
+
+def test_a_downloaded_report_carries_a_decision_recorded_since_the_last_download(db):
+    study = stored()
+    assert b"On record" not in study_file(study, "md").value
+    decide(draft_validation(study, judge="sound", thresholds={"min_clusters": 500}), None)
+    top, leaderboard = study_file(study, "md").value.decode().split("## Leaderboard")
+    said = "On record for sound: Inconclusive (whole study)."
+    assert said in top.split("## ")[0] and said in leaderboard
+
+
+def test_a_judge_that_skips_one_models_failed_checks_does_not_put_it_ahead():
+    checks = [{"id": "x", "text": "X"}, {"id": "y", "text": "Y", "weight": 3}]
+    spec = make_spec(criteria=[{"key": "list", "kind": "checklist", "checks": checks}])
+    answers = {"skipped": {"list.x": "pass"}, "failed": {"list.x": "pass", "list.y": "fail"}}
+    items = [make_item(task, model=model) for task in range(30) for model in answers]
+    verdicts = [make_verdict(item, JudgeRecord(name="j"), answers[item.model]) for item in items]
+    data = StudyData(spec, items, verdicts=verdicts)
+    board = build_report(tabulate(data)).leaderboard.boards["list_weighted"]
+    skipped = next(row.judge_only for row in board.rows if row.model == "skipped")
+    assert (skipped.score.value, skipped.at_best.value, board.comparisons[0].better) == (0.25, 1, None)
+    assert "Responses with an unanswered check: 30." in printed(data)
+
+
+def test_a_panel_is_not_called_a_judge_of_unknown_family():
+    data = simulated(judges=())
+    panel = JudgeRecord(name="both", panel=True)
+    verdicts = [msgspec.structs.replace(verdict, judge=panel) for verdict in verdicts_on(data.items, "sound")]
+    text = printed(replace(data, verdicts=verdicts))
+    assert "inherits its judges’ favoritism: both." in text and "unknown" not in text
+
+
+def test_a_judge_that_is_adopted_on_record_is_not_sent_to_be_confirmed_again(db):
+    study = stored(judges=("sound",))
+    assert b"Confirm it once" in study_file(study, "md").value
+    decide(draft_validation(study, judge="sound"), None)
+    assert b"Confirm it once" not in study_file(study, "md").value
+
+
+def test_a_matched_studys_report_has_macro_f1_and_each_labels_recall(db):
+    study = stored(read_study(Path(settings.BASE_DIR) / "fixtures" / "structured-output"))
+    run_field_match(study, Rules(), user=None)
+    study.refresh_from_db()
+    text = study_file(study, "md").value.decode()
+    assert "Macro-F1 is over the labels present in gold" in text and "Recall of each label" in text
