@@ -42,6 +42,8 @@ class Plan(Result, frozen=True, kw_only=True):
     rated: int
     # Responses in the cut that nobody has rated. A need can be larger.
     available: int
+    # Items in sealed splits, which a sample of the whole study draws too.
+    sealed: int
     more_items: int | None
     expert_hours: float | None
     seconds_per_rating: float
@@ -79,6 +81,7 @@ def plan(
     return Plan(
         rated=int((selection.weight > 0).sum()),
         available=int((selection.inside & ~tables.items.failed & (progress.ratings == 0)).sum()),
+        sealed=0 if cut.split else tables.sealed,
         more_items=more,
         expert_hours=None if more is None else hours,
         seconds_per_rating=seconds,

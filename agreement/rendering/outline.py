@@ -46,19 +46,22 @@ def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard:
     )
 
 
-def cut_words(split: str = "", tag: str = "", model: str = "", sample: str = "") -> str:
+def cut_words(
+    split: str = "", tag: str = "", model: str = "", sample: str = "", *, sealed: bool = False
+) -> str:
+    whole = _("whole study but its sealed splits") if sealed else _("whole study")
     parts = (
         (_("sample “%(name)s”"), sample),
         (_("split “%(name)s”"), split),
         (_("tag “%(name)s”"), tag),
         (_("model “%(name)s”"), model),
     )
-    return ", ".join(words % {"name": name} for words, name in parts if name) or _("whole study")
+    return ", ".join(words % {"name": name} for words, name in parts if name) or whole
 
 
 def scope(report: Report) -> str:
     counts, cut, raters, judges = report.counts, report.cut, rater_count(report), len(report.judges)
-    part = cut_words(cut.split, cut.tag, cut.model, cut.sample)
+    part = cut_words(cut.split, cut.tag, cut.model, cut.sample, sealed=counts.sealed > 0)
     items = ngettext("%(rated)s of %(n)s item rated", "%(rated)s of %(n)s items rated", counts.items)
     facts = (
         part[0].upper() + part[1:],

@@ -41,7 +41,12 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
     blocks: list[Block] = [Text(forecast(plan), "quiet")]
     if (plan.more_items or 0) > plan.available:
         sentence = _("Unrated items in the study: %(n)s. The rest would have to be added.")
-        blocks.append(Text(sentence % {"n": count(plan.available)}, "warn"))
+        if plan.sealed:
+            sentence = _(
+                "Unrated items outside sealed splits: %(n)s. Sealed splits hold %(sealed)s more, "
+                "whose ratings count once the split is opened."
+            )
+        blocks.append(Text(sentence % {"n": count(plan.available), "sealed": count(plan.sealed)}, "warn"))
     rows = [
         [Cell(spec.criterion(key).name), number(need.more_items), Cell(basis(need))]
         for key, need in plan.criteria.items()

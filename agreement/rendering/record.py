@@ -1,6 +1,6 @@
 """A validation's record, worded."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import msgspec
@@ -30,6 +30,10 @@ def uses_sentence(split: str, use: int) -> str:
     return _("This was decision number %(n)s on these items.") % {"n": use}
 
 
+def part_words(validation: Validation, sealed_splits: Collection[str]) -> str:
+    return cut_words(split=validation.split, sample=validation.sample, sealed=bool(sealed_splits))
+
+
 def record_section(validation: Validation, spec: StudySpec) -> Section:
     outcome: Outcome | None = getattr(validation, "outcome", None)
     names = {criterion.key: criterion.name for criterion in spec.reported}
@@ -38,7 +42,7 @@ def record_section(validation: Validation, spec: StudySpec) -> Section:
             _("Judge"),
             _("%(judge)s, version %(version)s") % {"judge": validation.judge, "version": validation.version},
         ),
-        (_("Items"), cut_words(split=validation.split, sample=validation.sample)),
+        (_("Items"), part_words(validation, spec.sealed_splits)),
         (_("Required criteria"), ", ".join(names.get(key, key) for key in validation.criteria)),
         (_("Frozen"), signed(validation)),
         (_("Decided"), signed(outcome)),
@@ -129,7 +133,7 @@ def on_record(report: Report, validations: Iterable[Validation]) -> dict[str, Te
         label = labels.get((v.judge, v.version))
         if label is None or label in found or not hasattr(v, "outcome"):
             continue
-        decision, part = v.outcome.decision, cut_words(split=v.split, sample=v.sample)
+        decision, part = v.outcome.decision, part_words(v, parse_spec(v.outcome.settings).sealed_splits)
         words, tone = {"judge": label, "decision": DECISIONS[decision], "part": part}, TONES[decision]
         sentence = _("On record for %(judge)s: %(decision)s (%(part)s).") % words
         if (v.criteria, msgspec.convert(v.thresholds, Thresholds)) != (

@@ -120,7 +120,7 @@ def items_page(request: HttpRequest, study: Study) -> HttpResponse:
     except InputError as error:
         return refused(request, study, error)
     context: dict[str, Any] = {"study": study, "kept": result, "criterion": criterion, "cut": urlencode(cut)}
-    context["filters"] = [*filter_words(criterion, cell), *([cut_words(**cut)] if cut else [])]
+    context["filters"] = [*filter_words(criterion, cell), *([cut_words(**cut, sealed=False)] if cut else [])]
     if behind := result.value:
         page = Paginator(behind.listed, PAGE).get_page(request.GET.get("page"))
         ids = item_ids(study, [key for key, _fields in page])

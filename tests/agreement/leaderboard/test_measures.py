@@ -43,11 +43,12 @@ def test_an_unanswered_check_leaves_all_pass_between_two_bounds():
     assert (figure.undecided, figure.coverage) == (1, 4 / 5)
 
 
-def test_the_weighted_share_takes_weights_and_never_counts_a_gap_as_a_fail():
+def test_the_weighted_share_takes_weights_and_bounds_an_unanswered_check():
     items = [make_item(n) for n in range(3)]
     verdicts = [make_verdict(i, answers=checks(m)) for i, m in zip(items, ["+-", "-+", "?+"], strict=True)]
-    score = row_of("list_weighted", items, (), verdicts, criteria=CHECKLIST).judge_only.score
-    assert score.value == pytest.approx((3 / 4 + 1 / 4 + 1) / 3)
+    figure = row_of("list_weighted", items, (), verdicts, criteria=CHECKLIST).judge_only
+    assert figure.score.value == pytest.approx((3 / 4 + 1 / 4 + 1 / 4) / 3)
+    assert figure.at_best.value == pytest.approx((3 / 4 + 1 / 4 + 1) / 3)
 
 
 def test_a_check_counts_by_its_ruling_else_its_majority_and_a_tie_is_undecided():

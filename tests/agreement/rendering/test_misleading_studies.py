@@ -1,15 +1,17 @@
 """Studies whose figures are right, but would mislead without the words around them."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 import pytest
 from django.conf import settings
 
+from agreement.planner import plan
 from agreement.rendering.document import Section, Table
 from agreement.rendering.numbers import short_of
 from agreement.rendering.outline import outline
+from agreement.rendering.plan import plan_blocks
+from agreement.rendering.record import record_document
 from agreement.rendering.terminal import summary
 from agreement.report.build import build_report
 from agreement.report.drill import Cell, items_behind
@@ -204,8 +206,21 @@ def test_a_judge_that_is_adopted_on_record_is_not_sent_to_be_confirmed_again(db)
 
 
 def test_a_matched_studys_report_has_macro_f1_and_each_labels_recall(db):
-    study = stored(read_study(Path(settings.BASE_DIR) / "fixtures" / "structured-output"))
+    study = stored(read_study(settings.RESOURCES / "fixtures" / "structured-output"))
     run_field_match(study, Rules(), user=None)
     study.refresh_from_db()
     text = study_file(study, "md").value.decode()
     assert "Macro-F1 is over the labels present in gold" in text and "Recall of each label" in text
+
+
+def test_a_study_with_a_sealed_split_is_not_called_whole(db):
+    study = stored(judges=("sound",), sealed_splits=["test"])
+    text = summary(record_document(decide(draft_validation(study, judge="sound"), None)))
+    assert text.lower().count("whole study but its sealed splits") == 2
+    assert b"(whole study but its sealed splits)" in study_file(study, "md").value
+
+
+def test_the_planner_does_not_ask_for_new_items_while_a_sealed_split_holds_more():
+    data = simulated(rated=0, sealed_splits=["test"])
+    _forecast, warning, _table = plan_blocks(plan(tabulate(data)), data.spec)
+    assert "Sealed splits hold 90 more" in warning.text

@@ -51,4 +51,4 @@ def test_a_researcher_goes_from_a_sample_through_the_report_to_an_approved_recor
     assert "On record as validation 1" in download.value.path().read_text(encoding="utf-8")
 
     page.goto("/studies/study/report/")
-    expect(page.get_by_text("On record: Adopt (sample “First”).")).to_be_visible()
+    expect(page.get_by_text("On record for sound: Adopt (sample “First”).")).to_be_visible()
