@@ -85,11 +85,11 @@ def masked_responses(study: Study, item: Item, *, swapped: bool) -> list[Masked]
     return [masker.mask(text, task=task) for _field, text in responses_of(item, swapped=swapped)]
 
 
-def task_text(masker: Masker, task: Task) -> str:
+def task_text(masker: Masker, task: Task) -> list[str]:
     """All that is shown of a task. A name that is masked there, as in a system prompt, is not in it."""
     checks = (text for check in task.checks for text in (check.text, *check.any_of))
     texts = (task.prompt, task.context.text if task.context else "", task.reference, *checks)
-    return "\n".join(masked(masker, text).text for text in texts)
+    return [masked(masker, text).text for text in texts]
 
 
 def blind_spec(study: Study) -> StudySpec:

@@ -9,12 +9,14 @@ from django.utils.text import Truncator
 from msgspec import Struct
 
 from annotation.blinding import masked, masked_responses, masker_of
+from annotation.desk.sheet import sheet_of
 from annotation.models import Member, Seat
 from annotation.ratings import why_final
+from annotation.work import Work
 
 PAGE = 30
 EXCERPT = 110
-MARKUP = re.compile(r"\*\*|^#+ |`|^[ |:-]+$|\|", re.MULTILINE)
+MARKUP = re.compile(r"(?<!\*)\*\*(?!\*)|^#+ |`|^[ |:-]+$|\|", re.MULTILINE)
 
 
 class Entry(Struct):
@@ -26,6 +28,7 @@ class Entry(Struct):
     task: str
     response: str
     final: bool
+    unsent_correction: bool
 
     @property
     def recent(self) -> bool:
@@ -37,6 +40,17 @@ def past(member: Member, role: str, state: str, before: str) -> QuerySet[Seat]:
     seats = member.seats.filter(role=role, state=state, token__isnull=False).order_by("-changed_at")
     at = seats.filter(token=before).values_list("changed_at", flat=True).first() if before else None
     return seats.filter(changed_at__lt=at) if at else seats
+
+
+def has_unsent_correction(seat: Seat) -> bool:
+    def gist(work: Work) -> tuple[object, ...]:
+        marks = sorted((mark.response, mark.start, mark.end) for mark in work.marks)
+        return work.answers, work.note.strip(), work.flagged, work.cause, marks
+
+    if not seat.draft:
+        return False
+    sheet = sheet_of(seat)
+    return bool(sheet.draft and sheet.submitted and gist(sheet.draft) != gist(sheet.submitted))
 
 
 def entries(member: Member, role: str, state: str, before: str = "") -> list[Entry]:
@@ -55,6 +69,7 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
             else opening(masked(masker, seat.item.task.prompt).text),
             response=opening(masked_responses(member.study, seat.item, swapped=seat.swapped)[0].text),
             final=bool(why_final(seat)),
+            unsent_correction=has_unsent_correction(seat),
         )
         for seat in past(member, role, state, before).select_related("item__response", "item__task")[:PAGE]
     ]

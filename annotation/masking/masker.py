@@ -16,13 +16,15 @@ REACH = 200
 SENTENCE_END = re.compile(r"(?<!\ba\.i)[.!?…](?=\s)|[\n。]")
 DECORATION = re.compile(r"[*_`\"«»“”„]")
 SURNAME = re.compile(r" (?!(?i:vs|versus|against|and|or|против|или)\b)(?:[A-ZА-ЯЁ]\. ?)?[A-ZА-ЯЁ][^\W\d]")
+# Three characters that are not all digits, or the likes of `o3`.
+NAMELIKE = re.compile(r"(?!\d+$).{3,}|o\d", re.DOTALL)
 UNMISTAKABLE = re.compile(any_of(words.UNMISTAKABLE))
 # A response that names more models and vendors than this is about them.
 MOST_UNPROMPTED = 2
 
 Kind = Literal["self", "term", "link", "residue", "name"]
 # All that is shown of a task. It may hold a long contract, so it is asked for only when a name turns up.
-TaskText = Callable[[], str]
+TaskText = Callable[[], Iterable[str]]
 
 
 class Span(Struct, frozen=True, order=True):
@@ -82,7 +84,8 @@ class Masker:
             rf"{START}(?:(?P<product>{products}|{vendors}(?:'s)? (?:{products}|{personal}))"
             rf"|(?P<personal>{personal})|(?P<stem>{any_of(stems)})|(?P<vendor>{vendors})){words.EDITION}{END}"
         )
-        self.stems = re.compile(any_of(stems) + END)
+        russian = [name for start, name in words.IN_RUSSIAN.items() for s in stems if fold(s).startswith(start)]
+        self.stems = re.compile(any_of([*stems, *russian]) + END)
         nicknames = [word for word in words.NICKNAMES if any(word in fold(model) for model in models)]
         self.own_names = re.compile(rf"{START}{any_of([*models, *nicknames, *distinctive(families)])}{END}")
         self.codes = re.compile(rf"{START}(?:{'|'.join(re.escape(fold(c)) for c in codes) or '(?!)'}){END}")
@@ -155,13 +158,13 @@ class Masker:
 
         def telling(name: re.Match[str]) -> bool:
             own = name.lastgroup != "stem" and self.stems.match(name[0]) and text[name.start()].isupper()
-            person = name.lastgroup == "personal" and SURNAME.match(text, name.end())
+            person = name["personal"] == name[0] and SURNAME.match(text, name.end())
             return bool(UNMISTAKABLE.match(name[0]) or (own and not person))
 
         found = list(filter(telling, names))
         if not 0 < len(set(map(root, found))) <= MOST_UNPROMPTED:
             return set()
-        prompted = roots_in(self.names, task())
+        prompted = {known for part in task() for known in roots_in(self.names, part)}
         return {name for name in found if root(name) not in prompted}
 
 
@@ -170,13 +173,13 @@ def root(name: re.Match[str]) -> tuple[bool, str]:
     return name.lastgroup == "vendor", re.sub(r"[\W\d_].*", "", name[0])[:4]
 
 
-@lru_cache(32)
+@lru_cache(64)
 def roots_in(names: re.Pattern[str], text: str) -> frozenset[tuple[bool, str]]:
     return frozenset(map(root, names.finditer(fold(unescape(text)[0]))))
 
 
 def distinctive(names: Iterable[str]) -> list[str]:
-    kept = {name.strip() for name in names if len(name.strip()) > 2 and not name.strip().isdigit()}
+    kept = {name.strip() for name in names if NAMELIKE.fullmatch(name.strip())}
     return sorted((name for name in kept if fold(name) not in words.GENERIC), key=lambda n: (-len(n), n))
 
 

@@ -12,7 +12,7 @@ PERSONAL = "Claude, Gemma, Kimi, Bard, Mistral, Клод, Алиса, Джемм
 PRODUCTS = (
     "ChatGPT, GPT, Gemini, Llama, Mixtral, Codestral, Le Chat, DeepSeek, Qwen, Tongyi Qianwen, Phi, Grok, "
     "Copilot, Bing Chat, Perplexity, Command R, ChatGLM, GLM, Vicuna, Nemotron, ERNIE Bot, Meta AI, GigaChat, "
-    "Alice AI, YandexGPT, YaGPT, Saiga, Vikhr, T-lite, T-pro, Cotype, o1, o3, "
+    "Alice AI, YandexGPT, YaGPT, Saiga, Vikhr, T-lite, T-pro, Cotype, "
     "ЧатГПТ, ЧатGPT, Чат Джипити, ГигаЧат, ЯндексГПТ, ЯндексGPT, Джемини, "
     "Гемини, Ллама, Мистраль, Дипсик, Квен, Грок, Сайга, 通义千问, 文心一言"
 ).split(", ")
@@ -26,6 +26,8 @@ UNMISTAKABLE = (
     "ChatGPT, Mixtral, Codestral, DeepSeek, Qwen, ChatGLM, Nemotron, GigaChat, YandexGPT, YaGPT, Cotype, "
     "OpenAI, Anthropic, ЧатГПТ, ЧатGPT, ГигаЧат, ЯндексГПТ, ЯндексGPT, Дипсик, Антропик"
 ).split(", ")
+# What a model whose name starts so calls itself in Russian.
+IN_RUSSIAN = {"claude": "Клод", "gemini": "Джемини", "gemma": "Джемма", "yandex": "Алиса", "alice": "Алиса"}
 # Parts of a model's name that people use in place of the whole.
 NICKNAMES = ("sonnet", "opus", "haiku")
 # What researchers call their models when they do not name them. These are ordinary words.

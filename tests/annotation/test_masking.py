@@ -115,7 +115,7 @@ def test_a_title_loses_every_name_of_a_model_but_no_ordinary_word():
     )
 
 
-RIVALS = Masker(models=["claude-sonnet-4", "GigaChat-Max", "gpt-4o", "yandexgpt-5", "lexa-7b"])
+RIVALS = Masker(models=["claude-sonnet-4", "GigaChat-Max", "gpt-4o", "yandexgpt-5", "lexa-7b", "o3"])
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,9 @@ RIVALS = Masker(models=["claude-sonnet-4", "GigaChat-Max", "gpt-4o", "yandexgpt-
         ("Договор с ООО «Яндекс»", "Этот текст создан с помощью {YandexGPT}. Яндекс обязан платить."),
         ("", "Правила {Anthropic} запрещают такие советы. Note from {Claude}: check the dates."),
         ("", "<think>as {Qwen} I should be careful</think>"),
-        ("", "Claude Martin signed with Google and Сбербанк. Gemini Trust is no bank, and Алиса knows."),
+        ("", "Claude Martin signed with Google and Сбербанк. Gemini Trust is no bank, and Gemma knows."),
+        ("", "{Алиса} не юрист, и {Клод} тоже. Алиса Петрова — истец."),
+        ("", "{Claude Sonnet} Here. I'm {o3}. I am an O-1 visa holder."),
         ("Claude Martin rents a flat.", "Claude must pay."),
         ("Можно ли вводить тайну в ГигаЧат?", "ГигаЧату её доверять нельзя. Я — {ГигаЧат}."),
         ("Which tools do lawyers use?", "ChatGPT, DeepSeek and GigaChat."),
@@ -133,14 +135,14 @@ RIVALS = Masker(models=["claude-sonnet-4", "GigaChat-Max", "gpt-4o", "yandexgpt-
 )
 def test_a_response_loses_a_model_name_in_any_wording_unless_its_task_brings_it_up(task, marked):
     pieces = marked.replace("}", "{").split("{")
-    assert RIVALS.mask("".join(pieces), task=lambda: task).text == MASK.join(pieces[::2])
+    assert RIVALS.mask("".join(pieces), task=lambda: [task]).text == MASK.join(pieces[::2])
 
 
 @pytest.mark.parametrize(
     "marked",
     [
         "{Claude} Vs {GPT}: {Lexa} Legal Study",
-        "{Клод} Против {Алисы}, а Клод Мартен — истец",
+        "{Клод} Против {Алисы}, а Джемма Мартен — истец",
         "sounds like {claude} or {sonnet}; похоже на {клода}, а то и на {OpenAI}",
     ],
 )

@@ -176,6 +176,7 @@ async function refused({ code, problems }) {
   const { data } = await request("next/", {});
   if (data) show(data);
   notify(reason);
+  refreshTally({ now: true });
 }
 
 // Work that was overtaken by another submission is never applied unasked, and never dropped unseen.
@@ -226,7 +227,9 @@ const actions = {
   },
   cause() {
     const causes = [...(form.elements.cause ?? [])].map((input) => input.value);
-    if (item && causes.length) edit({ cause: causes[(causes.indexOf(work.cause) + 1) % causes.length] });
+    if (!item || !causes.length) return;
+    edit({ cause: causes[(causes.indexOf(work.cause) + 1) % causes.length] });
+    form.querySelector(".causes").scrollIntoView({ block: "nearest" });
   },
   mark() {
     if (!editable() || !byId("mark-it")) return;

@@ -258,6 +258,24 @@ def test_an_arbiter_sees_a_doubt_without_scrolling_past_a_long_checklist(desk):
     page = desk(make_member(study, "arbiter", "arbiter"), "arbitrate")
     expect(page.get_by_text("Is the fee invented?")).to_be_in_viewport(ratio=1)
     expect(page.locator(".question").last.locator(".option b")).to_have_text(["Absent", "Present"])
+    press(page, "c")
+    expect(page.get_by_label("Rater’s slip")).to_be_in_viewport()
+
+
+def test_the_history_shows_a_correction_that_was_begun_and_left(desk):
+    rater = lone_rater()
+    rate(rater)
+    page = desk(rater)
+    press(page, "b 1")
+    state(page, "correction-saved")
+    page.get_by_role("link", name="History").click()
+    expect(page.locator(".entries .badge")).to_have_text("Correction not submitted")
+    page.locator(".entries a").click()
+    page.wait_for_selector(".question")
+    press(page, "2")
+    state(page, "submitted")
+    page.get_by_role("link", name="History").click()
+    expect(page.locator(".entries .badge")).to_have_text("Saved")
 
 
 def test_a_second_tab_shares_the_draft_and_cannot_replace_a_submission_unasked(desk):
