@@ -34,10 +34,11 @@ Column = list[tuple[str | float | None, str]]
 
 def remark(cell: Cell) -> str:
     """What a cell says beyond its value and bounds, such as a second value or a warning mark."""
-    if cell.estimate is None or cell.estimate.low is None:
+    if cell.estimate is None or not cell.note:
         return cell.note
     marked = cell.text != show(cell.estimate.value, cell.unit)
-    return ", ".join([cell.text] * marked + [_("rough interval")] * cell.estimate.rough)
+    said = [cell.note] if cell.estimate.low is None else [_("rough interval")] * cell.estimate.rough
+    return ", ".join([cell.text] * marked + said)
 
 
 def columns_of(name: str, cells: list[Cell]) -> list[Column]:

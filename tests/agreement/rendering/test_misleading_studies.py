@@ -8,15 +8,17 @@ from django.conf import settings
 
 from agreement.planner import plan
 from agreement.rendering.document import Section, Table
-from agreement.rendering.numbers import short_of
+from agreement.rendering.numbers import figure, short_of
 from agreement.rendering.outline import outline
 from agreement.rendering.plan import plan_blocks
 from agreement.rendering.record import record_document
 from agreement.rendering.terminal import summary
+from agreement.rendering.workbook import remark
 from agreement.report.build import build_report
 from agreement.report.drill import Cell, items_behind
 from agreement.reports import study_file
 from agreement.selection import Cut
+from agreement.stats.results import Estimate
 from agreement.tables import tabulate
 from agreement.validations import decide, draft_validation
 from annotation.files.reading import read_study
@@ -224,3 +226,8 @@ def test_the_planner_does_not_ask_for_new_items_while_a_sealed_split_holds_more(
     data = simulated(rated=0, sealed_splits=["test"])
     _forecast, warning, _table = plan_blocks(plan(tabulate(data)), data.spec)
     assert "Sealed splits hold 90 more" in warning.text
+
+
+def test_a_workbook_keeps_the_second_figure_of_a_score_that_has_no_interval():
+    cell = replace(figure(Estimate(value=0.25, reason="too_few_clusters"), "share"), text="25.0–100% ‡")
+    assert remark(cell) == "25.0–100% ‡, too few clusters"
