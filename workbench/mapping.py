@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from annotation.errors import InputError
+from annotation.files.columns import in_words
 from annotation.files.options import ReadOptions
 from annotation.files.preview import ColumnPreview, Preview, targets_for
 from annotation.rubric.spec import StudySpec
@@ -56,18 +57,9 @@ FIELDS = {
 
 
 def target_name(spec: StudySpec, target: str) -> str:
-    field, _at, whose = target.partition("@")
+    field = target.partition("@")[0]
     names = {q.field: q.text[:60] for q in spec.questions()} | {c.key: c.name for c in spec.criteria}
-    what = {"what": names.get(field) or FIELDS.get(field, field), "name": whose.removeprefix("judge:")}
-    if not whose:
-        return str(what["what"])
-    if field == "response":
-        return _("Responses of the model “%(name)s”") % what
-    if whose == "final":
-        return _("%(what)s: the final label") % what
-    if whose.startswith("judge:"):
-        return _("%(what)s: by the judge “%(name)s”") % what
-    return _("%(what)s: by the rater “%(name)s”") % what
+    return in_words(target, str(names.get(field) or FIELDS.get(field, field)))
 
 
 def choices(spec: StudySpec, column: ColumnPreview, chosen: str) -> Iterator[tuple[Any, list[tuple[str, str]]]]:

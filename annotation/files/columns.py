@@ -129,6 +129,21 @@ def lay_out(table: Table, spec: StudySpec, options: ReadOptions, *, alone: bool)
     )
 
 
+def in_words(target: str, field_name: str = "") -> str:
+    """A target as a person would say it. `field_name` is what to call the part before `@`."""
+    field, _at, whose = target.partition("@")
+    names = {"what": field_name or field, "name": whose.removeprefix("judge:")}
+    if not whose:
+        return names["what"]
+    if field == "response":
+        return _("Responses of the model “%(name)s”") % names
+    if whose == "final":
+        return _("%(what)s: the final label") % names
+    if whose.startswith("judge:"):
+        return _("%(what)s: by the judge “%(name)s”") % names
+    return _("%(what)s: by the rater “%(name)s”") % names
+
+
 def stated_for(table: Table, options: ReadOptions) -> dict[str, str]:
     """Column -> the key of `options.columns` that speaks of it."""
     by_name = {normal(key): key for key in options.columns}

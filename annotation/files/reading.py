@@ -298,8 +298,8 @@ class Reading:
                 self.notify(_("%(file)s: kept as hidden metadata: %(columns)s.") % names)
             elif layout.unused:
                 self.notify(_("%(file)s: columns that were not read: %(columns)s.") % names)
-            if wide := [f"{column} → {target}" for column, target in layout.targets.items() if "@" in target]:
-                self.notify(f"{layout.table.name}: {_listed(wide)}.")
+            if wide := [f"{c} → {columns.in_words(t)}" for c, t in layout.targets.items() if "@" in t]:
+                self.notify(f"{layout.table.name}: {_listed(wide, 200)}.")
         if labels.unanswered:
             self.notify(_("Ratings with no answer were left out: %(n)s.") % {"n": labels.unanswered})
         if not self.answers.checklists and any(item.task.checks for item in items):
@@ -308,5 +308,5 @@ class Reading:
             self.notify(_("Taken for one name: %(names)s.") % {"names": _listed(merged)})
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(name[:60] for name in names[:30]) + (", …" if len(names) > 30 else "")
+def _listed(names: Sequence[str], length: int = 60) -> str:
+    return ", ".join(name[:length] for name in names[:30]) + (", …" if len(names) > 30 else "")

@@ -19,7 +19,7 @@ from judging.storing import store_study
 
 
 class Command(commands.Command):
-    help = "Collect models' responses into a study, with no server. The same command resumes it."
+    help = "Collect models’ responses into a study. It needs no server, and the same command resumes it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument

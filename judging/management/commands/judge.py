@@ -20,7 +20,8 @@ from judging.wording import sent_sentence
 
 class Command(commands.Command):
     help = (
-        "Run a judge to the end, with no server. The same command resumes it; a saved judge needs only --name."
+        "Run a judge to the end. It needs no server, and the same command resumes it. "
+        "A saved judge needs only --name."
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:

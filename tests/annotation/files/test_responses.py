@@ -282,3 +282,9 @@ def test_pairs_with_no_settings_get_a_draft_that_reads_them(tmp_path):
     (tmp_path / "responses.csv").write_text("id,prompt,model_a,response_a,model_b,response_b\n1,q,m,x,n,y\n")
     (tmp_path / "study.toml").write_text(refusal(tmp_path).partition("study.toml:")[2])
     assert read(tmp_path).spec.has_pairs
+
+
+def test_a_column_for_each_model_is_reported_in_plain_words():
+    notices = []
+    items({"id": 1, "prompt": "q", "response_alpha": "r"}, notices=notices)
+    assert notices == ["responses: response_alpha → Responses of the model “alpha”."]

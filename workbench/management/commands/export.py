@@ -13,7 +13,7 @@ from workbench.exporting import export_folder
 
 
 class Command(commands.Command):
-    help = "Write a study folder that imports to the same report, with each model's final labels."
+    help = "Write a study to a folder. It imports to the same report, and has each model’s final labels."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("study", metavar="STUDY")

@@ -11,7 +11,7 @@ from annotation.models import User
 
 
 class Command(BaseCommand):
-    help = "Print a link that sets a new password, for example for a locked-out administrator."
+    help = "Print a link that sets a new password. It lets a locked-out administrator back in."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username")

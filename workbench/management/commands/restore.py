@@ -11,7 +11,7 @@ from annotation.commands import Command as BaseCommand
 
 
 class Command(BaseCommand):
-    help = "Load a backup into an empty installation, on either database. Stop the server first."
+    help = "Load a backup into an empty installation. Either database will do. Stop the server first."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)

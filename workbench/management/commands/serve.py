@@ -10,7 +10,7 @@ from blindbench.server import Server
 
 
 class Command(BaseCommand):
-    help = "Serve Blindbench. The first run prints a link that creates the administrator."
+    help = "Serve your studies in the browser. The first run prints a link that creates the administrator."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

@@ -13,9 +13,7 @@ from annotation.models import User
 
 
 class Command(BaseCommand):
-    help = (
-        "Create or upgrade the database, and print a link for the first administrator. `serve` does this too."
-    )
+    help = "Create or upgrade the database. Prints a link for the first administrator. `serve` does this too."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--url", default="", help="the server's address (default: BLINDBENCH_URL)")
