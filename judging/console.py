@@ -145,7 +145,7 @@ def drive(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> None
     say(f"{run.name}: {tally(run)}")
     if run.state != State.DONE:
         reason = f"{run.get_halt_display()} {run.halt_detail}" if run.halt else run.get_state_display()
-        raise CommandError(f"{reason.strip()}\n{_('Run the same command again to resume.')}", returncode=1)
+        raise CommandError(reason.strip() + "\n" + _("Run the same command again to resume."), returncode=1)
 
 
 def try_out(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> None:

@@ -87,7 +87,12 @@ class Layout:
 
     @property
     def needs_source(self) -> bool:
-        return "" in self.sources and not self.names_source
+        """Rulings need nobody's name: they are final labels."""
+        purpose = self.column_of.get("purpose")
+        rulings = purpose and all(
+            normal(cells.text(row.get(purpose))) == "ruling" for _n, row in self.table.rows
+        )
+        return "" in self.sources and not self.names_source and not rulings
 
     @cached_property
     def kind(self) -> headers.Kind:
@@ -216,8 +221,12 @@ class _Guess:
         return not set(targets).isdisjoint(self.targets.values())
 
     def has_answers(self, suffix: str = "") -> bool:
-        keys = "|".join(re.escape(criterion.key) for criterion in self.spec.criteria)
-        return any(re.fullmatch(f"({keys})(\\.[^@]*)?{suffix}", target) for target in self.targets.values())
+        """A task's own `checklist` is no answer, though a criterion may have that key."""
+        so_far = Layout(self.table, self.targets, self.spec, self.doubts)
+        return any(
+            so_far.is_answer(target.partition("@")[0]) and re.fullmatch(f"[^@]+{suffix}", target)
+            for target in self.targets.values()
+        )
 
     def give(self, column: str, target: str) -> None:
         if not self.has(target):

@@ -177,7 +177,7 @@ class Reading:
                 self._check_labels(layout)
             if not texts and "id" not in layout.column_of:
                 raise self.no_column(layout, "id")
-        if self.options.source and not any(layout.needs_source for layout in self.layouts):
+        if self.options.source and not any("" in one.sources and not one.names_source for one in self.layouts):
             if filled and not any(layout.sources for layout in filled):
                 raise self._no_answers(filled[0], [criterion.key for criterion in self.spec.criteria])
             raise InputError(

@@ -253,3 +253,9 @@ def test_answers_outside_the_default_scale_get_a_draft_too():
 
 def test_a_stated_rater_of_columns_that_fit_no_criterion_gets_a_draft():
     assert 'key = "correct"' in refusal(Table.of("sheet", [RESPONSES[0] | {"correct": "yes"}]), rater="ann")
+
+
+def test_rulings_need_no_rater_column():
+    (ruling,) = read(study("ratings", {"id": "1", "purpose": "ruling"} | ANSWERS)).ratings
+    assert (ruling.purpose, ruling.rater) == ("ruling", "")
+    assert "whose answers" in refusal(study("ratings", {"id": "1", "purpose": "independent"} | ANSWERS))

@@ -288,3 +288,12 @@ def test_a_column_for_each_model_is_reported_in_plain_words():
     notices = []
     items({"id": 1, "prompt": "q", "response_alpha": "r"}, notices=notices)
     assert notices == ["responses: response_alpha → Responses of the model “alpha”."]
+
+
+def test_beside_a_tasks_checklist_a_column_of_comments_is_still_metadata(tmp_path):
+    row = {"prompt": "q", "response": "r", "model": "m", "checklist": "When", "Comments": "ask", "version": "2"}
+    save(tmp_path / "review.csv", [row])
+    assert read(tmp_path / "review.csv", spec=CHECKLIST).items[0].metadata == {
+        "Comments": "ask",
+        "version": "2",
+    }
