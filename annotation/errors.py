@@ -28,19 +28,29 @@ class Problems:
     SHOWN = 50
 
     def __init__(self) -> None:
-        self.messages: list[str] = []
+        # (File, message) -> its rows. A fault that many rows share must not crowd out the others.
+        self.rows: dict[tuple[str, str], list[int]] = {}
         self.count = 0
 
     def add(self, origin: tuple[str, int] | None, message: str) -> None:
+        file, row = origin or ("", 0)
         self.count += 1
-        if self.count <= self.SHOWN:
-            place = _("%(file)s, row %(row)s: ") % {"file": origin[0], "row": origin[1]} if origin else ""
-            self.messages.append(place + message)
+        if len(self.rows) < self.SHOWN or (file, message) in self.rows:
+            self.rows.setdefault((file, message), []).append(row)
+
+    @property
+    def messages(self) -> list[str]:
+        messages = []
+        for (file, message), rows in self.rows.items():
+            place = _("%(file)s, row %(row)s: ") % {"file": file, "row": rows[0]} if file else ""
+            if others := list(dict.fromkeys(rows))[1:]:
+                listed = ", ".join(map(str, others[:10])) + (f", … {others[-1]}" if others[10:] else "")
+                message += " " + _("Other such rows (%(n)s): %(rows)s.") % {"n": len(others), "rows": listed}
+            messages.append(place + message)
+        return messages
 
     def check(self) -> None:
-        if self.count > self.SHOWN:
-            raise InputError(
-                *self.messages, _("More problems, not shown: %(n)s.") % {"n": self.count - self.SHOWN}
-            )
+        if hidden := self.count - sum(map(len, self.rows.values())):
+            raise InputError(*self.messages, _("More problems, not shown: %(n)s.") % {"n": hidden})
         if self.count:
             raise InputError(*self.messages)
