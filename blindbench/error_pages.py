@@ -15,7 +15,10 @@ from annotation.outages import describe_outage
 
 def error(request: HttpRequest, status: int, code: str, title: str, *advice: str) -> HttpResponse:
     if request.path.startswith("/api/") or request.headers.get("Content-Type") == "application/json":
-        return JsonResponse({"code": code, "problems": [f"{title}.", *advice]}, status=status)
+        return JsonResponse(
+            {"code": code, "problems": [f"{title}.", *advice] if title else advice}, status=status
+        )
+    title = title or _("That cannot be done")
     context: dict[str, object] = {"title": title, "advice": advice, "status": status, "messages": ()}
     if status >= 500:
         # Looking the user up may be the very thing that failed.
@@ -33,9 +36,7 @@ def bad_request(request: HttpRequest, exception: Exception | None = None) -> Htt
 
 
 def refused(request: HttpRequest, problem: InputError, *, status: int) -> HttpResponse:
-    return error(
-        request, status, getattr(problem, "code", "invalid"), _("That cannot be done"), *problem.problems
-    )
+    return error(request, status, getattr(problem, "code", "invalid"), "", *problem.problems)
 
 
 def forbidden(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:

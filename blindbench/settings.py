@@ -175,3 +175,15 @@ LOGGING = {
 }
 
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Blindbench API",
+    "VERSION": "1",
+    "DESCRIPTION": "Send a personal token as `Authorization: Bearer TOKEN`. It may do what its owner may do.",
+    "TAGS": [{"name": name} for name in ("studies", "imports", "items", "results", "validations")],
+    "OAS_VERSION": "3.1.0",
+    "POSTPROCESSING_HOOKS": [],
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SCHEMA_PATH_PREFIX": "/api/",
+    "COMPONENT_SPLIT_PATCH": False,
+    "AUTHENTICATION_WHITELIST": ["annotation.rest.TokenAuthentication"],
+}

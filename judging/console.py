@@ -19,7 +19,6 @@ from django.utils.translation import gettext as _
 from annotation import jobs
 from annotation.errors import Conflict, InputError
 from annotation.files.texts import decoded, detect_encoding
-from annotation.models import Study
 from judging import runs
 from judging.caller import Caller
 from judging.connections import clean_url, has_stored_key, save_connection
@@ -65,12 +64,6 @@ def repeats_in(options: dict[str, Any]) -> int:
 def text_of(path: Path) -> str:
     with decoded(path.name, lambda: path.open("rb"), detect_encoding(path.read_bytes())) as file:
         return file.read()
-
-
-def study_named(slug: str) -> Study:
-    if study := Study.objects.filter(slug=slug, ready=True).first():
-        return study
-    raise InputError(_("There is no study “%(slug)s”.") % {"slug": slug})
 
 
 def connection_for(options: dict[str, Any], model: str, saved: Connection | None = None) -> Connection:

@@ -1,4 +1,4 @@
-"""A study in an installation that runs in processes of its own, and its REST API as an administrator uses it."""
+"""A study in an installation with processes of its own, and its REST API as an administrator uses it."""
 
 import json
 import os

@@ -39,6 +39,8 @@ class Scores(NamedTuple):
     value: Floats
     at_best: Floats
     weight: Floats
+    # For people's scores: `Selection.chance`.
+    chance: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,9 @@ def _plain(tables: Tables, selection: Selection, criterion: Criterion) -> Measur
         weight = np.where(np.isnan(value), 0, selection.weight[rows] if source is None else 1)
         if pairs:
             value, weight = np.concatenate([value, 1 - value]), np.tile(weight, 2)
-        return Scores(value, value, weight)
+        return Scores(
+            value, value, weight, np.tile(selection.chance[rows], 1 + pairs) if source is None else None
+        )
 
     return Measure(
         key=criterion.key,
@@ -137,7 +141,8 @@ def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
         weight[: len(rows)] = selection.weight[rows] if source is None else 1
         weight[np.isnan(bounds[0]) | ~units.answered] = 0
         spoken_for = units.answered & units.population if source is None else units.answered
-        return Scores(bounds[0], bounds[1], _with_failures(units, weight, spoken_for))
+        chance = np.pad(selection.chance[rows], (0, len(weight) - len(rows))) if source is None else None
+        return Scores(bounds[0], bounds[1], _with_failures(units, weight, spoken_for), chance)
 
     measure = Measure(
         key=score.key,

@@ -60,6 +60,7 @@ class Field:
             scores.weight[rows],
             share=self.measure.share,
             empty="no_ratings" if scores is self.measure.human else "no_verdicts",
+            chance=None if scores.chance is None else scores.chance[rows],
         )
 
     def estimate(self, rows: Ints, basis: Basis, *, at_best: bool = False) -> Estimate:

@@ -4,10 +4,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 from django.utils.translation import gettext as _
 
 from agreement.reports import FORMS
+from annotation.commands import has_database
 from annotation.errors import InputError
 from annotation.models import Study
 
@@ -35,24 +36,9 @@ def form_of(path: Path) -> str:
     return form
 
 
-def has_database() -> bool:
-    """Connecting to SQLite would create one."""
-    return connection.vendor != "sqlite" or Path(connection.settings_dict["NAME"]).exists()
-
-
 def is_stored(name: str) -> bool:
     """A folder's report does not depend on the database, so one that cannot be read holds no study."""
     try:
         return Path(name).name == name and has_database() and Study.objects.filter(slug=name).exists()
     except DatabaseError:
         return False
-
-
-def stored_study(slug: str, problem: str) -> Study:
-    from annotation.installation import open_database
-
-    if has_database():
-        open_database()
-        if study := Study.objects.filter(slug=slug, ready=True).first():
-            return study
-    raise InputError(problem % {"name": slug})

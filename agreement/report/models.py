@@ -65,7 +65,8 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
         return (Estimate(reason="no_scores"),) * 3
     share = not scope.labels.criterion.ordered
     y, cluster, weight = sides.score(human), scope.cluster[sides.unit], scope.weight[sides.unit]
-    human_score = mean_score(y, cluster, weight, share=share)
+    chance = scope.selection.chance[scope.labels.item[sides.unit]]
+    human_score = mean_score(y, cluster, weight, share=share, chance=chance)
     if verdict is None:
         return human_score, Estimate(reason="no_judge"), Estimate(reason="no_judge")
     f = sides.score(verdict)

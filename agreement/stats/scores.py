@@ -5,18 +5,67 @@ A score of NaN is missing. For two models' paired difference, pass the differenc
 
 import numpy as np
 
-from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Jackknife, ratio
+from agreement.stats.jackknife import (
+    MIN_CLUSTERS,
+    NO_SPREAD,
+    ROUGH_BELOW,
+    Floats,
+    Form,
+    Ints,
+    Jackknife,
+    Mask,
+    ratio,
+    row_sums,
+    with_interval,
+)
 from agreement.stats.results import Estimate, Reason
+
+# An enriched sample has two probabilities, and two such samples have four between them.
+MOST_STRATA = 4
 
 
 def mean_score(
-    score: Floats, cluster: Ints, weight: Floats | None = None, *, share: bool, empty: Reason = "no_ratings"
+    score: Floats,
+    cluster: Ints,
+    weight: Floats | None = None,
+    *,
+    share: bool,
+    empty: Reason = "no_ratings",
+    chance: Floats | None = None,
 ) -> Estimate:
-    """The weighted mean of the units that have a score and a weight. A `share` runs from 0 to 1."""
+    """The weighted mean of the units that have a score and a weight. A `share` runs from 0 to 1.
+
+    `chance` is each unit's probability of selection, drawn or not, and 0 where that is unknown.
+    """
     weight = np.ones(len(score)) if weight is None else weight
     used = ~np.isnan(score) & (weight > 0)
     knife = Jackknife(cluster[used], weight[used])
-    return knife.estimate(knife.mean(score[used]), form="share" if share else "plain", empty=empty)
+    form: Form = "share" if share else "plain"
+    mean = knife.estimate(knife.mean(score[used]), form=form, empty=empty)
+    if chance is None or mean.value is None or not mean.se or not chance[used].all():
+        return mean
+    frame = chance > 0
+    se = stratified_error(mean.value, score[frame], cluster[frame], used[frame], chance[frame])
+    return with_interval(mean.value, se, n=mean.n, clusters=mean.clusters, form=form) if se else mean
+
+
+def stratified_error(mean: float, score: Floats, cluster: Ints, used: Mask, chance: Floats) -> float | None:
+    """The error of a weighted mean, given how many units each stratum of equal `chance` holds.
+
+    The plain jackknife takes those numbers for unknown, and is too wide. This is the error of the
+    post-stratified mean, together with how far the weighted mean lies from that.
+    """
+    chances, stratum = np.unique(chance.round(12), return_inverse=True)
+    if not 2 <= len(chances) <= MOST_STRATA:
+        return None
+    knife, member = Jackknife(cluster), np.eye(len(chances))[stratum]
+    rated = member * used[:, None]
+    totals, counts = knife.total(rated * np.nan_to_num(score)[:, None]), knife.total(rated)
+    if counts[0].min() < MIN_CLUSTERS:
+        return None
+    theta = row_sums(knife.mean(member) * ratio(totals, counts))
+    error = float(np.hypot(knife.errors(theta)[0], mean - theta[0]))
+    return error if error > NO_SPREAD else None
 
 
 def corrected_score(human: Floats, judge: Floats, cluster: Ints, weight: Floats, *, share: bool) -> Estimate:

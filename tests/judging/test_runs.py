@@ -50,7 +50,7 @@ def test_a_run_covers_its_split_or_sample_and_no_failed_generation(connection):
     assert judged("a", split="dev") == [0, 1]
     assert judged("b", sample="first") == [1, 2]
     assert judged("c") == [0, 1, 2, 3, 4]
-    with pytest.raises(InputError, match="(?s)no items.*splits: dev"):
+    with pytest.raises(InputError, match=r"(?s)no items.*splits: dev"):
         judged("d", split="other")
 
 

@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 
 from agreement.leaderboard.fields import field_report
 from agreement.leaderboard.fields_section import field_sections
-from agreement.management.arguments import stored_study
 from agreement.rendering.terminal import section_lines
 from agreement.selection import Cut
 from annotation import commands
+from annotation.commands import stored_study
 from annotation.errors import InputError
 from annotation.files.arguments import add_read_arguments, read_options, stated_spec
 from annotation.files.reading import read_study

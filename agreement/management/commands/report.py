@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from agreement.management.arguments import add_output_arguments, form_of, is_stored, stored_study
+from agreement.management.arguments import add_output_arguments, form_of, is_stored
 from agreement.rendering.terminal import summary
 from agreement.report.build import build_report
 from agreement.reports import tables_of, texts_of
@@ -14,6 +14,7 @@ from agreement.selection import Cut
 from agreement.tables import Tables, tabulate
 from agreement.writing import Texts, appendix_of, whole_document, write_report
 from annotation import commands
+from annotation.commands import stored_study
 from annotation.errors import InputError
 from annotation.files.arguments import add_read_arguments, read_options, stated_spec
 from annotation.files.reading import read_study

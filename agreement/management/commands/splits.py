@@ -4,11 +4,11 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agreement.management.arguments import stored_study
 from agreement.rendering.document import Cell, Table
 from agreement.rendering.numbers import number
 from agreement.rendering.terminal import printable, table_lines
 from annotation import commands, splits
+from annotation.commands import stored_study
 from annotation.models import Study
 
 
@@ -26,7 +26,7 @@ class Command(commands.Command):
         parser.add_argument("--seed", type=int, default=0, help="for --make")
 
     def handle(self, *, study: str, make: list[str] | None, seed: int, **options: Any) -> None:
-        found = stored_study(study, _("There is no study “%(name)s”."))
+        found = stored_study(study)
         if make:
             splits.make_splits(found, splits.parse_shares(make), user=None, seed=seed)
         elif options["seal"] is not None:

@@ -6,12 +6,13 @@ from typing import Any
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from agreement.management.arguments import add_output_arguments, form_of, stored_study
+from agreement.management.arguments import add_output_arguments, form_of
 from agreement.rendering.record import record_document
 from agreement.rendering.terminal import summary
 from agreement.validations import decide, draft_validation, freeze, waiting_like
 from agreement.writing import write_record
 from annotation import commands
+from annotation.commands import stored_study
 
 STATUS = {"adopt": 0, "reject": 1, "inconclusive": 3}
 
@@ -47,7 +48,7 @@ class Command(commands.Command):
         with translation.override(language):
             forms = {path: form_of(path) for path in output}
             validation = draft_validation(
-                stored_study(slug, _("There is no study “%(name)s”.")),
+                stored_study(slug),
                 criteria=options["criterion"],
                 thresholds=dict(pair.partition("=")[::2] for pair in options["threshold"]),
                 **{name: options[name] for name in ("judge", "split", "sample")},

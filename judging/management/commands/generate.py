@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from annotation import commands
+from annotation.commands import stored_study
 from annotation.errors import InputError
 from annotation.files.arguments import stated_spec
 from annotation.files.options import ReadOptions
@@ -48,7 +49,7 @@ class Command(commands.Command):
         connections = [console.connection_for(options, each) for each in model]
         if data and not existing:
             store_study(study, StudyData(data.spec))
-        found = console.study_named(study)
+        found = stored_study(study)
         tasks = list(data.items) if data else tasks_of(found)
         for each, connection in zip(model, connections, strict=True):
             opening = partial(

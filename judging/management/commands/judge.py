@@ -5,8 +5,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from annotation import commands
+from annotation.commands import stored_study
 from annotation.errors import InputError
-from annotation.installation import open_database
 from annotation.models import Study
 from judging import console, runs
 from judging.judges import latest, save_judge, setup_of
@@ -40,8 +40,7 @@ class Command(commands.Command):
         add("--send-to-people", nargs="+", choices=REASONS, metavar="REASON", help=", ".join(REASONS))
 
     def handle(self, *, study: str, name: str, **options: Any) -> None:
-        open_database()
-        found = console.study_named(study)
+        found = stored_study(study)
         if options["panel"]:
             members = [self.saved(found, member).pk for member in options["panel"]]
             save_panel(found, name, members, options["rule"], user=None, wait=True)

@@ -5,10 +5,8 @@ from typing import Any, get_args
 from django.utils.translation import gettext as _
 
 from annotation import commands
-from annotation.errors import InputError
+from annotation.commands import stored_study
 from annotation.files.writing import Format
-from annotation.installation import open_database
-from annotation.models import Study
 from workbench.exporting import export_folder
 
 
@@ -29,8 +27,6 @@ class Command(commands.Command):
         )
 
     def handle(self, *, study: str, output: Path, format: Format, pseudonymize: bool, **arguments: Any) -> None:
-        open_database()
-        if not (found := Study.objects.filter(slug=study, ready=True).first()):
-            raise InputError(_("There is no study “%(slug)s”.") % {"slug": study})
+        found = stored_study(study)
         exported = export_folder(found, Path(output), format=format, pseudonymize=pseudonymize)
         self.stdout.write("\n".join([_("Wrote %(path)s") % {"path": output}, *exported.lines()]))

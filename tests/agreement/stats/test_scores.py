@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from agreement.stats.scores import mean_score
+
+
+def test_known_strata_narrow_an_enriched_means_interval_and_leave_its_value():
+    rng = np.random.default_rng(0)
+    flagged, cluster = np.arange(400) < 80, rng.permutation(400) // 2
+    chance = np.where(flagged, 0.5, 0.125)
+    drawn = np.arange(400) % np.where(flagged, 2, 8) == 0
+    score = np.where(drawn, rng.random(400) < np.where(flagged, 0.8, 0.1), np.nan)
+
+    def post_stratified(kept):
+        return sum(
+            (flagged == s)[kept].mean() * np.nanmean(score[kept & (flagged == s)]) for s in (True, False)
+        )
+
+    replicates = np.array([post_stratified(cluster != left_out) for left_out in range(200)])
+    plain = mean_score(score, cluster, drawn / chance, share=True)
+    credited = mean_score(score, cluster, drawn / chance, share=True, chance=chance)
+    assert credited.value == plain.value
+    assert credited.se == pytest.approx(np.sqrt(199 * replicates.var()))
+    assert credited.se < plain.se
+
+
+def test_a_sample_that_missed_its_strata_gets_no_false_precision():
+    flagged, cluster = np.arange(400) < 80, np.arange(400)
+    chance = np.where(flagged, 0.5, 0.125)
+    drawn = (np.arange(400) < 60) | (np.arange(400) >= 380)
+    found = mean_score(np.where(drawn, flagged, np.nan), cluster, drawn / chance, share=True, chance=chance)
+    assert found.low < flagged.mean() < found.value
