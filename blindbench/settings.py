@@ -155,7 +155,7 @@ AXES_LOCKOUT_CALLABLE = "blindbench.error_pages.locked_out"
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("ru", "Русский")]
 LANGUAGE_COOKIE_AGE = 365 * 24 * 3600
-LOCALE_PATHS = [path.parent for path in sorted((RESOURCES / "locale").glob("**/ru"))]
+LOCALE_PATHS = [RESOURCES / "locale"]
 TIME_ZONE = "UTC"
 
 STATICFILES_DIRS = [RESOURCES / "static"]
