@@ -2,6 +2,8 @@
 
 import time
 
+import psycopg
+
 from benchmarks.speed.label_studio import LabelStudio
 from benchmarks.speed.measuring import Loop, loop, memory, row, table
 from benchmarks.speed.ours import Blindbench
@@ -15,6 +17,13 @@ Figures = dict[str, tuple[float, str]]
 
 def percentiles(name: str, cycles: Loop) -> Figures:
     return {f"{name}, p{p}": (cycles.percentile(p / 100), "ms") for p in (50, 95)}
+
+
+def analyze(product: Blindbench | LabelStudio) -> None:
+    """Do now what PostgreSQL's autovacuum would do within a minute of an import."""
+    if product.database:
+        with psycopg.connect(product.database, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")
 
 
 def figures_of(product: Blindbench | LabelStudio) -> Figures:
@@ -32,6 +41,7 @@ def figures_of(product: Blindbench | LabelStudio) -> Figures:
     figures["Idle memory"] = (memory(product.pid), "MiB")
     cost = product.load("large", LARGE)
     figures |= {"Import 50,000 items": (cost.seconds, "s"), "The same, peak memory": (cost.mebibytes, "MiB")}
+    analyze(product)
     raters = product.raters("large", 12)
     loop(raters[:1], cycles=10)
     figures |= percentiles("Submit and get the next of 50,000 items", loop(raters[:1], cycles=500, seconds=30))
@@ -40,6 +50,7 @@ def figures_of(product: Blindbench | LabelStudio) -> Figures:
     figures["The same, p95"] = (crowd.percentile(0.95), "ms")
     print(f"{type(product).__name__} refused {crowd.failures} of the twelve raters' cycles.")
     figures["Import 10,000 items with 30,000 ratings"] = (product.load("rated", RATED).seconds, "s")
+    analyze(product)
     restart()
     cost, ratings = product.export("rated")
     if ratings != 30_000:

@@ -50,8 +50,9 @@ class LabelStudio:
         self.admin = Client(self.port, {"Authorization": f"Token {TOKEN}"})
         self.projects: dict[str, int] = {}
         self.people: list[Client] = []
+        self.database = postgres and postgres.new_database()
         if postgres:
-            name = urlsplit(postgres.new_database()).path[1:]
+            name = urlsplit(self.database).path[1:]
             place = {"HOST": "127.0.0.1", "PORT": str(postgres.port), "USER": "postgres", "NAME": name}
             self.env |= {"DJANGO_DB": "postgresql"} | {f"POSTGRE_{key}": value for key, value in place.items()}
 

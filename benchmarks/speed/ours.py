@@ -27,8 +27,9 @@ class Blindbench:
 
     def __init__(self, folder: Path, postgres: Postgres | None) -> None:
         self.installation, self.port, self.postgres = Installation(folder), free_port(), postgres
-        if postgres:
-            self.installation.env["DATABASE_URL"] = postgres.new_database()
+        self.database = postgres and postgres.new_database()
+        if self.database:
+            self.installation.env["DATABASE_URL"] = self.database
 
     def start(self) -> None:
         if self.postgres:
