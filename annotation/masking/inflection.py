@@ -13,9 +13,16 @@ SOFT = "(?:ь|й|я|ю|ью|ем|ей|ею|е|и|ев|ями?|ях)"
 FEMININE = "(?:а|ы|и|е|у|о|ой|ою|ей|ом|ами?|ах)?"
 
 
+def typed(text: str) -> str:
+    """With a keyboard's space and hyphen for the typographer's. Every character keeps its place."""
+    for sign, plain in zip("\xa0\u2009\u202f\u2010\u2011", "   --", strict=True):
+        text = text.replace(sign, plain)
+    return text
+
+
 def fold(text: str) -> str:
     """Lower case, with one spelling of ё and of the apostrophe. Every character keeps its place."""
-    return text.replace("İ", "i").lower().replace("ё", "е").replace("’", "'").replace("‑", "-")
+    return typed(text).replace("İ", "i").lower().replace("ё", "е").replace("’", "'")
 
 
 def word_forms(word: str) -> str:
@@ -36,7 +43,7 @@ def word_forms(word: str) -> str:
 def forms(term: str) -> str:
     """`Консультант Плюс` also matches «КонсультантПлюсе», and `LexBot` matches `Lex-Bots`."""
     words = re.findall(r"[^\W\d_]+|\d+|[^\w\s-]", fold(re.sub(r"(?<=[a-zа-я])(?=[A-ZА-Я])", " ", term)))
-    pattern = r"[\s_*-]{0,3}".join(map(word_forms, words))
+    pattern = r"[\s_*\xad\u200b-\u200d\u2060-]{0,3}".join(map(word_forms, words))
     return pattern + "(?:e?s|'?[а-я]{1,3})?" if re.search("[a-z]$", pattern) else pattern
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from annotation.masking import vocabulary as words
 from annotation.masking.escapes import unescape
-from annotation.masking.inflection import END, START, any_of, fold
+from annotation.masking.inflection import END, START, any_of, fold, typed
 
 # One width for every mask, in no language, and with no meaning in Markdown or JSON.
 MASK = "█████"
@@ -119,7 +119,7 @@ class Masker:
         return spans
 
     def giveaways(self, text: str, strict: bool, task: TaskText | None) -> Iterator[Span]:
-        low = fold(text)
+        text, low = typed(text), fold(text)
         searches: list[tuple[re.Pattern[str] | None, Kind]] = [
             (self.terms, "term"),
             (self.links if any(host in low for host in self.hosts) else None, "link"),

@@ -150,6 +150,7 @@ RESIDUE = re.compile(
     r"<[|｜][\w▁]{2,40}[|｜]>|<(?:start|end)_of_turn>|\[/?inst\]|【[\d:]{1,12}†[^】\n]{0,80}】"
     r"|:?contentreference\[oaicite:\d+\](?:\{index=\d+\})?|\ue200[^\ue201\n]{1,200}\ue201"
     r"|[?&]utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?"
+    r"|(?<=\]\()https://ya\.ru/?(?=\))"
 )
 DOMAINS = ("chatgpt.com", "chat.openai.com", "claude.ai", "vertexaisearch.cloud.google.com", "giga.chat")
 # What stands before and after a domain in a link. The punctuation after a link is the sentence's.
