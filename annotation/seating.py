@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from django.db import transaction
-from django.db.models import Exists, F, Max, OuterRef, Q
+from django.db.models import Case, Exists, F, Max, OuterRef, Q, When
 from django.db.models.functions import Greatest
 
 from annotation.bulk import chunks
@@ -97,9 +97,14 @@ def rewind(study: Study, position: float = 0) -> None:
 
 
 def resize(study: Study) -> None:
-    """Apply the study's `raters_per_item` and dispute rule to its items. No taken seat is removed."""
-    seats = Greatest(F("seats") - F("open_seats"), study.spec.raters_per_item)
+    """Apply the study's `raters_per_item` and dispute rule to its items.
+
+    No taken seat is removed, and no seat of an item that was sent to one more rater.
+    """
+    sent = {event.details["item"] for event in study.events.filter(action="sent_to_rater")}
     for ids in chunks(ids_of(Item.objects.of(study).exclude(purpose__in=EXERCISES)), CHUNK):
+        kept = Case(When(pk__in=sent.intersection(ids), then="seats"), default=F("seats") - F("open_seats"))
+        seats = Greatest(kept, study.spec.raters_per_item)
         with transaction.atomic():
             Item.objects.filter(pk__in=ids).update(seats=seats, open_seats=F("open_seats") + seats - F("seats"))
             settle(study, ids)

@@ -30,6 +30,7 @@ from annotation.models import (
 )
 from annotation.records import StudyData
 from annotation.rubric.spec import dump_spec
+from annotation.studies import SEATING, reseat
 from judging.models import Judge, Verdict
 from judging.storing.plan import Plan, Stored, make_plan
 from judging.storing.rows import Writer
@@ -66,6 +67,10 @@ def store_study(
     except BaseException:
         discard(batch, with_study=True)
         raise
+    # A change of settings passes over hidden items, and they were written under the old ones.
+    study = Study.objects.get(pk=batch.study_id)
+    if any(getattr(study.spec, name) != getattr(batch.study.spec, name) for name in SEATING):
+        reseat(study)
     return plan.stored
 
 

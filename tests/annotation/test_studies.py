@@ -1,6 +1,7 @@
 import pytest
 
 from annotation import studies
+from annotation.arbitration import send_to_rater
 from annotation.errors import Conflict, InputError
 from annotation.jobs import run_waiting
 from annotation.models import Item, Rating, Study
@@ -75,3 +76,19 @@ def test_a_large_study_gets_its_new_seats_in_the_background(monkeypatch):
     assert Item.objects.get().seats == 3
     run_waiting()
     assert Item.objects.values_list("seats", "open_seats", "state").get() == (5, 2, "open")
+
+
+@pytest.mark.parametrize(
+    ("change", "seats"),
+    [
+        ({"arbitration": {"rule": "any"}}, [4, 3]),
+        ({"raters_per_item": 2}, [4, 2]),
+        ({"raters_per_item": 5}, [5, 5]),
+    ],
+)
+def test_a_request_for_one_more_rater_outlives_a_change_of_settings(change, seats):
+    study = make_study([ITEM, make_item(2)], ratings=[make_rating(ITEM, f"r{n}") for n in range(3)])
+    send_to_rater(study, Item.objects.get(source_id=ITEM.id).pk, user=None)
+    change_settings(study, user=None, **change)
+    stored = Item.objects.order_by("source_id").values_list("seats", "open_seats", "state")
+    assert list(stored) == [(seats[0], seats[0] - 3, "open"), (seats[1], seats[1], "open")]

@@ -10,6 +10,7 @@ from annotation.errors import InputError
 from annotation.models import Batch, Item, Study
 from annotation.records import JudgeRecord, Mark, SampleRecord, StudyData
 from annotation.rubric.kinds import Check
+from annotation.studies import change_settings
 from judging.loading import load_study
 from judging.storing import store, store_study
 from tests.factories import default_answers, make_item, make_rating, make_spec, make_study, make_verdict
@@ -88,6 +89,18 @@ def test_an_import_is_hidden_until_its_end_and_a_failure_leaves_nothing(existing
     with pytest.raises(KeyboardInterrupt):
         store_study("study", full_study(), progress=fail_at_the_end)
     assert (row_counts(), study and listed(study)) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [({"arbitration": {"rule": "any"}}, (3, "disputed")), ({"raters_per_item": 4}, (4, "open"))],
+)
+def test_settings_changed_during_an_import_reach_its_items(change, expected):
+    study, item = make_study([]), make_item(0)
+    ratings = [make_rating(item, f"r{n}", default_answers(quality=q)) for n, q in enumerate((4, 4, 5))]
+    data = StudyData(study.spec, [item], ratings)
+    store_study("study", data, progress=lambda share: change_settings(study, user=None, **change))
+    assert Item.objects.values_list("seats", "state").get() == expected
 
 
 def test_a_killed_import_is_cleared_by_the_next(monkeypatch):
