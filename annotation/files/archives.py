@@ -5,9 +5,11 @@ import re
 import struct
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
+from itertools import chain, pairwise
 from typing import IO, Any
 
 from django.utils.translation import gettext as _
@@ -20,6 +22,9 @@ _ZSTANDARD = 93
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _ZSTANDARD)
 # A cell that has content: `<c r="B7" ...>`, but not `<c r="B7" .../>`.
 _CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
+# An entry in the table of shared strings, and the number by which a cell refers to one.
+_SHARED = re.compile(rb"<(?:\w+:)?si[\s/>]")
+_SHARED_USE = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>\s*(\d{1,12})""")
 
 
 @contextmanager
@@ -63,8 +68,7 @@ def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> dict[str, Table]:
     """Each visible sheet that has a known column, by its title. With no such sheet, the first."""
     with unzipped(name, io.BytesIO(content), limits.WORKBOOK_BYTES) as archive:
-        for member in archive.infolist():
-            _check_extent(name, unpack(archive, member))
+        _check_cells(name, archive)
     grids = {title: grid for title, grid in _grids(name, content).items() if grid}
     known = {
         title: max(map(tables.header_score, grid[: tables.HEADER_ROWS]))[0] for title, grid in grids.items()
@@ -78,6 +82,20 @@ def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> d
         title: tables.from_grid(f"{name} [{title}]" if len(titles) > 1 else name, grids[title])
         for title in titles
     }
+
+
+def _check_cells(name: str, archive: zipfile.ZipFile) -> None:
+    """Measure what the parser would allocate: each sheet's rectangle, and each use of a shared string."""
+    sizes: list[int] = []
+    uses: Counter[int] = Counter()
+    for member in archive.infolist():
+        xml = unpack(archive, member)
+        if member.filename.lower().endswith("sharedstrings.xml"):
+            starts = (entry.start() for entry in _SHARED.finditer(xml))
+            sizes = [end - start for start, end in pairwise(chain(starts, [len(xml)]))]
+        _check_extent(name, xml)
+        uses.update(int(use[1]) for use in _SHARED_USE.finditer(xml))
+    limits.check_bytes(name, sum(size * uses[n] for n, size in enumerate(sizes)), limits.WORKBOOK_TEXT_BYTES)
 
 
 def _check_extent(name: str, xml: bytes) -> None:

@@ -10,6 +10,8 @@ FILE_BYTES = 2048 * MIB
 ZIP_BYTES = 1024 * MIB
 ZIP_MEMBERS = 200_000
 WORKBOOK_BYTES = 256 * MIB
+# A workbook stores a repeated text once, and the parser copies it for each cell.
+WORKBOOK_TEXT_BYTES = 1024 * MIB
 # The rectangle around a sheet's filled cells, which is allocated whole.
 SHEET_CELLS = 10_000_000
 SETTINGS_BYTES = 4 * MIB

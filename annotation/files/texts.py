@@ -6,10 +6,11 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import count, islice
 from typing import IO, Any
 
+import msgspec
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
@@ -128,7 +129,26 @@ def json_lines(name: str, file: IO[str]) -> Iterator[tuple[int, Any]]:
     problems.check()
 
 
+def _count_rows(name: str, source: str) -> None:
+    """Refuse too long a list of objects, bare or in a wrapper, at its first row too many and unbuilt."""
+    numbers = count(1)
+
+    class Counted(msgspec.Struct, gc=False):
+        def __post_init__(self) -> None:
+            limits.check_rows(name, next(numbers))
+
+    class Skipped(msgspec.Struct):
+        pass
+
+    # Whatever has another shape is for the parser to judge.
+    with suppress(msgspec.DecodeError, RecursionError):
+        wrapped = list[Counted] | Skipped | str | float | bool | None
+        msgspec.json.decode(source, type=list[Counted] | dict[str, wrapped])
+
+
 def json_document(name: str, source: str) -> Any:
+    if source.count("{") > limits.ROWS:
+        _count_rows(name, source)
     try:
         return cells.parse_json(source)
     except (ValueError, InputError) as error:

@@ -1,3 +1,4 @@
+import json
 import zipfile
 
 import pytest
@@ -65,6 +66,22 @@ def test_rows_past_the_limit_are_refused(tmp_path, monkeypatch, suffix):
     rows = [{"id": n, "model": "m", "response": "line\n" * 9} for n in range(4)]
     assert len(read(save(tmp_path / f"a.{suffix}", rows[:3])).items) == 3
     assert "more rows than the limit, 3" in refusal(save(tmp_path / f"a.{suffix}", rows))
+
+
+@pytest.mark.parametrize("layout", ["[%s]", '{"about": {"by": "me"}, "n": 4, "data": [%s]}'])
+def test_a_json_array_is_refused_at_its_first_row_too_many(tmp_path, monkeypatch, layout):
+    monkeypatch.setattr(limits, "ROWS", 3)
+    rows = [json.dumps({"id": n, "model": "m", "response": "x", "extra": [{}, {}]}) for n in range(4)]
+    assert len(read(save(tmp_path / "a.json", layout % ",".join(rows[:3]))).items) == 3
+    unread = layout % ",".join([*rows, "not JSON"])
+    assert "more rows than the limit, 3" in refusal(save(tmp_path / "a.json", unread))
+
+
+def test_a_long_text_that_many_cells_share_counts_once_for_each(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WORKBOOK_TEXT_BYTES", limits.MIB)
+    rows = [{"id": n, "model": "m", "response": "", "context": "x" * 30_000} for n in range(40)]
+    assert len(read(save(tmp_path / "a.xlsx", rows[:30])).items) == 30
+    assert "holds 2 MiB, and the limit is 1 MiB" in refusal(save(tmp_path / "a.xlsx", rows))
 
 
 def test_names_are_limited_to_what_the_database_holds():
