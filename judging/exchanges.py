@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from annotation.blinding import TEXTS, blind_item
 from annotation.errors import InputError
+from annotation.files.cells import storable
 from annotation.models import Item
 from annotation.rubric.answers import mirror
 from annotation.rubric.spec import StudySpec, parse_spec
@@ -20,7 +21,7 @@ from judging.models import Call, Exchange, Judge, Run, Status
 from judging.parsing import parse_verdict, without_thinking
 from judging.prompts import Message, answer_schema, fenced_texts, judge_messages
 from judging.providers import PROVIDERS
-from judging.replies import Outcome, prompt_was_cut, read_reply, storable
+from judging.replies import Outcome, prompt_was_cut, read_reply
 
 
 @dataclass(frozen=True)

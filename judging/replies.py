@@ -10,13 +10,13 @@ from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
+from annotation.files.cells import storable
 from annotation.rubric.answers import Answers
 from judging.client import Reply
 from judging.models import Run, Status
 
 Halt = Run.Halt
 
-UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # Gemini says "exceeded your current quota" of a minute's limit too, so those words prove nothing.
 NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|credits|balance|funds)|credit balance|billing_(hard_limit|not_active)|PerDay",
@@ -50,10 +50,6 @@ class Outcome:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
-
-
-def storable(text: str) -> str:
-    return UNSTORABLE.sub("\ufffd", text)
 
 
 def dig(value: Any, *path: str | int) -> Any:
