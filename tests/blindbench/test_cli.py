@@ -1,2 +1,32 @@
+import signal
+
+from tests.files import save
+from tests.operation.running import inside
+from tests.services import wait_until
+
+ANOTHER_IMPORT = """
+from annotation.models import Batch
+from tests.factories import make_study
+Batch.objects.create(study=make_study(1), touched_at="2999-01-01T00:00Z")
+"""
+
+
 def test_an_unknown_command_is_bad_input_and_lists_the_commands(installation):
     assert "validate" in installation.run("frob", status=2).stderr
+
+
+def test_ctrl_c_ends_a_waiting_import_with_status_130_and_no_traceback(installation):
+    installation.run("setup")
+    inside(installation, ANOTHER_IMPORT)
+    path = save(installation.folder / "responses.csv", [{"id": "new", "model": "m", "response": "Text."}])
+    # It is there only while the database is open.
+    journal = installation.home / "blindbench.sqlite3-wal"
+    assert not journal.exists()
+    # A suite that runs in the background ignores SIGINT, and its children would too.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    command = installation.start("blindbench", "import", path, "--study", "study")
+    signal.signal(signal.SIGINT, before)
+    wait_until(lambda: command.ready() and journal.exists())
+    command.process.send_signal(signal.SIGINT)
+    assert command.process.wait(60) == 130
+    assert "Traceback" not in command.output()

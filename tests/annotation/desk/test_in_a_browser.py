@@ -1,10 +1,13 @@
 """The desk in Chromium, used as a rater and an arbiter use it."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.contrib.sessions.models import Session
+from django.db import connection
 from django.urls import reverse
 from playwright.sync_api import expect
 
@@ -178,6 +181,21 @@ def test_a_dropped_connection_loses_nothing(desk):
     state(page, "offline")
     assert not Rating.objects.exists()
     page.context.set_offline(False)
+    done(page, 1)
+    assert Rating.objects.get().answers == default_answers("yes", 3)
+
+
+def test_a_submission_that_times_out_behind_a_long_write_is_sent_again(desk, monkeypatch):
+    if connection.vendor != "sqlite":
+        pytest.skip("only SQLite has one write lock")
+    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "timeout", 0.2)
+    page = desk(lone_rater())
+    with closing(sqlite3.connect(connection.settings_dict["NAME"])) as importer:
+        importer.execute("BEGIN IMMEDIATE")
+        with page.expect_response(lambda reply: reply.status == 503 and "/draft/" not in reply.url):
+            press(page, "1 3 Enter")
+        state(page, "offline")
+        assert not Rating.objects.exists()
     done(page, 1)
     assert Rating.objects.get().answers == default_answers("yes", 3)
 
