@@ -124,14 +124,9 @@ def drift(report: Report, label: str, adoption: Outcome, old: str) -> Drift:
         for pair in (pair for pair in now.judge_pairs if set(pair.judges) == {label, old}):
             change.same_answer = pair.percent
             change.kappa_change = (
-                pair.kappa_difference if pair.judges[0] == label else negated(pair.kappa_difference)
+                pair.kappa_difference if pair.judges[0] == label else pair.kappa_difference.taken_from(0)
             )
     return Drift(adoption.validation.number, bool(old), changes)
-
-
-def negated(estimate: Estimate) -> Estimate:
-    value, low, high = (x and -x for x in (estimate.value, estimate.high, estimate.low))
-    return replace(estimate, value=value, low=low, high=high)
 
 
 def alone(report: Report, label: str) -> Report:

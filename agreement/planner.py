@@ -25,12 +25,21 @@ class Need(Result, frozen=True, kw_only=True):
     """One criterion's need. The `basis` of `more_items` is one of:
 
     - `assumed`, `judges`, `ratings`: a rule of thumb, with the prevalence taken from there.
-    - `margin`: the judge's own figures so far. `decided`: it needs nothing.
+    - `margin`: the judge's own figures so far. `adopted`: it needs nothing.
+    - `rejected`: nor does any other criterion, since one rejection decides.
     - `too_close`, `raters_disagree`, `low_coverage`: more items would not settle it, and it is None.
     """
 
     basis: Literal[
-        "assumed", "judges", "ratings", "margin", "decided", "too_close", "raters_disagree", "low_coverage"
+        "assumed",
+        "judges",
+        "ratings",
+        "margin",
+        "adopted",
+        "rejected",
+        "too_close",
+        "raters_disagree",
+        "low_coverage",
     ]
     more_items: int | None
     prevalence: float | None = None
@@ -70,6 +79,8 @@ def plan(
     }
     known = [need.more_items for need in needs.values() if need.more_items is not None]
     more = max(known) if any(known) or len(known) == len(needs) else None
+    if any(need.basis == "rejected" for need in needs.values()):
+        more = 0
     timed = progress.seconds[~np.isnan(progress.seconds)]
     measured = seconds is None and len(timed) >= 10
     seconds = float(timed.mean()) if measured else seconds or ASSUMED_SECONDS
@@ -102,7 +113,7 @@ def _need(scope: Scope, judge: int | None, prevalence: float | None) -> Need:
             return Need(basis="margin" if found.more_items else "too_close", more_items=found.more_items)
         case "too_few_items" | "too_few_critical":
             return _rule_of_thumb(scope, prevalence)
-    return Need(basis="decided", more_items=0)
+    return Need(basis="adopted" if found.decision == "adopt" else "rejected", more_items=0)
 
 
 def _rule_of_thumb(scope: Scope, prevalence: float | None) -> Need:

@@ -153,9 +153,16 @@ def request_decision(validation: Validation, user: User | None) -> Job | None:
 
 
 def split_uses(study: Study, *, sample: str | None = None) -> Counter[str]:
-    """How many decisions, on any judge, each split has served. Items with no split count by `sample`."""
+    """How many decisions, on any judge, each split has served.
+
+    Items with no split are counted only for a `sample`. The whole study, "", shares items with every sample.
+    """
     rows = Outcome.objects.filter(validation__study=study).values_list("uses", "validation__sample")
-    return Counter(split for uses, used in rows for split in uses if split or used == sample)
+
+    def overlaps(used: str) -> bool:
+        return sample is not None and (used == sample or "" in (used, sample))
+
+    return Counter(split for uses, used in rows for split in uses if split or overlaps(used))
 
 
 def approve(validation: Validation, user: User) -> Approval:

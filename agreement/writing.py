@@ -20,7 +20,7 @@ from agreement.rendering.outline import outline
 from agreement.rendering.record import record_document, with_records
 from agreement.rendering.topic import topics_of
 from agreement.report.drill import Cell, items_behind
-from agreement.report.schema import Report
+from agreement.report.schema import Report, write_json
 from agreement.tables import Tables
 from agreement.validations import as_json, validations_of
 from annotation.models import Study
@@ -76,10 +76,6 @@ def write_document(document: Document, form: str) -> bytes:
     return {"html": write_html, "md": write_markdown}[form](document)
 
 
-def write_json(value: Any) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
-
-
 def without_origins(case: Case) -> dict[str, Any]:
     plain = msgspec.to_builtins(case)
     for record in (plain["item"], *plain["ratings"], *plain["verdicts"]):
@@ -108,7 +104,7 @@ def write_report(
     """`form` is one of `reports.FORMS`. With an appendix, the report is a full one."""
     if form == "json":
         if appendix is None:
-            return write_json(report.pseudonymized())
+            return report.pseudonymized().to_json()
         items = [without_origins(appendix.cases[key]) for key in sorted(appendix.cases)]
         return write_json(msgspec.to_builtins(report) | {"items": items})
     document = whole_document(report if appendix else report.pseudonymized(_("Rater {}")), spec, study)

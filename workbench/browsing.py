@@ -65,7 +65,9 @@ def narrowed(study: Study, wanted: Filter) -> ItemQuerySet:
     conditions = (
         (wanted.model, Q(model=wanted.model) | Q(model_b=wanted.model)),
         (wanted.split, Q(task__split=wanted.split)),
-        (wanted.state, Q(purpose=wanted.state) if wanted.state in EXERCISES else Q(state=wanted.state)),
+        (wanted.state in Item.State.values, Q(state=wanted.state)),
+        (wanted.state in EXERCISES, Q(purpose=wanted.state)),
+        (wanted.state == "failed", ~Q(failure="")),
         (wanted.state == Item.State.OPEN, Q(queued=True, failure="") & ~Q(purpose__in=EXERCISES)),
         (wanted.rater, Exists(ratings.filter(rater__name=wanted.rater))),
         (wanted.flagged, Exists(ratings.filter(flagged=True))),

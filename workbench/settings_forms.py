@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import msgspec
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 from msgspec.structs import asdict
 
+from agreement.thresholds import threshold_fields
 from annotation.families import family_of
 from annotation.models import Study
-from annotation.rubric.spec import Thresholds
 from judging.loading import judges_of
 
 
@@ -60,35 +59,10 @@ class RulesForm(SettingsForm):
         return given | {"arbitration": arbitration}
 
 
-THRESHOLDS = {
-    "kappa_ratio": _("Share of the raters’ kappa that a judge must reach"),
-    "scale_kappa_ratio": _("The same, on a scale"),
-    "recall_ratio": _("Share of a rater’s recall of defects that a judge must reach"),
-    "min_human_kappa": _("Lowest kappa between raters that allows a decision"),
-    "min_clusters": _("Fewest independent tasks or scenarios"),
-    "min_critical": _("Fewest defects found by the raters"),
-    "min_critical_clusters": _("Fewest tasks or scenarios with a defect"),
-    "min_coverage": _("Lowest share of rated items with a usable verdict"),
-    "favoritism_margin": _("Smallest favoritism that counts, as a share of the scale"),
-    "alt_test_epsilon": _("The alt-test’s allowance for a judge’s lower cost (ε)"),
-}
-
-
 class ThresholdsForm(SettingsForm):
-    """A field for each threshold, with the type and bounds that `Thresholds` declares."""
-
     def __init__(self, study: Study, data: QueryDict | None) -> None:
         super().__init__(study, data)
-        self.initial = asdict(study.spec.thresholds)
-        declared: Any = msgspec.inspect.type_info(Thresholds)
-        for field in declared.fields:
-            kind = forms.IntegerField if isinstance(field.type, msgspec.inspect.IntType) else forms.FloatField
-            self.fields[field.name] = kind(
-                label=THRESHOLDS[field.name],
-                min_value=field.type.ge,
-                max_value=field.type.le or 10**6,
-                help_text=_("Default: %(value)s") % {"value": field.default},
-            )
+        self.fields |= threshold_fields(study.spec.thresholds)
 
     def changes(self) -> dict[str, Any]:
         return {"thresholds": self.cleaned_data}

@@ -118,7 +118,6 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
         (apart, _("Pairs with no scored task in common cannot be compared: %(n)s.") % {"n": count(len(apart))}),
         (
             board.basis == "judge_only"
-            and board.kind != "preference"
             and any((row.judge_only.coverage or 1) < 1 - MAX_MISSING for row in rows),
             _("Where many verdicts are missing, a lead counts only if it would hold whatever they were."),
         ),

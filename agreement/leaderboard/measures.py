@@ -41,6 +41,8 @@ class Scores(NamedTuple):
     weight: Floats
     # For people's scores: `Selection.chance`.
     chance: Floats | None = None
+    # For a judge's scores of pairs: it was asked about the unit's task, whether or not it answered.
+    asked: Mask | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Measure:
     kind: str
     criteria: tuple[str, ...]
     share: bool
+    # No score lies outside the range of these.
+    points: tuple[float, ...]
     higher_is_better: bool
     units: Units
     human: Scores
@@ -102,20 +106,26 @@ def _plain(tables: Tables, selection: Selection, criterion: Criterion) -> Measur
         weight = np.where(np.isnan(value), 0, selection.weight[rows] if source is None else 1)
         if pairs:
             value, weight = np.concatenate([value, 1 - value]), np.tile(weight, 2)
-        return Scores(
-            value, value, weight, np.tile(selection.chance[rows], 1 + pairs) if source is None else None
-        )
+        if source is None:
+            return Scores(value, value, weight, np.tile(selection.chance[rows], 1 + pairs))
+        return Scores(value, value, weight, asked=_tasks_asked(tables, source)[units.task] if pairs else None)
 
     return Measure(
         key=criterion.key,
         kind=criterion.kind,
         criteria=(criterion.key,),
         share=not isinstance(criterion, Scale),
+        points=tuple(labels.points.tolist()),
         higher_is_better=_rises(labels),
         units=units,
         human=scores(None),
         judges=tuple(scores(judge) for judge in range(len(tables.judges))),
     )
+
+
+def _tasks_asked(tables: Tables, judge: int) -> Mask:
+    called = np.concatenate(list(tables.judges[judge].statuses.values()))
+    return np.bincount(tables.items.task[called], minlength=len(tables.items)) > 0
 
 
 def _rises(labels: Labels) -> bool:
@@ -149,6 +159,7 @@ def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
         kind=score.kind,
         criteria=criteria,
         share=not isinstance(score, Mean),
+        points=tuple(first.points.tolist()) if isinstance(score, Mean) else (0, 1),
         higher_is_better=not isinstance(score, Mean) or _rises(first),
         units=units,
         human=scores(None),

@@ -61,7 +61,7 @@ class Field:
             share=self.measure.share,
             empty="no_ratings" if scores is self.measure.human else "no_verdicts",
             chance=None if scores.chance is None else scores.chance[rows],
-        )
+        ).within(self.measure.points)
 
     def estimate(self, rows: Ints, basis: Basis, *, at_best: bool = False) -> Estimate:
         scores, units = self.source(basis), self.measure.units
@@ -82,7 +82,7 @@ class Field:
             units.cluster[rows],
             scores.weight[rows],
             share=self.measure.share,
-        )
+        ).within(self.measure.points)
 
     @cached_property
     def common_tasks(self) -> Mask:
@@ -173,8 +173,22 @@ def _p_at_worst(field: Field, higher: tuple[ByTask, Ints], lower: tuple[ByTask, 
     )
     first = (1 - a.missing[in_a]) * a.side.score[in_a] + a.missing[in_a] * worst
     second = (1 - b.missing[in_b]) * (b.at_best or b.side).score[in_b] + b.missing[in_b] * best
-    least = mean_score(first - second, a.cluster[in_a], share=False)
+    return _p_of_lead(first - second, a.cluster[in_a])
+
+
+def _p_of_lead(lead: Floats, cluster: Ints) -> float:
+    least = mean_score(lead, cluster, share=False)
     return (difference_p(least) or 0) if (least.value or 0) > 0 else 1.0
+
+
+def _p_of_wins_at_worst(field: Field, rows: Ints, *, ahead: bool) -> float:
+    """The same for pairs: each that the judge was asked about, and did not answer, is the leader's loss."""
+    assert field.judge and field.judge.asked is not None
+    rows = rows[field.judge.asked[rows]]
+    wins = field.judge.value[rows] if ahead else 1 - field.judge.value[rows]
+    if np.isnan(wins).mean() <= MAX_MISSING:
+        return 0.0
+    return _p_of_lead(2 * np.nan_to_num(wins) - 1, field.measure.units.cluster[rows])
 
 
 def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:
@@ -188,6 +202,8 @@ def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:
     lead = replace(wins, value=value, low=low, high=high, se=wins.se and 2 * wins.se)
     # A share keeps its interval where it has no spread.
     p = difference_p(replace(lead, reason="no_spread") if low is not None and (lead.se or 0) < 1e-9 else lead)
+    if p is not None and basis == "judge_only":
+        p = max(p, _p_of_wins_at_worst(field, rows, ahead=(value or 0) > 0))
     tasks = len(np.unique(units.task[rows]))
     return Comparison(models=(a, b), tasks=tasks, difference=lead, win_rate=wins, p_value=p, better=None)
 
@@ -215,19 +231,14 @@ def leads(comparisons: list[Comparison]) -> dict[str, float]:
 
 def in_order(comparisons: list[Comparison], places: dict[str, int]) -> list[Comparison]:
     """As the board's rows are, with the higher-placed model first in each pair."""
-
-    def mirrored(found: Estimate, around: float) -> Estimate:
-        value, low, high = (None if x is None else around - x for x in (found.value, found.high, found.low))
-        return replace(found, value=value, low=low, high=high)
-
     turned = [
         pair
         if places[pair.models[0]] < places[pair.models[1]]
         else replace(
             pair,
             models=pair.models[::-1],
-            difference=mirrored(pair.difference, 0),
-            win_rate=pair.win_rate and mirrored(pair.win_rate, 1),
+            difference=pair.difference.taken_from(0),
+            win_rate=pair.win_rate and pair.win_rate.taken_from(1),
         )
         for pair in comparisons
     ]

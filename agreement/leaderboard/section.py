@@ -17,7 +17,7 @@ from agreement.leaderboard.explaining import (
 from agreement.leaderboard.schema import Basis, Board, Figure, Leaderboard, Participant, Row
 from agreement.rendering.document import Block, Cell, Chart, Link, Point, Section, Table, Text, Unit
 from agreement.rendering.numbers import NOTHING, count, figure, interval, number, p_cell, show
-from agreement.rendering.topic import named
+from agreement.rendering.topic import failures, named
 from agreement.report.schema import Report
 from annotation.rubric.scores import Score, all_scores
 from annotation.rubric.spec import StudySpec
@@ -137,7 +137,7 @@ def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> T
             for row in rows
         ]
     if any(people[row.model].failed for row in rows):
-        columns[_("Failed generations")] = [number(people[row.model].failed) for row in rows]
+        columns[_("Failed generations")] = [failures(row.model, people[row.model].failed) for row in rows]
     shown = [cell.estimate for cell in scores(board.basis) if cell.estimate]
     span = (0, 1) if board.share else spec.criterion(board.criteria[0]).points or ()
     chart = Chart([Point(e.value, e.low, e.high) for e in shown], unit, (basis_name(board.basis),), span)
@@ -243,7 +243,7 @@ def participation_section(leaderboard: Leaderboard) -> Section:
         _("Generations"): [number(one.generations) for one in people.values()],
     }
     if any(one.failed for one in people.values()):
-        columns[_("Failed generations")] = [number(one.failed) for one in people.values()]
+        columns[_("Failed generations")] = [failures(name, one.failed) for name, one in people.items()]
     if any(one.cost for one in people.values()):
         columns[_("Cost of a generation")] = [
             _amount(one.cost.value if one.cost else None) for one in people.values()

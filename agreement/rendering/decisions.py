@@ -49,6 +49,8 @@ def headline(report: Report) -> str:
 def findings(report: Report) -> str:
     if not report.counts.rated and report.judges:
         return _("There are no ratings to check a judge against, so any scores are the judges’ alone.")
+    if report.counts.sealed and not report.counts.items:
+        return _("Every item is in a sealed split, so no result is shown.")
     if not report.counts.rated:
         return _("There are no ratings or verdicts to report on.")
     if not report.judges:
@@ -210,8 +212,11 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
 
 def doubt_of_rejection(topic: Topic, label: str) -> tuple[str, Text] | None:
     """The rule rejects before it asks about the ratings. If they are at fault, mending the judge is no use."""
-    human, least = topic.figures.judges[label].human_kappa, topic.report.thresholds.min_human_kappa
-    if (human.high if human.high is not None else human.value or 0) < least:
+    judge, least = topic.figures.judges[label], topic.report.thresholds.min_human_kappa
+    human, recall = judge.human_kappa, judge.human_critical_recall
+    # Where nearly everything is a defect, kappa is low although the raters confirm each other's defects.
+    confirmed = judge.reason == "misses_critical" and recall is not None and (recall.low or 0) > 0.5
+    if (human.high if human.high is not None else human.value or 0) < least and not confirmed:
         doubt = _(
             "But the raters also agree too little with each other (%(human)s), so the fault may be theirs."
         )
@@ -284,7 +289,7 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
         )
         if topic.figures.raters.percent.clusters >= least:
             return reason % words, low_coverage(topic, label)[1]
-        step = _("Have more tasks rated. More responses to the same tasks will not do.")
+        step = _("Have more independent tasks rated. More of the same tasks or scenarios will not do.")
         return reason % words, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
     if judge.human_kappa.value is None:
         reason = _(

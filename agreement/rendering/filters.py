@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from django.utils.translation import gettext as _
 
+from agreement.rendering.cases import status_name
 from annotation.rubric.kinds import Criterion
 
 
@@ -19,6 +20,7 @@ def filter_words(criterion: Criterion, cell: Mapping[str, str]) -> list[str]:
     if "other_rater" in cell or "other_judge" in cell:
         differs = _("the two differ")
     only = {
+        "paired": _("two or more raters answered"),
         "split": _("the raters differ"),
         "no_majority": _("the raters have no majority"),
         "differs": differs,
@@ -37,9 +39,12 @@ def filter_words(criterion: Criterion, cell: Mapping[str, str]) -> list[str]:
         "other_rater": _("rater: %s"),
         "model": _("model: %s"),
         "model_family": _("models’ family: %s"),
+        "vote": _("a rater answered: %s"),
+        "status": _("call: %s"),
         "label": label,
         "verdict": _("verdict: %s"),
     }
-    values = dict(cell) | {name: answers.get(cell[name], "") for name in ("label", "verdict") if name in cell}
+    values = dict(cell) | {name: answers.get(cell.get(name, ""), "") for name in ("vote", "label", "verdict")}
+    values["status"] = status_name(cell.get("status", ""))
     words = [phrase % (values[name] or _("unknown")) for name, phrase in phrases.items() if name in cell]
     return words + ([only[cell["only"]]] if cell.get("only") in only else [])

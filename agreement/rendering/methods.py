@@ -3,26 +3,13 @@
 from dataclasses import replace
 
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from agreement.rendering.document import Cell, Section, Table, Text
 from agreement.rendering.numbers import count, exact, inline, number, stated
 from agreement.rendering.topic import Topic, rater_count
 from agreement.report.schema import Report
+from agreement.thresholds import THRESHOLDS
 from annotation.rubric.spec import Thresholds
-
-THRESHOLDS = {
-    "kappa_ratio": gettext_lazy("Share of the raters’ kappa that a judge must reach"),
-    "scale_kappa_ratio": gettext_lazy("The same, on a scale"),
-    "recall_ratio": gettext_lazy("Share of the raters’ recall of defects that a judge must reach"),
-    "min_human_kappa": gettext_lazy("Least kappa between raters"),
-    "min_clusters": gettext_lazy("Fewest clusters"),
-    "min_critical": gettext_lazy("Fewest defects"),
-    "min_critical_clusters": gettext_lazy("Fewest clusters with a defect"),
-    "min_coverage": gettext_lazy("Least share of usable verdicts"),
-    "favoritism_margin": gettext_lazy("Favoritism that matters, as a share of the scale"),
-    "alt_test_epsilon": gettext_lazy("The alt-test’s ε"),
-}
 
 
 def thresholds_table(thresholds: Thresholds) -> Table:

@@ -63,6 +63,8 @@ def scope(report: Report) -> str:
     counts, cut, raters, judges = report.counts, report.cut, rater_count(report), len(report.judges)
     part = cut_words(cut.split, cut.tag, cut.model, cut.sample, sealed=counts.sealed > 0)
     items = ngettext("%(rated)s of %(n)s item rated", "%(rated)s of %(n)s items rated", counts.items)
+    if partly := counts.rated - counts.fully_rated:
+        items += ", " + _("%(n)s of them in part") % {"n": count(partly)}
     facts = (
         part[0].upper() + part[1:],
         items % {"rated": count(counts.rated), "n": count(counts.items)},
@@ -84,6 +86,9 @@ def caveats(report: Report) -> list[Text]:
             "Unless a judge runs tests or matches fields, have two or more raters answer a sample to check it."
         )
         found.append(Text(sentence, "quiet", {"page": "leaderboard"}, _("See the models’ scores")))
+    elif counts.sealed and not counts.items:
+        sentence = _("Figures appear once the split is opened.")
+        found.append(Text(sentence, "quiet", {"page": "splits"}, _("Open a sealed split")))
     elif not counts.rated:
         sentence = _("Figures appear as soon as raters answer or a judge runs.")
         found.append(Text(sentence, "quiet", {"page": "people"}, _("Invite raters")))
@@ -108,6 +113,12 @@ def caveats(report: Report) -> list[Text]:
         found.append(
             Text(_("Some decisions rest on fewer than 20 independent tasks, so they are less sure."), "warn")
         )
+    if any(judge.against_single and judge.decision != "inconclusive" for judge in judged):
+        sentence = _(
+            "Most items have only one rating, and decisions rest on the others. "
+            "They hold for all the items only if those others were chosen by chance."
+        )
+        found.append(Text(sentence, "warn"))
     if counts.unblinded:
         sentence = _("Ratings and rulings by people who could see model names: %(n)s.")
         found.append(Text(sentence % {"n": count(counts.unblinded)}, "warn"))
@@ -157,10 +168,12 @@ def criterion_section(topic: Topic, *, scores: bool) -> list[Section]:
 def calls_section(report: Report) -> list[Section]:
     """How each judge's calls ended, unless they all gave a verdict."""
     statuses = sorted({status for judge in report.judges.values() for status in judge.statuses} - {"ok"})
-    rows = [
-        [Cell(label), *(number(judge.statuses.get(status, 0)) for status in ("ok", *statuses))]
-        for label, judge in report.judges.items()
-    ]
+
+    def calls(label: str, status: str) -> Cell:
+        link = {"criterion": next(iter(report.criteria)), "judge": label, "status": status}
+        return number(report.judges[label].statuses.get(status, 0), link=link)
+
+    rows = [[Cell(label), *(calls(label, status) for status in ("ok", *statuses))] for label in report.judges]
     note = _("A call that gave no verdict is never counted as a wrong answer. It lowers the judge’s coverage.")
     title = _("Calls without a verdict")
     table = Table(title, [_("Judge"), *map(status_name, ("ok", *statuses))], rows, note)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from django.utils.translation import gettext as _
 
-from agreement.rendering.document import Block, Cell, Section, Table, Text
+from agreement.rendering.document import Block, Cell, Link, Section, Table, Text
 from agreement.rendering.numbers import count, figure, inline, number, show
 from agreement.rendering.topic import Topic
 from agreement.report.schema import RaterPair
@@ -51,16 +51,16 @@ def cautions(topic: Topic) -> list[Block]:
 
 
 def coefficients(topic: Topic) -> Table:
-    raters, split = topic.figures.raters, topic.link(only="split")
+    raters, split, paired = topic.figures.raters, topic.link(only="split"), topic.link(only="paired")
     head = ["", _("Krippendorff’s alpha"), _("Fleiss’s kappa")]
     head += [_("Gwet’s AC2") if topic.criterion.ordered else _("Gwet’s AC1"), _("Same answer")]
     row = [Cell(_("All raters")), *(figure(e, link=split) for e in (raters.alpha, raters.fleiss, raters.gwet))]
-    row += [figure(raters.percent, "share", split), number(raters.percent.n, link=topic.link())]
+    row += [figure(raters.percent, "share", split), number(raters.percent.n, link=paired)]
     note = _("Alpha is the one to quote. Gwet’s coefficient runs high when one answer is common.")
     return Table(
         _("Agreement between raters"),
         [*head, topic.units, _("Clusters")],
-        [[*row, number(raters.percent.clusters)]],
+        [[*row, number(raters.percent.clusters, link=paired)]],
         note,
     )
 
@@ -86,15 +86,20 @@ def each_rater(topic: Topic) -> Table:
 def rater_pairs(topic: Topic) -> Table:
     names, pairs = list(topic.figures.raters.each), topic.figures.raters.pairs
 
+    def shared(pair: RaterPair) -> Link:
+        return topic.link(rater=pair.raters[0], other_rater=pair.raters[1])
+
     def cell(pair: RaterPair) -> Cell:
-        a, b = pair.raters
-        shown = figure(pair.kappa, link=topic.link(rater=a, other_rater=b, only="differs"))
+        shown = figure(pair.kappa, link=shared(pair) | {"only": "differs"})
         return replace(shown, shade=pair.kappa.value or 0)
 
     if len(names) > MATRIX_RATERS:
         measured = [pair for pair in pairs if pair.kappa.value is not None]
         measured.sort(key=lambda pair: (pair.kappa.low is None, pair.kappa.value))
-        rows = [[Cell(" / ".join(p.raters)), cell(p), number(p.kappa.n)] for p in measured[:LISTED_PAIRS]]
+        rows = [
+            [Cell(" / ".join(p.raters)), cell(p), number(p.kappa.n, link=shared(p))]
+            for p in measured[:LISTED_PAIRS]
+        ]
         note = _("Pairs with enough in common for an interval come first. The JSON report has every pair.")
         return Table(_("The pairs that agree least"), [_("Raters"), _("Kappa"), topic.units], rows, note)
     cells = {frozenset(pair.raters): cell(pair) for pair in pairs if pair.kappa.n}
@@ -114,7 +119,11 @@ def answers_given(topic: Topic) -> Table:
     raters = topic.figures.raters
     given = zip(topic.figures.options, topic.labels, raters.label_counts, raters.majority_counts, strict=True)
     rows = [
-        [Cell(label), number(votes), number(majorities, link=topic.link(against="majority", label=option))]
+        [
+            Cell(label),
+            number(votes, link=topic.link(vote=option)),
+            number(majorities, link=topic.link(against="majority", label=option)),
+        ]
         for option, label, votes, majorities in given
     ]
     rows.append(

@@ -1,6 +1,6 @@
 """A validation's record, worded."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 import msgspec
@@ -21,7 +21,8 @@ from annotation.rubric.spec import StudySpec, Thresholds, parse_spec
 def signed(step: Record | None) -> str:
     if step is None:
         return _("not yet")
-    return f"{step.at:%Y-%m-%d %H:%M} UTC, {step.by or _('from the command line')}"
+    by = step.by or _("from the command line")
+    return f"{step.at:%Y-%m-%d %H:%M} UTC, {by}"
 
 
 def uses_sentence(split: str, use: int) -> str:
@@ -30,8 +31,11 @@ def uses_sentence(split: str, use: int) -> str:
     return _("This was decision number %(n)s on these items.") % {"n": use}
 
 
-def part_words(validation: Validation, sealed_splits: Collection[str]) -> str:
-    return cut_words(split=validation.split, sample=validation.sample, sealed=bool(sealed_splits))
+def part_words(validation: Validation) -> str:
+    """What was sealed when it was decided stays out of it, even once it is opened."""
+    outcome = getattr(validation, "outcome", None)
+    sealed = Report.from_json(outcome.report).counts.sealed if outcome else validation.study.spec.sealed_splits
+    return cut_words(split=validation.split, sample=validation.sample, sealed=bool(sealed))
 
 
 def record_section(validation: Validation, spec: StudySpec) -> Section:
@@ -42,7 +46,7 @@ def record_section(validation: Validation, spec: StudySpec) -> Section:
             _("Judge"),
             _("%(judge)s, version %(version)s") % {"judge": validation.judge, "version": validation.version},
         ),
-        (_("Items"), part_words(validation, spec.sealed_splits)),
+        (_("Items"), part_words(validation)),
         (_("Required criteria"), ", ".join(names.get(key, key) for key in validation.criteria)),
         (_("Frozen"), signed(validation)),
         (_("Decided"), signed(outcome)),
@@ -99,7 +103,7 @@ def record_document(outcome: Outcome) -> Document:
     validation, spec, report = (
         outcome.validation,
         parse_spec(outcome.settings),
-        Report.from_json(outcome.report),
+        Report.from_json(outcome.report).pseudonymized(_("Rater {}")),
     )
     standing = _("On record as validation %(n)s, decided %(when)s.") % {
         "n": validation.number,
@@ -133,7 +137,7 @@ def on_record(report: Report, validations: Iterable[Validation]) -> dict[str, Te
         label = labels.get((v.judge, v.version))
         if label is None or label in found or not hasattr(v, "outcome"):
             continue
-        decision, part = v.outcome.decision, part_words(v, parse_spec(v.outcome.settings).sealed_splits)
+        decision, part = v.outcome.decision, part_words(v)
         words, tone = {"judge": label, "decision": DECISIONS[decision], "part": part}, TONES[decision]
         sentence = _("On record for %(judge)s: %(decision)s (%(part)s).") % words
         if (v.criteria, msgspec.convert(v.thresholds, Thresholds)) != (

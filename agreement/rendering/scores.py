@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table
 from agreement.rendering.numbers import count, exact, figure, number
-from agreement.rendering.topic import Topic, family_name, scale_words
+from agreement.rendering.topic import Topic, failures, family_name, scale_words
 from agreement.report.schema import ModelReport
 
 
@@ -36,7 +36,7 @@ def progress_cells(topic: Topic, name: str, model: ModelReport) -> list[Cell]:
         number(model.coverage, "share", topic.link(model=name) if model.rated else None, of),
         number(model.not_final, link=topic.link(model=name, only="not_final")),
     ]
-    return cells + [number(model.failed)] * any(m.failed for m in shown_models(topic).values())
+    return cells + [failures(name, model.failed)] * any(m.failed for m in shown_models(topic).values())
 
 
 def progress_head(topic: Topic) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Cell, Link, Unit
-from agreement.rendering.numbers import exact
+from agreement.rendering.numbers import exact, number
 from agreement.report.schema import CriterionReport, Report
 from annotation.rubric.kinds import Checklist, Criterion, Scale
 from annotation.rubric.spec import StudySpec
@@ -73,6 +73,11 @@ def scale_words(scale: Criterion) -> str:
 
 def family_name(family: str | None) -> str:
     return family or _("family unknown")
+
+
+def failures(model: str, n: int) -> Cell:
+    """A failed generation has no labels to show, so it leads to the list of items."""
+    return number(n, link={"page": "items", "model": model, "state": "failed"})
 
 
 def named(name: str, family: str | None) -> Cell:

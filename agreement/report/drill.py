@@ -17,6 +17,7 @@ class Cell(Struct, frozen=True, kw_only=True):
     """Filters on a criterion's units, all of which must hold. An empty one does not filter.
 
     `only` is one of:
+    - `paired`: two raters or more answered.
     - `split`: the raters are not unanimous.
     - `no_majority`: they are two or more, and have none.
     - `not_final`: rated, with no final label yet.
@@ -36,6 +37,9 @@ class Cell(Struct, frozen=True, kw_only=True):
     label: str = ""
     verdict: str = ""
     against: str = "majority"
+    # An option that some rater gave; and how one of the judge's calls ended.
+    vote: str = ""
+    status: str = ""
     rater: str = ""
     other_rater: str = ""
     model: str = ""
@@ -75,7 +79,11 @@ def _compare(scope: Scope, cell: Cell) -> tuple[Mask, Floats]:
     if cell.rater:
         first = _answers_of(scope, cell.rater)
         second = _answers_of(scope, cell.other_rater) if cell.other_rater else labels.counts - first
-        units &= first.any(axis=1) & second.any(axis=1)
+        units &= first.any(axis=1) & (second.any(axis=1) | (not cell.other_rater))
+    elif cell.status:
+        calls = tables.judges[tables.judge(cell.judge)].statuses
+        _place(cell.status, list(calls))
+        units = scope.selection.inside[labels.item] & np.isin(labels.item, calls[cell.status])
     elif cell.only in ("judged", "unjudged"):
         judge = tables.judge(cell.judge)
         first, units = scope.shares[judge], scope.responses & (scope.judged[judge] == (cell.only == "judged"))
@@ -95,6 +103,8 @@ def _compare(scope: Scope, cell: Cell) -> tuple[Mask, Floats]:
     elif cell.judge_family:
         members = [scope.judged[judge] for judge in scope.members(cell.judge_family)]
         units = scope.paired & np.logical_or.reduce(members, initial=False)
+    if cell.vote:
+        units &= labels.counts[:, _place(cell.vote, options)] > 0
     if cell.label:
         units &= label == _place(cell.label, options)
     return units, row_dots(first @ labels.distance, second)
@@ -121,6 +131,8 @@ def _only(scope: Scope, cell: Cell, apart: Floats) -> Mask | bool:
     match cell.only:
         case "" | "compared" | "judged" | "unjudged":
             return True
+        case "paired":
+            return scope.paired
         case "split":
             return scope.split
         case "no_majority":

@@ -63,10 +63,10 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
     """The human, corrected and judge-only scores."""
     if scope.labels.criterion.points is None or not len(scope.sides.unit):
         return (Estimate(reason="no_scores"),) * 3
-    share = not scope.labels.criterion.ordered
+    share, points = not scope.labels.criterion.ordered, scope.labels.criterion.points
     y, cluster, weight = sides.score(human), scope.cluster[sides.unit], scope.weight[sides.unit]
     chance = scope.selection.chance[scope.labels.item[sides.unit]]
-    human_score = mean_score(y, cluster, weight, share=share, chance=chance)
+    human_score = mean_score(y, cluster, weight, share=share, chance=chance).within(points)
     if verdict is None:
         return human_score, Estimate(reason="no_judge"), Estimate(reason="no_judge")
     f = sides.score(verdict)
@@ -74,7 +74,8 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
     corrected = corrected_score(y[framed], f[framed], cluster[framed], weight[framed], share=share)
     if not scope.selection.correctable and human_score.n:
         corrected = Estimate(n=human_score.n, reason="unknown_selection")
-    return human_score, corrected, mean_score(f, cluster, share=share, empty="no_verdicts")
+    judge_only = mean_score(f, cluster, share=share, empty="no_verdicts")
+    return human_score, corrected.within(points), judge_only.within(points)
 
 
 def _label_shares(scope: Scope, rated: Sides) -> list[float] | None:

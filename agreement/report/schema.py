@@ -26,6 +26,10 @@ from annotation.rubric.spec import Thresholds
 Caution = Literal["one_label", "lone_dissent", "rare_label"]
 
 
+def write_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
 class RaterPair(Result, frozen=True, kw_only=True):
     raters: tuple[str, str]
     kappa: Estimate
@@ -210,7 +214,7 @@ class Report(Result, frozen=True, kw_only=True):
     leaderboard: Leaderboard
 
     def to_json(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self))
+        return write_json(self)
 
     @classmethod
     def from_json(cls, encoded: bytes | str) -> "Report":

@@ -1,8 +1,10 @@
 """What the statistics return. These structs are also the leaves of the JSON report."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 # Why a value is null.
 NoValue = Literal[
@@ -62,6 +64,18 @@ class Estimate(Result, frozen=True, kw_only=True):
     clusters: int = 0
     df: int = 0
     rough: bool = False
+
+    def within(self, points: Sequence[float]) -> "Estimate":
+        """With its interval cut at the ends of a scale, beyond which no mean can lie."""
+        if self.value is None or self.low is None or self.high is None:
+            return self
+        least, most = min(*points, self.value), max(*points, self.value)
+        return replace(self, low=max(self.low, least), high=min(self.high, most))
+
+    def taken_from(self, whole: float) -> "Estimate":
+        """`whole` less this figure: the same comparison, seen from the other side."""
+        value, low, high = (None if x is None else whole - x for x in (self.value, self.high, self.low))
+        return replace(self, value=value, low=low, high=high)
 
 
 class LabelScores(Result, frozen=True, kw_only=True):

@@ -16,7 +16,7 @@ from agreement.keeping import kept
 from agreement.rendering.cases import case_section, cases_of
 from agreement.rendering.document import Link
 from agreement.rendering.filters import filter_words
-from agreement.rendering.html import blocks_html, document_html
+from agreement.rendering.html import Href, blocks_html, document_html
 from agreement.reports import CUTS, FORMS, Behind, find_behind, given, item_ids, study_file, study_report
 from agreement.validations import validations_of
 from agreement.views.responses import attachment
@@ -45,6 +45,8 @@ def links(study: Study, cut: Mapping[str, str]) -> Callable[[Link], str]:
         page = query.pop("page", "report-items")
         if page == "validation":
             return reverse(page, args=[study.slug, query["number"]])
+        if page in ("leaderboard", "items"):
+            query = dict(cut) | query
         if page == "report-items":
             tag = {"tag": query.pop("tag")} if "tag" in query else {}
             query = dict(cut) | tag | {f"f-{name}": value for name, value in query.items()}
@@ -69,23 +71,30 @@ def cut_controls(report: "Report") -> list[tuple[str, str, list[str], str]]:
     return [control for control in controls if control[2]]
 
 
+def show_report(
+    request: HttpRequest, study: Study, template: str, worded: Callable[["Report", Href], dict[str, Any]]
+) -> HttpResponse:
+    """A page of the kept report, for the part that is asked for. `worded` is called once there is one."""
+    cut = cut_of(request)
+    try:
+        result = study_report(study, **cut)
+    except InputError as error:
+        return refused(request, study, error)
+    context = worded(result.value, links(study, cut)) if result.value else {}
+    return render(request, template, {"study": study, "kept": result, "cut": cut} | context)
+
+
 @require_safe
 @researcher_required
 def report_page(request: HttpRequest, study: Study) -> HttpResponse:
     from agreement.rendering.outline import outline
     from agreement.rendering.record import with_records
 
-    cut = cut_of(request)
-    try:
-        result = study_report(study, **cut)
-    except InputError as error:
-        return refused(request, study, error)
-    context: dict[str, Any] = {"study": study, "kept": result, "cut": cut}
-    if report := result.value:
+    def worded(report: "Report", href: Href) -> dict[str, Any]:
         document = with_records(outline(report, study.spec), report, validations_of(study))
-        body = document_html(document, links(study, cut))
-        context |= {"document": document, "body": body, "controls": cut_controls(report)}
-    return render(request, "report/report.html", context)
+        return {"document": document, "body": document_html(document, href), "controls": cut_controls(report)}
+
+    return show_report(request, study, "report/report.html", worded)
 
 
 @require_safe

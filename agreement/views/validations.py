@@ -12,6 +12,7 @@ from agreement.models import Outcome
 from agreement.rendering.html import blocks_html, document_html
 from agreement.reports import FORMS
 from agreement.samples import overview
+from agreement.thresholds import threshold_fields
 from agreement.validations import approve, freeze_validation, request_decision, split_uses, validations_of
 from agreement.views.choices import judge_choices, named_choices, offer
 from agreement.views.responses import attachment, back_to, job_of
@@ -37,27 +38,18 @@ class ValidationForm(forms.Form):
         self.initial["criteria"] = [key for key, _name in criteria]
 
 
-def thresholds_form(study: Study, data: Any) -> forms.Form:
-    """Their ranges are checked where the validation is frozen."""
-    from agreement.rendering.methods import THRESHOLDS
-
-    form = forms.Form(data)
-    for name, words in THRESHOLDS.items():
-        form.fields[name] = forms.FloatField(label=words, initial=getattr(study.spec.thresholds, name))
-    return form
-
-
 @require_http_methods(["GET", "HEAD", "POST"])
 @researcher_required
 def validations_page(request: HttpRequest, study: Study) -> HttpResponse:
     from agreement.rendering.decisions import decision_cell
-    from agreement.rendering.outline import cut_words
+    from agreement.rendering.record import part_words
 
     state, data = overview(study), request.POST if request.method == "POST" else None
     form = ValidationForm(
         study, state.value.splits if state.value else [], data, judge=request.GET.get("judge", "")
     )
-    limits = thresholds_form(study, data)
+    limits = forms.Form(data)
+    limits.fields |= threshold_fields(study.spec.thresholds)
     if state.value and "judge" in form.fields and form.is_valid() and limits.is_valid():
         try:
             choices = form.cleaned_data | {"thresholds": limits.cleaned_data}
@@ -67,11 +59,7 @@ def validations_page(request: HttpRequest, study: Study) -> HttpResponse:
         except InputError as error:
             form.add_error(None, forms.ValidationError(error.problems))
     rows = [
-        (
-            v,
-            cut_words(split=v.split, sample=v.sample),
-            hasattr(v, "outcome") and decision_cell(v.outcome.decision),
-        )
+        (v, part_words(v), hasattr(v, "outcome") and decision_cell(v.outcome.decision))
         for v in validations_of(study)
     ]
     context = {"study": study, "kept": state, "form": form, "limits": limits, "rows": rows}

@@ -7,6 +7,8 @@ from agreement.stats.results import Estimate
 from agreement.tables import tabulate
 from benchmarks.simulation import Design, Judge, Simulation
 from tests.agreement.grids import SCALE, grid
+from tests.agreement.studies import simulated
+from tests.factories import CRITERIA
 
 YES, NO = ["yes"] * 3, ["no"] * 3
 
@@ -34,7 +36,7 @@ def test_the_plan_follows_the_judges_and_then_the_ratings():
 
 
 @pytest.mark.parametrize(
-    ("design", "basis", "more"), [({}, "decided", 0), ({"rater_noise": 1.5}, "raters_disagree", None)]
+    ("design", "basis", "more"), [({}, "adopted", 0), ({"rater_noise": 1.5}, "raters_disagree", None)]
 )
 def test_no_more_items_are_asked_for_where_they_would_change_nothing(design, basis, more):
     study = Simulation(Design("binary", 200, judges={"j": Judge(0.2)}, **design), np.random.default_rng(0))
@@ -49,3 +51,9 @@ def test_adoption_waits_for_the_weaker_margin_and_rejection_for_the_stronger():
     # (1.96 + 0.84)² times the size, for a margin of one standard error.
     assert more_units(margins(0.1, 0.5)) == more_units(margins(-0.1, -0.01)) == 6849
     assert more_units(margins(0.001, 0.5)) is None
+
+
+def test_a_judge_rejected_on_one_criterion_needs_no_expert_hours_for_another():
+    found = plan(tabulate(simulated(criteria=CRITERIA[:2])), judge="lenient")
+    assert [need.more_items for need in found.criteria.values()] == [0, 150]
+    assert (found.more_items, found.expert_hours) == (0, 0)

@@ -27,10 +27,10 @@ from workbench.browsing import SEALED, Filter, Labeled, facets, find_items, labe
 PAGE = 50
 LISTED_CRITERIA = 3
 FILTERED_STATES = dict(Item.State.choices) | {p.value: p.label for p in (Purpose.PRACTICE, Purpose.GOLD)}
+FILTERED_STATES["failed"] = gettext_lazy("No response")
 STATES = FILTERED_STATES | {
     SEALED: gettext_lazy("Sealed"),
     "idle": gettext_lazy("Not chosen for rating"),
-    "failed": gettext_lazy("No response"),
 }
 STATUSES = dict(Status.choices)
 TONES = {"agreed": "good", "ruled": "good", "disputed": "warn", "failed": "bad"}

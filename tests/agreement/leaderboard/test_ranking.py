@@ -189,3 +189,20 @@ def test_win_rates_count_a_tie_as_half_whichever_side_a_model_is_on():
 @pytest.mark.parametrize("name", ["d2t-errors", "pandalm"])
 def test_a_real_studys_boards_repeat_its_report(real_data, name):
     assert_boards_repeat_the_report(build_report(tabulate(read_study(real_data / name))))
+
+
+@pytest.mark.parametrize(
+    ("wins", "refused", "unasked", "better"), [(24, 30, 0, None), (24, 0, 30, "x"), (60, 8, 0, "x")]
+)
+@pytest.mark.parametrize("first", "xy")
+def test_a_win_rate_has_to_hold_if_every_refused_pair_was_a_loss(wins, refused, unasked, better, first):
+    second, win, loss = ("y", "a", "b") if first == "x" else ("x", "b", "a")
+    outcomes = [win] * wins + [loss] * 4 + [None] * refused
+    items = [make_item(n, model=first, model_b=second, response_b="B") for n in range(len(outcomes) + unasked)]
+    verdicts = [
+        replace(make_verdict(item), answers={"better": o} if o else {}, status="ok" if o else "refused")
+        for item, o in zip(items, outcomes, strict=False)
+    ]
+    spec = make_spec(criteria=[{"key": "better", "kind": "preference"}])
+    board = build_report(tabulate(StudyData(spec, items, verdicts=verdicts))).leaderboard.boards["better"]
+    assert board.comparisons[0].better == better

@@ -5,6 +5,7 @@ from dataclasses import replace
 import msgspec
 import pytest
 from django.conf import settings
+from django.utils import translation
 
 from agreement.planner import plan
 from agreement.rendering.document import Section, Table
@@ -21,11 +22,12 @@ from agreement.selection import Cut
 from agreement.stats.results import Estimate
 from agreement.tables import tabulate
 from agreement.validations import decide, draft_validation
+from agreement.writing import write_record
 from annotation.files.reading import read_study
 from annotation.records import JudgeRecord, SampleRecord, StudyData
 from judging.field_match import Rules
 from judging.field_match_runs import run_field_match
-from tests.agreement.grids import grid
+from tests.agreement.grids import SCALE, grid
 from tests.agreement.studies import (
     RATERS,
     answer,
@@ -231,3 +233,59 @@ def test_the_planner_does_not_ask_for_new_items_while_a_sealed_split_holds_more(
 def test_a_workbook_keeps_the_second_figure_of_a_score_that_has_no_interval():
     cell = replace(figure(Estimate(value=0.25, reason="too_few_clusters"), "share"), text="25.0–100% ‡")
     assert remark(cell) == "25.0–100% ‡, too few clusters"
+
+
+@pytest.mark.parametrize(("usual", "odd", "bound"), [(5, 2, "high"), (1, 4, "low")])
+def test_a_mean_has_no_bound_beyond_its_scale(usual, odd, bound):
+    grades = [usual] * 24 + [odd]
+    report = build_report(tabulate(grid([[g, g] for g in grades], {"j": grades}, criterion=SCALE)))
+    model, (row,) = report.criteria["q"].models["model-a"], report.leaderboard.boards["q"].rows
+    means = [model.human, model.corrected, model.judge_only]
+    means += [row.human.score, row.corrected.score, row.judge_only.score]
+    assert {getattr(mean, bound) for mean in means} == {usual}
+
+
+def test_items_that_lack_some_ratings_are_not_simply_called_rated():
+    assert "3 of 3 items rated, 1 of them in part" in worded(grid([["no"] * 3, ["no"] * 3, ["no"]])).scope
+    assert "in part" not in worded(simulated()).scope
+
+
+def test_a_russian_record_numbers_its_raters_in_russian(db):
+    outcome = decide(draft_validation(stored(judges=("sound",)), judge="sound"), None)
+    with translation.override("ru"):
+        text = write_record(outcome, "md").decode()
+    assert "Эксперт 3" in text and "Rater" not in text
+
+
+def test_raters_who_confirm_each_others_defects_are_not_blamed_for_a_judge_that_finds_none():
+    (card,) = worded(grid([["yes"] * 3] * 93 + [["yes", "yes", "no"]] * 7, {"j": ["no"] * 100})).cards
+    assert "theirs" not in card.reason and card.step.text.startswith("Do not use it")
+
+
+def test_a_study_that_is_all_sealed_is_not_said_to_have_no_ratings():
+    text = printed(simulated(sealed_splits=["dev", "test"]))
+    assert "Every item is in a sealed split" in text and "once the split is opened" in text
+
+
+def test_a_decision_on_the_few_items_with_two_ratings_says_so():
+    data = simulated(judges=("sound",))
+    ratings = ratings_of(data.items[:80]) + ratings_of(data.items[80:], RATERS[:1])
+    assert "Most items have only one rating" in printed(replace(data, ratings=ratings))
+    assert "only one rating" not in printed(data)
+
+
+def test_a_record_does_not_speak_of_a_sealed_split_that_has_no_items(db):
+    study = stored(judges=("sound",), sealed_splits=["later"])
+    assert "sealed" not in summary(record_document(decide(draft_validation(study, judge="sound"), None)))
+
+
+def test_items_with_no_split_are_not_fresh_again_under_the_name_of_a_sample(db):
+    data = grid([["yes"] * 3, ["no"] * 3] * 4, {"j": ["yes", "no"] * 4})
+    data.samples.extend(
+        SampleRecord(sample=name, item=item.key, probability=0.5, selected=(n < 4) == (name == "s"))
+        for name in "st"
+        for n, item in enumerate(data.items)
+    )
+    study = stored(data)
+    decided = [decide(draft_validation(study, judge="j", sample=name), None) for name in ("s", "t", "", "s")]
+    assert [outcome.uses[""] for outcome in decided] == [1, 1, 3, 3]

@@ -39,9 +39,16 @@ def test_as_many_units_lie_behind_a_figure_as_it_counts(kind):
     assert len(waiting) == found.models["model-1"].not_final
     assert units(only="split") == found.raters.split
     assert units(rater=pair.raters[0], other_rater=pair.raters[1]) == pair.kappa.n
-    assert units(rater="rater-2") == found.raters.each["rater-2"].kappa.n
+    assert units(rater="rater-2") == found.raters.each["rater-2"].answers
+    assert units(only="paired") == found.raters.percent.n
     assert units(model="model-1") == found.models["model-1"].human.n
     assert units(judge_family="own", model_family="own") == found.judge_families["own"].minus_raters["own"].n
+
+
+def test_the_votes_for_an_answer_lead_to_the_items_that_have_one():
+    tables = tabulate(grid([[3, 4], [3, 3], [1, 5], [3]], criterion=SCALE))
+    found = items_behind(tables, Cut(), Cell(criterion="q", vote="3"))
+    assert sorted(key[0] for key, _ in found) == ["item-0000", "item-0001", "item-0003"]
 
 
 def test_the_widest_disagreement_comes_first():

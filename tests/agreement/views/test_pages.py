@@ -4,8 +4,10 @@ import re
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from msgspec.structs import replace
 
 from agreement import keeping
+from agreement.validations import decide, draft_validation
 from annotation.jobs import run_waiting
 from annotation.models import Event
 from tests.agreement.studies import ratings_of, simulated, stored, with_settings
@@ -38,6 +40,25 @@ def test_every_figure_leads_to_its_items_and_a_confusion_cell_to_just_as_many(re
         assert (page.status_code, "tag=tax" in href) == (200, True)
         if "f-verdict" in href:
             assert page.context["behind"].items == int(texts[0])
+
+
+def test_failed_calls_and_failed_generations_lead_to_their_items_within_the_part_shown(researcher):
+    data = simulated(24, rated=12, judges=["sound"])
+    data.verdicts[:4] = [replace(v, status="refused", answers={}) for v in data.verdicts[:4]]
+    data.items[20:], data.verdicts[20:] = [replace(i, failure="timeout") for i in data.items[20:]], []
+    stored(data)
+    page = researcher.get(REPORT, {"tag": "tax"})
+    ((refusals, texts),) = (link for link in links_on(page).items() if "f-status=refused" in link[0])
+    assert (texts, researcher.get(refusals).context["behind"].items) == (["2"], 2)
+    failures = html.unescape(re.search(r'href="([^"]*model-a[^"]*state=failed)">1<', page.text)[1])
+    assert [row["item"].source_id for row in researcher.get(failures).context["rows"]] == ["item-22"]
+
+
+def test_the_list_of_validations_says_what_was_sealed_then(researcher):
+    study = stored(judges=["sound"], sealed_splits=["test"])
+    decide(draft_validation(study, judge="sound"), None)
+    with_settings(study, sealed_splits=[])
+    assert "whole study but its sealed splits" in researcher.get("/studies/study/validations/").text
 
 
 def test_an_item_shows_the_raters_notes_beside_the_explanation_of_the_judge_in_question(researcher):
