@@ -118,7 +118,9 @@ def check_decidable(validation: Validation) -> None:
         )
     drawn = {"name": validation.sample, "entries__selected": True, "entries__item__task__split__in": sealed}
     if validation.split in sealed or (
-        sealed and not validation.split and study.samples.filter(**drawn).exists()
+        sealed
+        and not validation.split
+        and (study.samples.filter(**drawn).exists() or not study.tasks.exclude(split__in=sealed).exists())
     ):
         problem = _("These items are in a sealed split. Open it once the judge is final, and then decide.")
         raise Conflict(problem, code="sealed")
