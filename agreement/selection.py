@@ -40,7 +40,7 @@ class Selection:
     chosen: Mask
     # 1/π scaled to mean 1 where an item's ratings count, else 0.
     weight: Floats
-    # π where a sample could have drawn the item and says how likely that was, else 0.
+    # π of every item in `population`, drawn or not. All 0 unless each one's is known.
     chance: Floats
     # Rated, but left out: not drawn by a sample, or picked for a second look.
     outside: Mask
@@ -67,7 +67,8 @@ def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
         weight = np.where(counted, 1 / np.where(counted, probability, 1), 0)
         if counted.any():
             weight /= weight[counted].mean()
-        chance = np.where(population & (design == "sample"), np.nan_to_num(probability), 0)
+        chance = np.where(population, np.nan_to_num(probability), 0)
+        chance = chance * (design == "sample" and chance[population].all())
         return Selection(design, inside, population, chosen, weight, chance, labeled & ~counted)
 
     # A sample that nobody has begun changes nothing, unless nothing else is rated.

@@ -154,9 +154,11 @@ class Simulation:
                 for row, answers in spelled(table, rows[self.rng.random(len(rows)) >= 0.02 * d.ragged]):
                     yield VerdictRecord(item=keys[row], judge=judge, answers=answers)
 
+        # As when a sample is frozen, the items that were not drawn have their probabilities too.
+        chosen = set(drawn.tolist())
         samples = [
-            SampleRecord(sample="drawn", item=keys[row], probability=chance)
-            for row, chance in zip(drawn.tolist(), probability[drawn].tolist(), strict=True)
+            SampleRecord(sample="drawn", item=keys[row], probability=chance, selected=row in chosen)
+            for row, chance in zip(rows.tolist(), probability[rows].tolist(), strict=True)
             if d.sample
         ]
         return StudyData(d.spec, items.values(), ratings(), verdicts(), samples)

@@ -115,3 +115,17 @@ def test_cuts_by_split_tag_and_model_narrow_each_other():
 def test_an_unknown_or_sealed_cut_is_refused(cut, message):
     with pytest.raises(InputError, match=message):
         report_of(grid([RATED], sealed_splits=["test"]), cut)
+
+
+def test_strata_are_credited_only_where_the_undrawn_items_have_probabilities_too():
+    votes = [["yes"]] * 18 + [RATED] * 20 + [["yes"]] * 2 + [UNRATED] * 60
+    chances = [1] * 20 + [0.25] * 80
+
+    def human(data):
+        return report_of(data).criteria["q"].models["model-a"].human
+
+    drawn_only = sampled(grid(votes), "s", chances[:40])
+    whole_frame = sampled(grid(votes), "s", chances, selected=range(40))
+    assert not select(tabulate(drawn_only)).chance.any()
+    assert human(whole_frame).value == human(drawn_only).value
+    assert human(whole_frame).se < human(drawn_only).se < 0.1
