@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable
+from functools import partial
 from graphlib import TopologicalSorter
 
 from django.apps import apps
@@ -19,6 +20,11 @@ from annotation.models import Job, Study, User
 # No slug has a colon, so nothing can reach or reuse a study under this name.
 DELETED = "deleted:"
 ATTEMPTS = 30
+# Writers anywhere on the server, and readers of this database.
+OLDER_TRANSACTIONS = (
+    "SELECT pg_snapshot_xmin(pg_current_snapshot()) <= %s::xid8 OR EXISTS (SELECT FROM pg_stat_activity"
+    " WHERE datname = current_database() AND age(backend_xmin) >= age(%s::xid8::xid))"
+)
 Model = type[models.Model]
 
 
@@ -93,12 +99,20 @@ def rewrite_files(tables: list[str]) -> None:
             if cursor.fetchone()[0]:
                 raise OperationalError("a reader still uses the journal")
 
+        def outlast(deletion: str) -> None:
+            cursor.execute(OLDER_TRANSACTIONS, [deletion, deletion])
+            if cursor.fetchone()[0]:
+                raise OperationalError("an older transaction can still see the deleted rows")
+
         if connection.vendor == "sqlite":
             keep_trying(lambda: cursor.execute("VACUUM"), OperationalError)
             # Writers wait for as long as a checkpoint waits for a reader.
             cursor.execute("PRAGMA busy_timeout=500")
             keep_trying(empty_journal, OperationalError)
         else:
+            # VACUUM FULL copies the deleted rows that any transaction could still see.
+            cursor.execute("SELECT pg_current_xact_id()::text")
+            keep_trying(partial(outlast, cursor.fetchone()[0]), OperationalError)
             # While this waits for a table, everyone else waits behind it.
             cursor.execute("SET lock_timeout = '500ms'")
             for table in tables:

@@ -1,3 +1,5 @@
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,26 @@ def stored_bytes(settings):
     return b"".join(content)
 
 
+def start_slow_reader():
+    """Someone whose view of the database is older than the deletion, and lasts a while."""
+    looking = threading.Event()
+
+    def read():
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+            )
+            cursor.execute("SELECT count(*) FROM annotation_user")
+            looking.set()
+            time.sleep(3)
+        connection.close()
+
+    reader = threading.Thread(target=read)
+    reader.start()
+    assert looking.wait(30)
+    return reader
+
+
 def rows_of_studies():
     return {
         model: list(model.objects.exclude(**{f"{path}": None}).order_by("pk").values())
@@ -42,21 +64,23 @@ def rows_of_studies():
 def test_a_deleted_study_leaves_no_byte_of_its_texts_and_others_lose_nothing(client, settings):
     furnish("kept", "STAYING")
     before = rows_of_studies()
-    doomed = furnish("doomed", "CONFIDENTIAL")
+    doomed = furnish("doomed", "PRIVILEGED")
     upload = Path(settings.HOME, "studies", doomed.study.code, "uploads", "responses.csv")
     upload.parent.mkdir(parents=True)
-    upload.write_text("CONFIDENTIAL")
+    upload.write_text("PRIVILEGED")
     back_up_before_migrating(1)
-    assert b"CONFIDENTIAL" in stored_bytes(settings).replace(upload.read_bytes(), b"", 1)
+    assert b"PRIVILEGED" in stored_bytes(settings).replace(upload.read_bytes(), b"", 1)
 
     client.force_login(doomed.researcher.user)
     progress = client.post(reverse("delete-study", args=["doomed"]), {"confirmation": "doomed"}).url
     assert "Erasing" in client.get(progress).text
+    reader = start_slow_reader()
     run_waiting()
+    reader.join()
     assert "is deleted" in client.get(progress).text
 
     remains = stored_bytes(settings)
-    assert b"CONFIDENTIAL" not in remains
+    assert b"PRIVILEGED" not in remains
     assert b"STAYING" in remains
     assert not automatic_backups()
     assert rows_of_studies() == before
