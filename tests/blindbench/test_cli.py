@@ -1,5 +1,7 @@
 import signal
 
+import psutil
+
 from tests.files import save
 from tests.operation.running import inside
 from tests.services import wait_until
@@ -27,6 +29,8 @@ def test_ctrl_c_ends_a_waiting_import_with_status_130_and_no_traceback(installat
     command = installation.start("blindbench", "import", path, "--study", "study")
     signal.signal(signal.SIGINT, before)
     wait_until(lambda: command.ready() and journal.exists())
+    # Interrupted while it loads a module, Python may end by the signal itself, which a shell also calls 130.
+    wait_until(lambda: psutil.Process(command.process.pid).status() == psutil.STATUS_SLEEPING)
     command.process.send_signal(signal.SIGINT)
     assert command.process.wait(60) == 130
     assert "Traceback" not in command.output()
