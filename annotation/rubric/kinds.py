@@ -54,15 +54,28 @@ class Check(Settings, frozen=True, kw_only=True):
     forbidden: bool = False
 
 
-class Criterion(Settings, frozen=True, kw_only=True, tag_field="kind"):
+class Keyed(Settings, frozen=True, kw_only=True, tag_field="kind"):
+    """What a criterion and a derived score share: a key, a title and one of several kinds."""
+
+    key: Key
+    title: str = ""
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def name(self) -> str:
+        return self.title or self.key.replace("_", " ").capitalize()
+
+
+class Criterion(Keyed, frozen=True, kw_only=True):
     """One question with a declared set of answers.
 
     Answers are stored as the values in `options`. `labels` and `descriptions` only word them, so
     rewording changes no statistic.
     """
 
-    key: Key
-    title: str = ""
     question: str = ""
     labels: dict[str, str] = {}
     descriptions: dict[str, str] | tuple[str, ...] = ()
@@ -77,14 +90,6 @@ class Criterion(Settings, frozen=True, kw_only=True, tag_field="kind"):
             raise ValueError(_("%(key)s needs at least two values, all different") % {"key": self.key})
         if not isinstance(self.descriptions, dict) and len(self.descriptions) not in (0, len(self.options)):
             raise ValueError(_("%(key)s needs one description for each value") % {"key": self.key})
-
-    @property
-    def kind(self) -> str:
-        return str(self.__struct_config__.tag)
-
-    @property
-    def name(self) -> str:
-        return self.title or self.key.replace("_", " ").capitalize()
 
     @property
     def options(self) -> tuple[Value, ...]:

@@ -9,26 +9,16 @@ from typing import Annotated, ClassVar
 from django.utils.translation import gettext as _
 from msgspec import Meta
 
-from annotation.rubric.kinds import Binary, Checklist, Criterion, Key, Scale, Settings
+from annotation.rubric.kinds import Binary, Checklist, Criterion, Keyed, Scale
 
 
-class Derived(Settings, frozen=True, kw_only=True, tag_field="kind"):
-    key: Key
-    title: str = ""
+class Derived(Keyed, frozen=True, kw_only=True):
     # A binary criterion. Its critical answer gives the item the lowest score.
     requires: str = ""
     # The list of tasks is fixed: a task that a model did not answer gives it the lowest score.
     every_task: bool = False
 
     accepts: ClassVar[tuple[type[Criterion], ...]] = (Checklist,)
-
-    @property
-    def kind(self) -> str:
-        return str(self.__struct_config__.tag)
-
-    @property
-    def name(self) -> str:
-        return self.title or self.key.replace("_", " ").capitalize()
 
     @property
     def sources(self) -> tuple[str, ...]:
