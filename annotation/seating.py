@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import Case, Exists, F, Max, OuterRef, Q, When
 from django.db.models.functions import Greatest
 
-from annotation.bulk import chunks
+from annotation.bulk import chunks, stream
+from annotation.loading import checks_of, decode
 from annotation.models import Item, Member, Rating, Ruling, SampleItem, Study
 from annotation.models.items import EXERCISES, ItemQuerySet, Purpose
 from annotation.rubric.answers import Answers
@@ -42,31 +43,26 @@ def settle(study: Study, item_ids: Iterable[int]) -> None:
     """Bring these items' states in line with their ratings, rulings and seats, and the dispute rule."""
     for ids in chunks(item_ids, CHUNK):
         with transaction.atomic():
-            locked = Item.objects.filter(pk__in=ids).select_for_update(of=["self"], no_key=True).order_by("pk")
-            items = list(locked.select_related("task").defer("task__prompt", "task__reference"))
-            votes = defaultdict(list)
-            ratings = Rating.objects.filter(item__in=ids, current=True)
-            for item_id, purpose, answers, flagged in ratings.values_list(
-                "item", "purpose", "answers", "flagged"
-            ):
-                votes[item_id, purpose].append((answers, flagged))
-            ruled = set(Ruling.objects.filter(item__in=ids, current=True).values_list("item", flat=True))
-            changes = defaultdict(list)
-            for item in items:
-                if item.purpose not in EXERCISES:
-                    seated = votes[item.pk, item.purpose]
-                    new = standing(
-                        study.spec,
-                        item.task.checks,
-                        seated,
-                        seats=item.seats,
-                        ruled=item.pk in ruled,
-                        referred=item.referred,
-                    )
-                    if new != (item.state, item.severity):
-                        changes[new].append(item.pk)
-            for (state, gravity), changed in changes.items():
+            for (state, gravity), changed in unsettled(study, ids).items():
                 Item.objects.filter(pk__in=changed).update(state=state, severity=gravity)
+
+
+def unsettled(study: Study, ids: Sequence[int]) -> dict[tuple[str, float], list[int]]:
+    """Lock these items, and group those that are out of line by the state and severity that they should have."""
+    locked = Item.objects.filter(pk__in=ids).select_for_update(of=["self"], no_key=True).order_by("pk")
+    items = list(stream(locked, "pk purpose seats referred task__checklist state severity"))
+    votes = defaultdict(list)
+    for row in stream(Rating.objects.filter(item__in=ids, current=True), "item purpose answers flagged"):
+        votes[row[:2]].append((decode(row[2]), bool(row[3])))
+    ruled = set(Ruling.objects.filter(item__in=ids, current=True).values_list("item", flat=True))
+    changes = defaultdict(list)
+    for pk, purpose, seats, referred, checklist, *old in items:
+        if purpose not in EXERCISES:
+            checks, seated = checks_of(checklist), votes[pk, purpose]
+            new = standing(study.spec, checks, seated, seats=seats, ruled=pk in ruled, referred=bool(referred))
+            if new != tuple(old):
+                changes[new].append(pk)
+    return changes
 
 
 def ratable(study: Study) -> ItemQuerySet:

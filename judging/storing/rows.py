@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import F
 
 from annotation import seating
-from annotation.bulk import as_json, insert
+from annotation.bulk import as_json, insert, stream
 from annotation.models import (
     Batch,
     Document,
@@ -132,20 +132,19 @@ class Writer:
     def rate_stored_items(self, keys: Sequence[ItemKey]) -> None:
         """Ratings of items that raters may be working on. A full item gets another seat."""
         ids = [self.plan.item_ids[key] for key in keys]
-        items = Item.objects.select_for_update(no_key=True).order_by("pk").in_bulk(ids)
+        locked = Item.objects.filter(pk__in=ids).select_for_update(no_key=True).order_by("pk")
+        items = {row[0]: row[1:] for row in stream(locked, "pk purpose open_seats")}
         seats = {(seat.item_id, seat.member_id): seat for seat in Seat.objects.filter(item__in=ids)}
         labels = [label for key in keys for label in self.plan.ratings[key]]
         changes: dict[tuple[int, int, int], list[int]] = {}
         for key, pk in zip(keys, ids, strict=True):
-            item = items[pk]
-            votes = [
-                r for r in self.plan.ratings[key] if r.purpose == item.purpose and item.purpose not in EXERCISES
-            ]
+            purpose, open_seats = items[pk]
+            votes = [r for r in self.plan.ratings[key] if r.purpose == purpose and purpose not in EXERCISES]
             own = [seat for vote in votes if (seat := seats.get((pk, self.members[vote.rater])))]
             needed = len(votes) - sum(seat.state == Seat.State.HELD for seat in own)
             for seat in own:
                 Seat.objects.filter(pk=seat.pk).update(state=Seat.State.DONE, held_until=None)
-            taken = min(needed, item.open_seats)
+            taken = min(needed, open_seats)
             changes.setdefault((len(votes), taken, needed - taken), []).append(pk)
         for (rated, taken, added), changed in changes.items():
             Item.objects.filter(pk__in=changed).update(
