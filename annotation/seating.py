@@ -48,7 +48,7 @@ def settle(study: Study, item_ids: Iterable[int]) -> None:
 
 
 def unsettled(study: Study, ids: Sequence[int]) -> dict[tuple[str, float], list[int]]:
-    """Lock these items, and group those that are out of line by the state and severity that they should have."""
+    """Lock these items, and group those that are out of line by the state and severity that they need."""
     locked = Item.objects.filter(pk__in=ids).select_for_update(of=["self"], no_key=True).order_by("pk")
     items = list(stream(locked, "pk purpose seats referred task__checklist state severity"))
     votes = defaultdict(list)

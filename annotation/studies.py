@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from annotation import audit, jobs, seating
@@ -58,13 +59,18 @@ def summary(changed: list[str], study: Study) -> dict[str, Any]:
 
 
 def has_labels(study: Study) -> bool:
-    """Whether anything stored is an answer to the rubric. Each question is put so that an index answers it."""
-    special = Item.objects.filter(study=study).exclude(purpose=Purpose.INDEPENDENT)
+    """Whether anything stored is an answer to the rubric. Each question is put so that an index answers it.
+
+    What an unfinished import wrote does not count: it may have been killed.
+    """
+    special = Item.objects.of(study).exclude(purpose=Purpose.INDEPENDENT)
+    shown = Q(item__batch__published=True)
+    judged = Q(verdicts__batch=None) | Q(verdicts__batch__published=True)
     return (
-        Rating.objects.filter(rater__study=study).exists()
-        or study.judges.filter(verdicts__isnull=False).exists()
-        or Ruling.objects.filter(arbiter__study=study).exists()
-        or Ruling.objects.filter(arbiter=None, item__batch__study=study).exists()
+        Rating.objects.filter(shown, rater__study=study).exists()
+        or study.judges.filter(judged, verdicts__isnull=False).exists()
+        or Ruling.objects.filter(shown, arbiter__study=study).exists()
+        or Ruling.objects.filter(shown, arbiter=None, item__batch__study=study).exists()
         or special.filter(purpose__in=EXERCISES).exists()
     )
 
@@ -79,7 +85,7 @@ def check_meaning(study: Study, new: StudySpec) -> None:
             "the study, which takes its responses and no labels, and change the copy’s rubric."
         )
         raise Conflict(message % {"keys": ", ".join(keys)}, code="meaning_changed")
-    if study.batches.filter(published=False).exists():
+    if any(not batch.abandoned for batch in study.batches.filter(published=False)):
         raise Conflict(_("An import is under way. Change the rubric when it has finished."))
     if study.item_count and new.has_pairs != old.has_pairs:
         raise InputError(

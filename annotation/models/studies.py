@@ -1,4 +1,5 @@
 import secrets
+from datetime import timedelta
 from functools import cached_property
 
 from django.conf import settings as django_settings
@@ -74,6 +75,11 @@ class Batch(models.Model):
                 fields=["study"], condition=models.Q(published=False), name="one_import_at_a_time"
             )
         ]
+
+    @property
+    def abandoned(self) -> bool:
+        """Whether to take an unpublished import for dead. One that is only slow fails at its next step."""
+        return self.touched_at < timezone.now() - timedelta(seconds=30)
 
 
 class Event(models.Model):

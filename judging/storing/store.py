@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import timedelta
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
@@ -34,9 +33,6 @@ from annotation.studies import SEATING, reseat
 from judging.models import Judge, Verdict
 from judging.storing.plan import Plan, Stored, make_plan
 from judging.storing.rows import Writer
-
-# An import that has written nothing for this long is taken for dead.
-ABANDONED = timedelta(seconds=30)
 
 
 def store_study(
@@ -95,11 +91,9 @@ def begin(slug: str, data: StudyData) -> Batch:
                 Study.objects.filter(pk=study.pk, ready=False).update(settings=settings)
             return Batch.objects.select_related("study").get(pk=batch.pk)
         except IntegrityError:
-            dead = Batch.objects.filter(
-                study__slug=slug, published=False, touched_at__lt=timezone.now() - ABANDONED
-            )
-            for other in dead:
-                discard(other, with_study=False)
+            for other in Batch.objects.filter(study__slug=slug, published=False):
+                if other.abandoned:
+                    discard(other, with_study=False)
             time.sleep(0.2)
 
 
@@ -154,6 +148,9 @@ def publish(writer: Writer, user: User | None) -> None:
     Study.objects.filter(pk=study.pk).update(
         ready=True, model_names=model_names(study, plan), item_count=F("item_count") + len(plan.items)
     )
+    # Read under the lock that the update took, so no change of the rubric can come between.
+    if Study.objects.get(pk=study.pk).spec.meaning != study.spec.meaning:
+        raise Conflict(_("The rubric was changed during the import. Nothing was imported; try again."))
     audit.record("imported", study=study, user=user, **asdict(plan.stored))
     study.touch()
 

@@ -6,14 +6,23 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from annotation import seating
-from annotation.errors import InputError
+from annotation.errors import Conflict, InputError
 from annotation.models import Batch, Item, Study
 from annotation.records import JudgeRecord, Mark, SampleRecord, StudyData
 from annotation.rubric.kinds import Check
 from annotation.studies import change_settings
 from judging.loading import load_study
+from judging.models import Verdict
 from judging.storing import store, store_study
-from tests.factories import default_answers, make_item, make_rating, make_spec, make_study, make_verdict
+from tests.factories import (
+    CRITERIA,
+    default_answers,
+    make_item,
+    make_rating,
+    make_spec,
+    make_study,
+    make_verdict,
+)
 
 pytestmark = pytest.mark.django_db
 
@@ -110,6 +119,33 @@ def test_a_killed_import_is_cleared_by_the_next(monkeypatch):
     Batch.objects.update(touched_at=timezone.now() - timedelta(minutes=1))
     study = make_study([make_item(7)], title="Second try")
     assert (study.title, [item.source_id for item in Item.objects.all()]) == ("Second try", ["item-7"])
+
+
+def change_the_scale(study):
+    return change_settings(study, user=None, criteria=[CRITERIA[0], CRITERIA[1] | {"values": [1, 2, 3]}])
+
+
+def test_a_killed_import_does_not_lock_the_rubric(monkeypatch):
+    study = make_study([])
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(store, "discard", lambda *args, **kwargs: None)
+        store_study("study", full_study(), progress=lambda share: Verdict.objects.exists() and 1 / 0)
+    with pytest.raises(Conflict, match="import is under way"):
+        change_the_scale(study)
+    Batch.objects.update(touched_at=timezone.now() - timedelta(minutes=1))
+    assert change_the_scale(study) == ["criteria"]
+
+
+def test_a_stalled_import_stores_no_label_under_a_rubric_that_changed_meanwhile():
+    study = make_study([])
+
+    def stall(share):
+        Batch.objects.update(touched_at=timezone.now() - timedelta(minutes=1))
+        change_the_scale(study)
+
+    with pytest.raises(Conflict, match="rubric was changed"):
+        store_study("study", full_study(), progress=stall)
+    assert listed(study) == [[], [], [], []]
 
 
 def test_changed_text_is_refused_once_rated_and_replaced_before():
