@@ -211,7 +211,8 @@ class GenerationForm(forms.Form):
         label=_("Tasks"),
         help_text=_(
             "A table with a prompt column, and optionally id, context, reference, checklist, tags and split. "
-            "With no file, the models answer the study’s own tasks."
+            "To choose which column is which, upload the file under Import. With no file, the models answer "
+            "the study’s own tasks."
         ),
         required=False,
     )

@@ -45,12 +45,19 @@ def passed_trials(study: Study) -> list[Run]:
 @researcher_required
 @require_http_methods(["GET", "POST"])
 def generate(request: HttpRequest, study: Study) -> HttpResponse:
-    def try_out(*, tasks: UploadedFile | None, models: list[str], **fields: Any) -> HttpResponse:
+    return collect(request, study)
+
+
+def collect(request: HttpRequest, study: Study, checked: list[ItemRecord] | None = None) -> HttpResponse:
+    """The page, for any view that has authorized. With `checked` tasks it asks for no file."""
+
+    def try_out(*, models: list[str], tasks: UploadedFile | None = None, **fields: Any) -> HttpResponse:
         if fields["name"] and len(models) > 1:
             raise InputError(_("A name goes with one model."))
         if len(models) > MAX_MODELS:
             raise InputError(_("Give up to %(n)s models at a time.") % {"n": MAX_MODELS})
-        records, opened = tasks_in(tasks, study) if tasks else tasks_of(study), []
+        records = checked if checked is not None else tasks_in(tasks, study) if tasks else tasks_of(study)
+        opened = []
         for model in models:
             try:
                 opened.append(open_generation(study, records, model=model, user=user_of(request), **fields))
@@ -61,11 +68,14 @@ def generate(request: HttpRequest, study: Study) -> HttpResponse:
         )
 
     form = GenerationForm(posted(request), request.FILES or None)
+    if checked is not None:
+        del form.fields["tasks"]
     if response := submit(form, try_out):
         return response
     context = {
         "study": study,
         "form": form,
+        "checked": checked,
         "connected": Connection.objects.exists(),
         "runs": study.runs.filter(judge=None).select_related("connection").order_by("-pk")[: 2 * MAX_MODELS],
         "ready": [(run, estimate(run)) for run in passed_trials(study)],
