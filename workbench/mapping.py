@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy
 
 from annotation.errors import InputError
 from annotation.files.columns import in_words
+from annotation.files.headers import TITLES
 from annotation.files.options import ReadOptions
 from annotation.files.preview import ColumnPreview, Preview, targets_for
 from annotation.rubric.spec import StudySpec
@@ -23,53 +24,16 @@ GROUPS = {
     "verdict": gettext_lazy("A verdict"),
     "sample": gettext_lazy("A sample"),
 }
-# The fields that people map by hand. The others are offered only where a column already has them.
-FIELDS = {
-    "id": gettext_lazy("Item id"),
-    "prompt": gettext_lazy("Prompt"),
-    "response": gettext_lazy("Response"),
-    "model": gettext_lazy("Model"),
-    "context": gettext_lazy("Context"),
-    "reference": gettext_lazy("Reference answer"),
-    "checklist": gettext_lazy("The task’s checklist"),
-    "messages": gettext_lazy("Chat messages"),
-    "task_id": gettext_lazy("Task id"),
-    "scenario_group_id": gettext_lazy("Scenario"),
-    "family": gettext_lazy("Family"),
-    "split": gettext_lazy("Split"),
-    "tags": gettext_lazy("Tags"),
-    "cost": gettext_lazy("Cost"),
-    "latency": gettext_lazy("Latency"),
-    "model_a": gettext_lazy("Model A of a pair"),
-    "response_a": gettext_lazy("Response A of a pair"),
-    "model_b": gettext_lazy("Model B of a pair"),
-    "response_b": gettext_lazy("Response B of a pair"),
-    "purpose": gettext_lazy("Purpose: practice, gold or ruling"),
-    "rater": gettext_lazy("Rater"),
-    "note": gettext_lazy("Note"),
-    "judge": gettext_lazy("Judge"),
-    "judge_family": gettext_lazy("The judge’s family"),
-    "version": gettext_lazy("The judge’s version"),
-    "explanation": gettext_lazy("Explanation"),
-    "sample": gettext_lazy("Sample"),
-    "probability": gettext_lazy("Probability of selection"),
-}
-
-
-def target_name(spec: StudySpec, target: str) -> str:
-    field = target.partition("@")[0]
-    names = {q.field: q.text[:60] for q in spec.questions()} | {c.key: c.name for c in spec.criteria}
-    return in_words(target, str(names.get(field) or FIELDS.get(field, field)))
 
 
 def choices(spec: StudySpec, column: ColumnPreview, chosen: str) -> Iterator[tuple[Any, list[tuple[str, str]]]]:
     offered, seen = targets_for(spec, column.name), {""}
     for group, label in GROUPS.items():
-        targets = [t for t in offered[group] if t not in seen and (t in FIELDS or group in ("answer", "wide"))]
+        targets = [t for t in offered[group] if t not in seen and (t in TITLES or group in ("answer", "wide"))]
         seen.update(targets)
-        yield label, [(target, target_name(spec, target)) for target in targets]
+        yield label, [(target, in_words(target, spec)) for target in targets]
     if chosen not in seen:
-        yield _("Suggested"), [(chosen, target_name(spec, chosen))]
+        yield _("Suggested"), [(chosen, in_words(chosen, spec))]
 
 
 def shown_columns(preview: Preview) -> list[ColumnPreview]:

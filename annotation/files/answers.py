@@ -78,6 +78,10 @@ class AnswerReader:
             raise InputError(*problems)
         return {field: answers[field] for field in questions.by_field if field in answers}
 
+    def count(self, checks: tuple[Check, ...]) -> int:
+        """How many questions a task has, once a row about it has been read."""
+        return len(self.questions[checks].by_field)
+
     def _flat(self, given: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
         for field, cell in given:
             if field in self.checklists and isinstance(inner := cells.nested(cell), dict):

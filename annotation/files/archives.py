@@ -137,11 +137,13 @@ def _grid(sheet: Any) -> list[list[Any]]:
         [cells.plain(getattr(cell, "value", cell)) for cell in row]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
     ]
-    # A cell merged downward, such as a prompt beside several responses, belongs to each of its rows.
-    for (top, left), (bottom, _right) in sheet.merged_cell_ranges or ():
-        for row in grid[top + 1 : bottom + 1]:
-            if left < len(row):
-                row[left] = grid[top][left]
+    width = max((sum(not cells.blank(cell) for cell in row) for row in grid), default=0)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        rows = [row for row in grid[top : bottom + 1] if left < len(row)]
+        # Across the table, it is the heading of a section. Downward, it belongs to each of its rows.
+        across = 1 < width <= right - left + 1
+        for row in rows:
+            row[left] = "" if across else rows[0][left]
     return grid
 
 

@@ -27,7 +27,9 @@ def add_read_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--model", default="", help="the model of rows that name none")
     source = group.add_mutually_exclusive_group()
     source.add_argument(
-        "--rater", default="", help="the person whose answers a file with no rater column holds"
+        "--rater",
+        default="",
+        help="the person whose answers a file with no rater column holds; '*' takes each table's name",
     )
     source.add_argument("--judge", default="", help="the judge whose answers a file with no judge column holds")
     source.add_argument("--final", action="store_true", help="such a file holds final labels")

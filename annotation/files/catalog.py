@@ -24,14 +24,20 @@ class Entry(Struct, gc=False):
     purpose: ItemPurpose
     lengths: tuple[int, int]
     item: ItemRecord | None = None
+    # Hashes of a stored item's prompt and response, if it has a prompt.
+    texts: tuple[int, ...] = ()
+
+
+def _hashes(*texts: str) -> tuple[int, ...]:
+    """Equal for texts that a reader cannot tell apart, as when saved on Windows or macOS."""
+    return tuple(
+        hash(unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r", "").strip())
+        for text in texts
+    )
 
 
 def _wording(task: TaskRecord) -> tuple[int, ...]:
-    """Equal for prompts and contexts that a reader cannot tell apart, as when saved on Windows or macOS."""
-    return tuple(
-        hash(unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r", "").strip())
-        for text in (task.prompt, task.context)
-    )
+    return _hashes(task.prompt, task.context)
 
 
 class Catalog:
@@ -46,6 +52,7 @@ class Catalog:
             tags.update(item.task.tags)
             if item.task.prompt.strip():
                 self.task_by_wording.setdefault(_wording(item.task), item.task.key)
+                self.by_id[item.id][item.model].texts = _hashes(item.task.prompt, item.response)
         self.models, self.tags = Names(sorted(models)), Names(sorted(tags))
         # Kept apart from `test`, the split `Test` would escape its seal.
         self.splits = Names([*sorted(splits), *sealed_splits])
@@ -56,6 +63,11 @@ class Catalog:
 
     def __contains__(self, key: ItemKey) -> bool:
         return key[1] in self.by_id.get(key[0], ())
+
+    def is_another(self, item: ItemRecord) -> bool:
+        """Whether a stored item has its key and none of its texts. A correction keeps one of them."""
+        stored = self.by_id[item.id][item.model].texts if item.key in self else ()
+        return bool(stored) and set(stored).isdisjoint(_hashes(item.task.prompt, item.response))
 
     def _enter(self, item: ItemRecord, kept: ItemRecord | None) -> None:
         self.by_id.setdefault(item.id, {})[item.model] = Entry(

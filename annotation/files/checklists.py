@@ -3,6 +3,7 @@
 import hashlib
 import re
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
@@ -11,9 +12,12 @@ from django.utils.translation import gettext as _
 from annotation.files import cells, headers
 from annotation.rubric.kinds import Check
 
-_BULLET = re.compile(r"\s*(?:[-*•–—☐]|\d{1,3}[.)])\s+(?:\[ \]\s+)?")
-# A list typed on one line: `1. One; 2. Two`, `1) One, 2) Two` or `• One • Two`.
-_NEXT_CHECK = re.compile(r";(?= \d{1,3}\. )|[;,](?= \d{1,3}\) )|;?(?= •)")
+_BULLET = re.compile(
+    r"\s*(?:(?:[-*•·–—☐✓]|\(?\d{1,3}\)|\d{1,3}\.|\(?[a-zа-я]\))\s+"
+    r"|(?:[-•]|\d{1,3}[.)])(?=[^\W\d]{2}))(?:\[ \]\s+)?"
+)
+# A list typed on one line: `1. One; 2. Two`, `1) One, 2) Two`, `(1) One (2) Two` or `• One • Two`.
+_NEXT_CHECK = re.compile(r"(?:;|(?<=\.))(?= \d{1,3}[.)] )|,(?= \d{1,3}\) )|[;,]?(?= (?:•|\(\d{1,3}\) ))")
 _WEIGHT = re.compile(r"\[(?:weight|вес):?\s*([\d.,]+)\]", re.IGNORECASE)
 _FORBIDDEN = re.compile(r"\[(?:forbidden|запрещено)\]", re.IGNORECASE)
 _ID_LENGTH = 60
@@ -24,9 +28,8 @@ def parse_checks(value: Any) -> tuple[Check, ...]:
         return ()
     entries = cells.nested(value)
     if isinstance(entries, str):
-        entries = [line for line in entries.splitlines() if line.strip()]
-        if len(entries) == 1 and _BULLET.match(entries[0]):
-            entries = _one_line_list(entries[0].strip())
+        lines = [line for line in entries.splitlines() if line.strip()]
+        entries = _one_line_list(lines[0].strip()) if len(lines) == 1 else _under_headings(_unwrapped(lines))
     try:
         checks = msgspec.convert([*map(_entry, entries)] if isinstance(entries, list) else entries, list[Check])
     except msgspec.ValidationError as error:
@@ -42,13 +45,47 @@ def parse_checks(value: Any) -> tuple[Check, ...]:
 def _one_line_list(line: str) -> list[str]:
     """Numbers must count from 1, so that `1) Cites items 4, 7) and 9` stays one check."""
     parts = [part.strip() for part in _NEXT_CHECK.split(line) if part.strip()]
-    counted = all(part.startswith(("•", f"{n}.", f"{n})")) for n, part in enumerate(parts, 1))
+    counted = all(part.startswith(("•", f"{n}.", f"{n})", f"({n})")) for n, part in enumerate(parts, 1))
     return parts if counted else [line]
+
+
+def _marked(line: str) -> tuple[str, str]:
+    """The style of a line's bullet or number, which is the same for `1.` and `2.`, and its text."""
+    if not (bullet := _BULLET.match(line)):
+        return "", line.strip()
+    return re.sub(r"\d+", "1", re.sub(r"[^\W\d]", "a", bullet[0].strip())), line[bullet.end() :].strip()
+
+
+def _unwrapped(lines: list[str]) -> list[str]:
+    """Among bullets, a line with none goes on with a check if it is indented or starts in lower case."""
+    joined: list[str] = []
+    for line in lines:
+        goes_on = (line[0].isspace() or line[0].islower()) and not _BULLET.match(line)
+        if goes_on and joined and _BULLET.match(joined[-1]) and not joined[-1].rstrip().endswith(":"):
+            joined[-1] = f"{joined[-1].rstrip()} {line.strip()}"
+        else:
+            joined.append(line)
+    return joined
+
+
+def _under_headings(lines: list[str]) -> list[str]:
+    """A heading is no check, and starts each of its own: without `Must not:` they would say the opposite."""
+    checks, heading, inner = [], "", ""
+    for line, following in zip_longest(lines, lines[1:], fillvalue=""):
+        (style, text), next_style = _marked(line), _marked(following)[0]
+        if text.endswith(":") and following and (not style or style != next_style):
+            heading, inner = text, next_style
+        elif heading and style == inner:
+            checks.append(f"{heading} {text}")
+        else:
+            heading = ""
+            checks.append(line)
+    return checks
 
 
 def _entry(entry: Any) -> Any:
     if isinstance(entry, str):
-        line = entry[bullet.end() :] if (bullet := _BULLET.match(entry)) else entry
+        line = _marked(entry)[1].removesuffix(";")
         weight = _WEIGHT.search(line)
         entry = {
             "text": _FORBIDDEN.sub("", _WEIGHT.sub("", line)).strip(),

@@ -5,20 +5,26 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from django.utils.translation import gettext_lazy
+
 Kind = Literal["responses", "tasks", "ratings", "verdicts", "samples"]
 
 KEY_FIELDS = {
-    "id": "item_id response_id sample_id case_id example_id uid ид идентификатор номер № №_п/п",
-    "model": "model_name model_id модель название_модели",
+    "id": "item_id response_id sample_id case_id example_id uid no nr ид идентификатор номер № №_п/п",
+    "model": "model_name model_id llm модель название_модели нейросеть",
 }
 RESPONSE_FIELDS = {
-    "task_id": "question_id prompt_id id_задания номер_задания id_вопроса номер_вопроса",
+    "task_id": "question_id question_no question_number prompt_id id_задания номер_задания №_задания "
+    "id_вопроса номер_вопроса №_вопроса",
     "prompt": "question query instruction input user_input вопрос запрос промпт задание текст_вопроса",
-    "context": "document контекст документ",
+    "context": "document passage excerpt clause relevant_clause contract_text контекст документ текст_договора "
+    "фрагмент_договора пункт_договора",
     "reference": "reference_answer gold_answer expected_answer expected_output correct_answer ground_truth "
-    "target эталон эталонный_ответ правильный_ответ",
+    "ideal_answer right_answer target эталон эталонный_ответ правильный_ответ верный_ответ идеальный_ответ "
+    "ожидаемый_ответ",
     "response": "answer output completion generation prediction model_response model_answer model_output "
-    "ответ ответ_модели текст_ответа",
+    "response_text answer_text ai_answer ai_response llm_answer llm_response ответ ответ_модели "
+    "ответ_нейросети ответ_ии текст_ответа",
     "messages": "conversation conversations диалог сообщения",
     "family": "model_family семейство",
     "checklist": "checks чек_лист чеклист",
@@ -40,9 +46,9 @@ RESPONSE_FIELDS = {
     "metadata": "",
 }
 RATING_FIELDS = {
-    "rater": "rater_id rater_name annotator annotator_id reviewer expert labeler эксперт оценщик разметчик "
-    "асессор аннотатор",
-    "note": "notes comment comments заметка заметки комментарий комментарии примечание",
+    "rater": "rater_id rater_name annotator annotator_id reviewer expert labeler lawyer эксперт оценщик "
+    "разметчик асессор аннотатор юрист проверяющий",
+    "note": "notes comment comments remarks заметка заметки комментарий комментарии примечание",
     **dict.fromkeys(("purpose", "flagged", "marks", "seconds", "order", "cause", "unblinded"), ""),
     **dict.fromkeys(("rubric_version", "submitted_at"), ""),
 }
@@ -57,7 +63,38 @@ SAMPLE_FIELDS = {"sample": "выборка", "probability": "вероятнос�
 # Other names of the default rubric's criteria.
 CRITERIA = {
     "hallucination": "hallucinations hallucinated галлюцинация галлюцинации",
-    "response_quality": "quality качество качество_ответа",
+    "response_quality": "quality качество качество_ответа оценка_качества",
+}
+# The fields that people map by hand, as a page calls them.
+TITLES = {
+    "id": gettext_lazy("Item id"),
+    "prompt": gettext_lazy("Prompt"),
+    "response": gettext_lazy("Response"),
+    "model": gettext_lazy("Model"),
+    "context": gettext_lazy("Context"),
+    "reference": gettext_lazy("Reference answer"),
+    "checklist": gettext_lazy("The task’s checklist"),
+    "messages": gettext_lazy("Chat messages"),
+    "task_id": gettext_lazy("Task id"),
+    "scenario_group_id": gettext_lazy("Scenario"),
+    "family": gettext_lazy("Family"),
+    "split": gettext_lazy("Split"),
+    "tags": gettext_lazy("Tags"),
+    "cost": gettext_lazy("Cost"),
+    "latency": gettext_lazy("Latency"),
+    "model_a": gettext_lazy("Model A of a pair"),
+    "response_a": gettext_lazy("Response A of a pair"),
+    "model_b": gettext_lazy("Model B of a pair"),
+    "response_b": gettext_lazy("Response B of a pair"),
+    "purpose": gettext_lazy("Purpose: practice, gold or ruling"),
+    "rater": gettext_lazy("Rater"),
+    "note": gettext_lazy("Note"),
+    "judge": gettext_lazy("Judge"),
+    "judge_family": gettext_lazy("The judge’s family"),
+    "version": gettext_lazy("The judge’s version"),
+    "explanation": gettext_lazy("Explanation"),
+    "sample": gettext_lazy("Sample"),
+    "probability": gettext_lazy("Probability of selection"),
 }
 
 _FILE_NAMES: dict[str, Kind] = {
@@ -80,11 +117,14 @@ def spellings(*tables: dict[str, str]) -> dict[str, str]:
 @lru_cache(maxsize=4096)
 def normal(header: str) -> str:
     """One spelling of a header: ` Response  Quality` is `response_quality`."""
-    folded = unicodedata.normalize("NFKC", header.replace("№", " numero ")).casefold().replace("ё", "е")
+    header = "numero" if header.strip() == "#" else header.replace("№", " numero ")
+    folded = unicodedata.normalize("NFKC", header).casefold().replace("ё", "е")
     return "_".join(re.findall(r"[^\W_]+", folded))
 
 
 KNOWN = set(spellings(KEY_FIELDS, RESPONSE_FIELDS, RATING_FIELDS, VERDICT_FIELDS, SAMPLE_FIELDS, CRITERIA))
+# As often an answer as a header, so it cannot tell which row is the header.
+KNOWN.remove("no")
 
 
 def named_kind(stem: str) -> tuple[Kind | None, str]:

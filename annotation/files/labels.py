@@ -12,7 +12,7 @@ from annotation.errors import InputError, Problems
 from annotation.files import cells
 from annotation.files.answers import AnswerReader
 from annotation.files.catalog import Catalog, Entry
-from annotation.files.columns import Layout
+from annotation.files.columns import ABOUT, Layout
 from annotation.files.headers import normal
 from annotation.files.names import Names
 from annotation.files.tables import Row
@@ -50,40 +50,48 @@ class LabelReader:
         self.judges: dict[tuple[str, str], JudgeRecord] = {}
         # Rows that name a rater and hold no answer.
         self.unanswered = 0
+        # Ratings that lack some answers.
+        self.partial = 0
 
-    def read(self, layout: Layout, *, model: str, source: str, items: Mapping[int, ItemRecord] | None) -> None:
-        """`source` is for rows that name none. `items` has each row's item, if the table gave them."""
-        if len(layout.models) > 1:
-            raise InputError(
-                _("%(file)s has a column for each model, so its answers could be about any of them.")
-                % {"file": layout.table.name}
+    def read(
+        self, layout: Layout, *, model: str, source: str, items: Mapping[int, list[ItemRecord]] | None
+    ) -> None:
+        """`source` is for rows that name none. `items` has each row's items, if the table gave them."""
+        voices = []
+        for whose, columns in layout.sources.items():
+            about = whose.removeprefix(ABOUT) if whose.startswith(ABOUT) else ""
+            if len(layout.models) > 1 and not (about or self.answers.spec.has_pairs):
+                raise InputError(
+                    _("%(file)s has a column for each model, so its answers could be about any of them.")
+                    % {"file": layout.table.name}
+                )
+            owner = whose if whose and not about else "" if layout.names_source else source
+            asked = [(field, column) for field, column in columns.items() if layout.is_answer(field)]
+            voices.append(
+                (about, _whose(owner), asked, [pair for pair in columns.items() if pair not in asked])
             )
-        voices = [
-            (
-                _whose(whose or ("" if layout.names_source else source)),
-                [(field, column) for field, column in columns.items() if layout.is_answer(field)],
-                [(field, column) for field, column in columns.items() if not layout.is_answer(field)],
-            )
-            for whose, columns in layout.sources.items()
-        ]
         for place, (number, row) in enumerate(layout.table.rows):
             origin = (layout.table.name, number)
             try:
-                if items is None:
-                    entry = self._entry(layout, row, model)
-                elif place in items:
-                    entry = self.catalog.find(*items[place].key)
-                else:
-                    continue
-                for whose, asked, others in voices:
+                for about, owner_cells, asked, others in voices if items is None or place in items else ():
                     given = [(field, row.get(column)) for field, column in asked]
                     fields = {f: v for f, column in others if (v := row.get(column)) is not None and v != ""}
                     # With a column for each, a blank says only that this one did not see the item.
-                    if len(voices) == 1 or fields or not all(cells.blank(cell) for _field, cell in given):
-                        self._label(entry, given, fields | whose, origin)
+                    blank = len(voices) > 1 and all(cells.blank(cell) for _field, cell in given)
+                    if blank and (about or not fields):
+                        continue
+                    if items is None:
+                        entry = self._entry(layout, row, about or model)
+                    else:
+                        entry = self._own_entry(items[place], about)
+                    self._label(entry, given, fields | owner_cells, origin)
             except InputError as error:
                 for problem in error.problems:
                     self.problems.add(origin, problem)
+
+    def _own_entry(self, items: list[ItemRecord], about: str) -> Entry:
+        model = self.catalog.models(about) if about else items[0].model
+        return self.catalog.find(next((item for item in items if item.model == model), items[0]).id, model)
 
     def read_samples(self, layout: Layout, model: str) -> None:
         for number, row in layout.table.rows:
@@ -144,6 +152,7 @@ class LabelReader:
         elif not rater and not ruling:
             raise InputError(_("The row has answers, but no rater or judge."))
         else:
+            self.partial += not ruling and len(record.answers) < self.answers.count(entry.checks)
             key = (entry.key, "" if ruling else rater, record.purpose)
             _keep(self.ratings, key, record, _("a ruling") if ruling else rater)
 

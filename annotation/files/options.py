@@ -3,6 +3,9 @@
 from annotation.errors import InputError
 from annotation.rubric.kinds import Settings
 
+# As a rater's or judge's name: each file or sheet is named for its own.
+EACH = "*"
+
 
 class ReadOptions(Settings, frozen=True, kw_only=True):
     """Goes to JSON with `msgspec.to_builtins`, and back with `msgspec.convert`."""
@@ -18,15 +21,14 @@ class ReadOptions(Settings, frozen=True, kw_only=True):
     final: bool = False
 
     @property
-    def source(self) -> str:
-        """The stated source, spelled as after `@` in a mapping."""
-        return (
-            "final"
-            if self.final
-            else f"judge:{self.judge}"
-            if self.judge
-            else self.rater and f"rater:{self.rater}"
-        )
+    def states_source(self) -> bool:
+        return bool(self.rater or self.judge or self.final)
+
+    def source_of(self, stem: str) -> str:
+        """The stated source of the table with this name, spelled as after `@` in a mapping."""
+        role, name = ("judge", self.judge) if self.judge else ("rater", self.rater)
+        name = stem if name == EACH else name
+        return "final" if self.final else name and f"{role}:{name}"
 
 
 class Unstated(InputError):

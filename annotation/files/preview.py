@@ -1,13 +1,14 @@
 """What an upload holds and how it would be read, for a person to confirm."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from django.utils.translation import gettext as _
 from msgspec import Struct
 
 from annotation.errors import InputError
 from annotation.files import cells, columns, headers
 from annotation.files.options import ReadOptions
-from annotation.files.reading import NO_OPTIONS, Reading
+from annotation.files.reading import NO_OPTIONS, Reading, listed
 from annotation.files.sources import Source, open_sources
 from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
@@ -46,6 +47,8 @@ class Preview(Struct, kw_only=True):
     # What stops an import with these options, and what it would assume.
     problems: list[str]
     notices: list[str]
+    # What the files hold, as they are read.
+    found: list[str]
 
 
 def preview_files(
@@ -65,17 +68,38 @@ def preview_files(
     own = contents.spec or (contents.implied_spec if empty else None)
     reading = Reading(contents, options, spec=own, known=known, people=people, notify=notices.append)
     try:
-        reading.study()
-        problems = []
+        found, problems = list(_found(reading.study())), []
     except InputError as error:
-        problems = error.problems
+        found, problems = [], error.problems
+    shown = set(reading.column_notices())
     return Preview(
         tables=[_table(reading, layout) for layout in reading.layouts],
         own_spec=own,
         spec=reading.spec,
         problems=problems,
-        notices=notices,
+        notices=[notice for notice in notices if notice not in shown],
+        found=found,
     )
+
+
+def _found(data: StudyData) -> Iterator[str]:
+    items, labels = list(data.items), list(data.ratings)
+    if items:
+        yield _("Items: %(n)s. Tasks: %(tasks)s. Models: %(names)s.") % {
+            "n": len(items),
+            "tasks": len({item.task.key for item in items}),
+            "names": _names(model for item in items for model in (item.model, item.model_b)),
+        }
+    if raters := [label.rater for label in labels if label.purpose != "ruling"]:
+        yield _("Ratings: %(n)s. Raters: %(names)s.") % {"n": len(raters), "names": _names(raters)}
+    if rulings := len(labels) - len(raters):
+        yield _("Rulings and final labels: %(n)s.") % {"n": rulings}
+    if judges := [verdict.judge.name for verdict in data.verdicts]:
+        yield _("Verdicts: %(n)s. Judges: %(names)s.") % {"n": len(judges), "names": _names(judges)}
+
+
+def _names(names: Iterable[str]) -> str:
+    return listed([name for name in dict.fromkeys(names) if name])
 
 
 def _table(reading: Reading, layout: columns.Layout) -> TablePreview:

@@ -1,7 +1,9 @@
 """The one reader: a study folder, a zip of one, lone files or rows in memory, as records."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from django.utils.translation import gettext as _
 
@@ -10,11 +12,12 @@ from annotation.files import cells, columns, draft
 from annotation.files.answers import AnswerReader
 from annotation.files.catalog import Catalog
 from annotation.files.columns import Layout
+from annotation.files.guessing import lay_out
 from annotation.files.headers import normal
 from annotation.files.labels import LabelReader
 from annotation.files.names import Names
 from annotation.files.options import ReadOptions, Unstated
-from annotation.files.responses import ResponseReader, has_text
+from annotation.files.responses import ResponseReader, has_text, renumbering
 from annotation.files.sources import Contents, Notify, Source, open_sources
 from annotation.presets import default_spec
 from annotation.records import ItemRecord, StudyData
@@ -84,13 +87,17 @@ class Reading:
         self.default_rubric = not stated
         self.spec = stated or contents.implied_spec or default_spec()
         alone = not any(table.kind in ("ratings", "verdicts") for table in contents.tables)
-        self.layouts = [columns.lay_out(table, self.spec, options, alone=alone) for table in contents.tables]
         self.problems = Problems()
         self.answers = AnswerReader(self.spec)
         sealed = (known.spec.sealed_splits if known else ()) + self.spec.sealed_splits
         self.catalog, self.people = Catalog(known.items if known else (), sealed), Names(people)
         self.has_stored = bool(self.catalog.by_id)
         self.responses = ResponseReader(self.catalog, self.answers, self.problems)
+        sharing = {model for entries in self.catalog.by_id.values() if len(entries) > 1 for model in entries}
+        self.layouts = [
+            lay_out(table, self.spec, options, alone=alone, models=() if options.model else sharing)
+            for table in contents.tables
+        ]
 
     def of_kind(self, *kinds: str) -> list[Layout]:
         return [layout for layout in self.layouts if layout.kind in kinds and layout.table.rows]
@@ -123,6 +130,7 @@ class Reading:
         items = [
             item for item in self.responses.items.values() if has_text(item) or item.key not in self.catalog
         ]
+        self._check_ids(items)
         self.catalog.add(items)
         if not self.catalog.by_id:
             raise InputError(_("There are no responses. Import them first, or together with these files."))
@@ -135,13 +143,16 @@ class Reading:
             if layout.kind == "samples":
                 labels.read_samples(layout, model)
             elif layout.sources:
-                source = cells.storable(self.options.source)
+                # A file that is named for its model is not named for its rater.
+                own = "" if self.options.rater and stem in self.catalog.models.spellings else stem
+                source = cells.storable(self.options.source_of(own))
                 labels.read(layout, model=model, source=source, items=rows.get(id(layout)))
         try:
             self.problems.check()
         except InputError as error:
             raise InputError(*error.problems, *(self._draft() if self.answers.misfit else ())) from None
-        self._notices(items, labels)
+        for notice in chain(self._table_notices(), self._row_notices(items, labels)):
+            self.notify(notice)
         return StudyData(
             self.spec,
             items,
@@ -177,12 +188,19 @@ class Reading:
                 self._check_labels(layout)
             if not texts and "id" not in layout.column_of:
                 raise self.no_column(layout, "id")
-        if self.options.source and not any("" in one.sources and not one.names_source for one in self.layouts):
+        if self.options.states_source and not any(layout.has_unowned_answers for layout in self.layouts):
             if filled and not any(layout.sources for layout in filled):
                 raise self._no_answers(filled[0], [criterion.key for criterion in self.spec.criteria])
             raise InputError(
                 _("A source was stated, but no table has answers without a rater or judge column of its own.")
             )
+
+    def _check_ids(self, items: list[ItemRecord]) -> None:
+        """A second file that is numbered from 1 again must not take the place of the first."""
+        message = _("The study has another prompt and response under this id.") + " " + renumbering()
+        for item in filter(self.catalog.is_another, items):
+            self.problems.add(item.origin, message)
+        self.problems.check()
 
     def _check_responses(self, layout: Layout) -> None:
         name, has = layout.table.name, layout.column_of.keys()
@@ -211,8 +229,15 @@ class Reading:
                 % {"file": name},
                 *self._draft(pairs=True),
             )
-        if self.spec.has_pairs and "model_b" not in has:
-            raise self.no_column(layout, "model_b")
+        if self.spec.has_pairs and not ("model_b" in has and not layout.models) and len(layout.models) != 2:
+            raise Unstated(
+                COLUMN_OPTION,
+                _(
+                    "The rubric compares pairs, so each row of %(file)s needs two responses: a column for "
+                    "each of two models, or the columns model_a, response_a, model_b and response_b."
+                )
+                % {"file": name},
+            )
         has_checks = "checklist" in has or self.responses.gold_checks or self.of_kind("tasks")
         if self.answers.needs_checks and not has_checks:
             raise self.no_column(layout, "checklist")
@@ -239,7 +264,7 @@ class Reading:
                     _("%(file)s has no column %(key)s, but has “%(column)s”. Rename it, or map it.")
                     % {"file": name, "key": key, "column": column},
                 )
-        if layout.needs_source and not self.options.source:
+        if layout.needs_source and not self.options.states_source:
             raise Unstated(
                 "--rater NAME, --judge NAME, --final",
                 _(
@@ -250,10 +275,11 @@ class Reading:
             )
 
     def _no_answers(self, layout: Layout, keys: list[str]) -> InputError:
+        wanted = ", ".join(columns.named(key, self.spec) for key in keys)
         return Unstated(
             COLUMN_OPTION,
             _("%(file)s has no column for %(keys)s. Its columns are: %(columns)s.")
-            % {"file": layout.table.name, "keys": ", ".join(keys), "columns": _listed(layout.table.columns)},
+            % {"file": layout.table.name, "keys": wanted, "columns": listed(layout.table.columns)},
             *self._draft(),
         )
 
@@ -272,41 +298,71 @@ class Reading:
         return Unstated(
             f"--column HEADER={field}" + (", --column HEADER=response@MODEL" if field == "response" else ""),
             _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Rename or map one.")
-            % {"file": layout.table.name, "field": field, "columns": _listed(layout.table.columns)},
+            % {
+                "file": layout.table.name,
+                "field": columns.named(field, self.spec),
+                "columns": listed(layout.table.columns),
+            },
         )
 
     def _draft(self, *, pairs: bool = False) -> list[str]:
         answering = [one for one in self.layouts if one.kind in ("ratings", "verdicts") or one.names_source]
-        answering = answering or (self.layouts if self.options.source else [])
+        answering = answering or (self.layouts if self.options.states_source else [])
         if not self.default_rubric or not (settings := draft.draft_settings(answering, pairs=pairs)):
             return []
         advice = _("The default rubric does not fit. Complete this draft, and save it as study.toml:")
         return [f"{advice}\n\n{settings}"]
 
-    def _notices(self, items: list[ItemRecord], labels: LabelReader) -> None:
+    def _table_notices(self) -> Iterator[str]:
         for layout in self.layouts:
-            names = {
-                "file": layout.table.name,
-                "columns": _listed(layout.unused),
-                "name": layout.table.encoding,
-            }
             if layout.table.encoding in ("cp1251", "cp1252") and not self.options.encoding:
-                self.notify(
-                    _("%(file)s was read as %(name)s. If its letters look wrong, state the encoding.") % names
-                )
+                yield _("%(file)s was read as %(name)s. If its letters look wrong, state the encoding.") % {
+                    "file": layout.table.name,
+                    "name": layout.table.encoding,
+                }
+        yield from self.column_notices()
+        stems = [self.default_model(layout) for layout in self.item_layouts() if self.needs_model(layout)]
+        if stems and not self.options.model:
+            yield _(
+                "The names of the files or sheets were taken for models: %(names)s. If one model wrote them "
+                "all, state it."
+            ) % {"names": listed(stems)}
+
+    def column_notices(self) -> Iterator[str]:
+        """How the columns were read, for someone who does not see them."""
+        for layout in self.layouts:
+            names = {"file": layout.table.name, "columns": listed(layout.unused)}
             if layout.unused and layout.kind in ("responses", "tasks"):
-                self.notify(_("%(file)s: kept as hidden metadata: %(columns)s.") % names)
+                yield _("%(file)s: kept as hidden metadata: %(columns)s.") % names
             elif layout.unused:
-                self.notify(_("%(file)s: columns that were not read: %(columns)s.") % names)
-            if wide := [f"{c} → {columns.in_words(t)}" for c, t in layout.targets.items() if "@" in t]:
-                self.notify(f"{layout.table.name}: {_listed(wide, 200)}.")
-        if labels.unanswered:
-            self.notify(_("Ratings with no answer were left out: %(n)s.") % {"n": labels.unanswered})
+                yield _("%(file)s: columns that were not read: %(columns)s.") % names
+            if wide := [
+                f"{c} → {columns.in_words(t, self.spec)}" for c, t in layout.targets.items() if "@" in t
+            ]:
+                yield f"{layout.table.name}: {listed(wide, 200)}."
+
+    def _row_notices(self, items: list[ItemRecord], labels: LabelReader) -> Iterator[str]:
+        texts = [item for item in items if has_text(item) and not item.failure]
+        unprompted = sum(not item.task.prompt for item in texts)
+        empty = sum(not item.response or (bool(item.model_b) and not item.response_b) for item in texts)
+        joined = {i.task.key for i in items if len(i.task.checks) == 1 and ";" in i.task.checks[0].text}
+        prompts = {(i.id, i.task.prompt.strip()) for i in texts if i.task.prompt and i.task.key == i.id}
+        reworded = sum(count > 1 for count in Counter(id for id, _prompt in prompts).values())
+        counted = (
+            (reworded, _("Ids under which the models have different prompts, each taken for one task: %(n)s.")),
+            (self.responses.continued, _("Rows with no prompt that took the task of the row above: %(n)s.")),
+            (unprompted * (unprompted < len(texts)), _("Items with no prompt: %(n)s.")),
+            (empty, _("Items with an empty response, which will be rated as it is: %(n)s.")),
+            (len(joined), _("Checklists read as one check, since only a new line starts another: %(n)s.")),
+            (labels.unanswered, _("Ratings with no answer were left out: %(n)s.")),
+            (labels.partial, _("Ratings that lack some answers, which count as missing: %(n)s.")),
+        )
+        yield from (message % {"n": n} for n, message in counted if n)
         if not self.answers.checklists and any(item.task.checks for item in items):
-            self.notify(_("Tasks have checklists, but nobody will answer them: the rubric has no checklist."))
+            yield _("Tasks have checklists, but nobody will answer them: the rubric has no checklist.")
         if merged := self.catalog.merged + self.people.merged:
-            self.notify(_("Taken for one name: %(names)s.") % {"names": _listed(merged)})
+            yield _("Taken for one name: %(names)s.") % {"names": listed(merged)}
 
 
-def _listed(names: Sequence[str], length: int = 60) -> str:
+def listed(names: Sequence[str], length: int = 60) -> str:
     return ", ".join(name[:length] for name in names[:30]) + (", …" if len(names) > 30 else "")

@@ -35,6 +35,10 @@ def has_text(item: ItemRecord) -> bool:
     return bool(item.response or item.response_b or item.task.prompt or item.task.context)
 
 
+def renumbering() -> str:
+    return _("If each file or sheet numbers its rows anew, give them other ids, or do not read the id column.")
+
+
 def _made_id(*texts: str) -> str:
     """The same at the next import, and after a save that changes line ends."""
     return hashlib.sha256("\0".join(texts).replace("\r", "").encode()).hexdigest()[:16]
@@ -60,6 +64,8 @@ class ResponseReader:
         self.gold_checks = bool(checklists) and checklists[0].from_reference
         self.pairs = answers.spec.has_pairs
         self.made_ids: Counter[ItemKey] = Counter()
+        # Rows that took their task from the row above.
+        self.continued = 0
 
     def read_tasks(self, layout: Layout) -> list[ItemRecord]:
         """Each task as an item that no model has answered."""
@@ -85,12 +91,12 @@ class ResponseReader:
             self.tasks.setdefault(item.task.key, self.tasks[item.id])
         return items
 
-    def read(self, layout: Layout, model: str) -> dict[int, ItemRecord]:
+    def read(self, layout: Layout, model: str) -> dict[int, list[ItemRecord]]:
         """Add a table's items, and return each row's by its place. `model` is for rows that name none."""
-        by_row = {}
+        by_row: dict[int, list[ItemRecord]] = {}
         # With a row for each rater, an item comes again and again.
         repeats = layout.names_source
-        for place, (number, row) in enumerate(layout.table.rows):
+        for place, (number, row) in enumerate(self._filled_down(layout)):
             origin = (layout.table.name, number)
             try:
                 for fields in self._spread(layout, row):
@@ -98,10 +104,32 @@ class ResponseReader:
                     item.origin = origin
                     item.metadata = fields.get("inherited", {}) | _metadata(layout, row) | item.metadata
                     self._identify(layout, fields, item, repeats)
-                    by_row[place] = self._keep(item, repeats)
+                    by_row.setdefault(place, []).append(self._keep(item, repeats))
             except InputError as error:
                 self.problems.add(origin, " ".join(error.problems))
         return by_row
+
+    def _filled_down(self, layout: Layout) -> Iterator[tuple[int, Row]]:
+        """A task written once beside several models' responses, which is how merged cells are saved as CSV."""
+        column_of = layout.column_of
+        if self.tasks or not {"prompt", "model"} <= column_of.keys():
+            yield from layout.table.rows
+            return
+        task = [column_of[field] for field in ("task_id", *_TASK_FIELDS) if field in column_of]
+        shared = [*task, column_of["id"]] if "id" in column_of else task
+        first: Row = {}
+        models: set[str] = set()
+        for number, row in layout.table.rows:
+            model = cells.text(row.get(column_of["model"]))
+            if row.get(column_of["prompt"]) != "":
+                first, models = row, set()
+            elif first and model not in models and all(cells.blank(row.get(column)) for column in task):
+                row = row | {column: first.get(column) for column in shared if cells.blank(row.get(column))}
+                self.continued += 1
+            else:
+                first = {}
+            models.add(model)
+            yield number, row
 
     def _spread(self, layout: Layout, row: Row) -> Iterator[Row]:
         fields = fields_of(layout, row)
@@ -115,9 +143,18 @@ class ResponseReader:
             fields = self.tasks.get(key, {}) | fields
         if not layout.models:
             yield fields
-        for model, column in layout.models.items():
-            if not cells.blank(row.get(column)):
-                yield fields | {"model": model, "response": row[column]}
+        elif self.pairs:
+            (a, first), (b, second) = layout.models.items()
+            yield fields | {
+                "model_a": a,
+                "response_a": row.get(first),
+                "model_b": b,
+                "response_b": row.get(second),
+            }
+        else:
+            for model, column in layout.models.items():
+                if not cells.blank(row.get(column)):
+                    yield fields | {"model": model, "response": row[column]}
 
     def _task(self, fields: Row) -> TaskRecord:
         """A transcript's last turn is moved to `fields["response"]`."""
@@ -219,5 +256,6 @@ class ResponseReader:
             raise InputError(
                 _("The id “%(id)s” of %(model)s is already in %(file)s, row %(row)s.")
                 % {"id": item.id, "model": item.model, "file": file, "row": row}
+                + (f" {renumbering()}" if item.origin and file != item.origin[0] else "")
             )
         return first

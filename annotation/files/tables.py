@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -57,7 +57,7 @@ def from_objects(name: str, objects: Iterable[tuple[int, Any]], *, checked: bool
     for number, source in objects:
         try:
             if not isinstance(source, dict | Mapping):
-                raise InputError(_("Each row must be a JSON object, with a key for each column."))
+                raise not_an_object()
             row = {}
             for key, value in source.items():
                 if key not in columns:
@@ -74,6 +74,10 @@ def from_objects(name: str, objects: Iterable[tuple[int, Any]], *, checked: bool
     return Table(name, list(dict.fromkeys(columns.values())), rows)
 
 
+def not_an_object() -> InputError:
+    return InputError(_("Each row must be a JSON object, with a key for each column."))
+
+
 def header_score(row: Sequence[Any]) -> tuple[int, int]:
     """How many of a row's cells are names of known columns, and how many are filled."""
     filled = [cell for cell in row if not cells.blank(cell)]
@@ -82,21 +86,36 @@ def header_score(row: Sequence[Any]) -> tuple[int, int]:
 
 
 def find_header(head: Sequence[Sequence[Any]]) -> int:
-    """The header's place among a sheet's first rows. Only titles may stand above it."""
+    """The place of the header's last row among a sheet's first rows. Only titles may stand above it."""
     scores = [header_score(row) for row in head]
     widest = max(filled for _known, filled in scores)
     last = next((i for i, (known, filled) in enumerate(scores) if known and filled == widest), len(scores) - 1)
-    return max(range(last + 1), key=scores.__getitem__)
+    best = max(range(last + 1), key=scores.__getitem__)
+    return best + (best + 1 < len(head) and _subdivides(head[best], head[best + 1]))
+
+
+def _subdivides(upper: Sequence[Any], lower: Sequence[Any]) -> bool:
+    """Whether the lower row holds only names, under the upper cells that span several columns."""
+    named = [place for place, cell in enumerate(upper) if not cells.blank(cell)]
+    under = {place for place, cell in enumerate(lower) if not cells.blank(cell)}
+    return (
+        bool(named and under.difference(named))
+        and min(under) > named[0]
+        and all(place + 1 in under and place + 1 not in named for place in under.intersection(named))
+        and min(under) in named
+        and all(isinstance(lower[place], str) and len(lower[place]) < 80 for place in under)
+    )
 
 
 def from_grid(name: str, grid: Iterable[Sequence[Any]]) -> Table:
-    """Rows of cells as people lay them out: a title, the header, blank rows, a total."""
+    """Rows of cells as people lay them out: a title, the header (perhaps repeated), blank rows, a total."""
     grid = iter(grid)
     head = list(islice(grid, HEADER_ROWS))
     if not any(header_score(row)[1] for row in head):
         return Table(name, [], [])
     start = find_header(head)
-    columns = _column_names(name, head[start], head[start - 1] if start else [])
+    header = list(head[start])
+    columns = _column_names(name, header, head[start - 1] if start else [])
     width = len(columns)
     rows = []
     problems = Problems()
@@ -108,7 +127,7 @@ def from_grid(name: str, grid: Iterable[Sequence[Any]]) -> Table:
                 _("“%(value)s” has no column. Name its column, or put quotes around text with separators.")
                 % {"value": cells.text(extra[0])[:80]},
             )
-        elif not all(map(cells.blank, values)):
+        elif values != header and not all(map(cells.blank, values)):
             shared = [share(value, value) if type(value) is str else value for value in values]
             rows.append((number, dict(zip(columns, shared, strict=False))))
     problems.check()
@@ -121,6 +140,8 @@ def from_grid(name: str, grid: Iterable[Sequence[Any]]) -> Table:
 
 def _column_names(name: str, header: Sequence[Any], above: Sequence[Any]) -> list[str]:
     names = [" ".join(cells.text(cell).split()) for cell in header]
+    if _subdivides(above, header):
+        names = [own or " ".join(cells.text(cell).split()) for own, cell in zip_longest(names, above)]
     while not names[-1]:
         names.pop()
     limits.check_columns(name, len(names))

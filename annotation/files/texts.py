@@ -22,6 +22,8 @@ Opener = Callable[[], IO[bytes]]
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1251", "cp1252")
 _NOT_ASCII = re.compile(rb"[\x80-\xff][A-Za-z\x80-\xff]*")
 _WORD_START = re.compile(rb"[A-Za-z]*\Z")
+# Such a list is refused unparsed: its rows are not counted, and may be more than memory holds.
+_NOT_OBJECTS = re.compile(r'\s*\[\s*[-\d"\[tfn]')
 
 csv.field_size_limit(limits.FIELD_CHARACTERS)
 
@@ -147,6 +149,8 @@ def _count_rows(name: str, source: str) -> None:
 
 
 def json_document(name: str, source: str) -> Any:
+    if _NOT_OBJECTS.match(source):
+        raise InputError(_("%(file)s, row %(row)s: ") % {"file": name, "row": 1} + str(tables.not_an_object()))
     if source.count("{") > limits.ROWS:
         _count_rows(name, source)
     try:

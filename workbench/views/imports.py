@@ -71,7 +71,8 @@ def step(request: HttpRequest, study: Study, token: str) -> HttpResponse:
         "problems": job.problems or (preview.problems if preview else []),
         "tables": mapping.tables_of(preview, options) if preview else [],
         "needs_model": options.model or (preview and any(table.needs_model for table in preview.tables)),
-        "needs_source": options.source or (preview and any(table.needs_source for table in preview.tables)),
+        "needs_source": options.states_source
+        or (preview and any(table.needs_source for table in preview.tables)),
     }
     return render(request, "studio/import_mapping.html", context)
 

@@ -39,7 +39,10 @@ def test_an_empty_cell_is_missing_and_a_row_without_answers_fills_no_seat():
     rows = rating(response_quality=""), rating(id="2", hallucination="NA", response_quality=None)
     data = read(study("ratings", *rows), notices=(notices := []))
     assert votes(data) == [("ann", "independent", {"hallucination": "no"})]
-    assert notices == ["Ratings with no answer were left out: 1."]
+    assert notices == [
+        "Ratings with no answer were left out: 1.",
+        "Ratings that lack some answers, which count as missing: 1.",
+    ]
 
 
 def test_a_ratings_details_are_read():

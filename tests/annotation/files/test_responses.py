@@ -214,7 +214,7 @@ def test_a_pair_needs_a_preference_and_a_preference_needs_pairs():
     (found,) = read(pair, spec=PAIRS).items
     assert (found.key, found.model_b, found.response_b, found.length_b) == (("1", "a"), "b", "yz", 2)
     assert "needs a criterion of the kind preference" in refusal(pair)
-    assert "has no column model_b" in refusal(Table.of("responses", RESPONSES), spec=PAIRS)
+    assert "needs two responses" in refusal(Table.of("responses", RESPONSES), spec=PAIRS)
 
 
 def test_problems_are_listed_together_each_with_its_row_and_value(tmp_path):

@@ -1,0 +1,316 @@
+"""What each column holds, as far as its header and its cells tell."""
+
+import re
+from collections.abc import Collection, Iterable
+from statistics import median
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError
+from annotation.families import family_of
+from annotation.files import cells, headers
+from annotation.files.columns import (
+    ABOUT,
+    ITEM_FIELDS,
+    LABEL_FIELDS,
+    RESPONSE_TEXTS,
+    Layout,
+    named,
+    stated_targets,
+)
+from annotation.files.headers import normal
+from annotation.files.options import ReadOptions
+from annotation.files.tables import Table
+from annotation.rubric.kinds import Checklist, Criterion
+from annotation.rubric.spec import StudySpec
+
+_FINAL = {"final", "ruling", "arbiter", "итог", "итоговая", "арбитр"}
+# Columns computed from the raters' own, which must not vote again.
+_DERIVED = {"majority", "consensus", "mean", "average", "avg", "median", "sum", "total", "gold", "expected"}
+_DERIVED |= {"agreement", "confidence", "большинство", "среднее", "медиана", "сумма", "эталон", "согласие"}
+_DERIVED |= {"count", "prob", "probability", "число", "количество", "вероятность"}
+_MACHINE = {"judge", "llm", "auto", "ai", "model", "pred", "predicted", "судья", "ии", "модель"}
+# Words that make a header a fact about a prompt or a response, and not a model's name.
+_ABOUT = set(
+    "id time length len tokens quality score date type source status format language category topic rating "
+    "grade cost comment comments note notes remarks время длина тип тема дата статус источник оценка "
+    "комментарий".split()
+)
+_PROMPT = {"question", "query", "prompt", "вопрос", "запрос", "промпт", "задание"}
+_NOT_PROMPT = _ABOUT | {"system", "judge", "template", "answer", "response", "системный", "судьи", "ответ"}
+_OWN_MODEL = re.compile(r"(^|_)(ours?|own|in_house|base|baseline|tuned|finetuned|наша|v\d+)(_|$)")
+# What a header says of its scale: `Quality (1-5)`, `Hallucination Y/N`, `quality_score`.
+_SCALE = re.compile(
+    r"(\s|[(\[])((от )?[01] ?([-–—/]|to|до) ?\d+|(out of|из) \d+|y(es)? ?/ ?no?|да ?/ ?нет|true/false"
+    r"|pass/fail)([)\]]|$)|[ _](score|rating|label|grade|flag|балл|оценка)\b",
+    re.IGNORECASE,
+)
+
+
+def lay_out(
+    table: Table, spec: StudySpec, options: ReadOptions, *, alone: bool, models: Collection[str]
+) -> Layout:
+    """The stated mapping, completed from the header.
+
+    `alone`: no other table holds answers. `models` are those that share ids in the stored study.
+    """
+    stated = stated_targets(table, spec, options)
+    guess = _Guess(table, spec, stated)
+    if table.kind == "samples" or (
+        not table.kind and {"sample", "probability"} <= set(map(normal, table.columns))
+    ):
+        guess.by_name(headers.KEY_FIELDS | headers.SAMPLE_FIELDS)
+    elif table.kind in ("ratings", "verdicts"):
+        guess.labels(stated_source=options.states_source)
+        guess.items()
+        guess.a_column_per_source()
+    else:
+        guess.items()
+        if table.kind is None or (table.kind == "responses" and alone):
+            guess.labels(stated_source=options.states_source)
+        guess.prompt_by_a_word()
+        guess.a_column_per_model()
+    if table.kind != "tasks":
+        guess.answers_per_model(models)
+    guess.id_from_task()
+    return Layout(
+        table, {column: guess.targets.get(column, "") for column in table.columns}, spec, guess.doubts
+    )
+
+
+def criterion_names(spec: StudySpec) -> dict[str, str]:
+    """Every normal name that a column of answers may have -> its field."""
+    names: dict[str, str] = {}
+    for c in spec.criteria:
+        others = (c.title, c.question, *headers.CRITERIA.get(c.key, "").split())
+        names |= {normal(name): c.key for name in others}
+        for q in c.questions() if isinstance(c, Checklist) else ():
+            names |= {normal(q.text): q.field, normal(q.field): q.field}
+    names |= {normal(c.key): c.key for c in spec.criteria}
+    return {name: field for name, field in names.items() if name}
+
+
+def answers_fit(criterion: Criterion, values: Iterable[object]) -> bool:
+    """Whether most of these cells are answers to the criterion."""
+    votes = []
+    for value in values:
+        try:
+            criterion.parse(value)
+            votes.append(1)
+        except InputError:
+            votes += [] if cells.missing(value) else [-1]
+    return sum(votes) > 0
+
+
+class _Guess:
+    def __init__(self, table: Table, spec: StudySpec, stated: dict[str, str]) -> None:
+        self.table, self.spec, self.stated, self.targets = table, spec, stated, dict(stated)
+        self.criteria = criterion_names(spec)
+        self.doubts: dict[str, str] = {}
+
+    @property
+    def free(self) -> list[str]:
+        return [column for column in self.table.columns if column not in self.targets]
+
+    def has(self, *targets: str) -> bool:
+        return not set(targets).isdisjoint(self.targets.values())
+
+    def has_answers(self, suffix: str = "") -> bool:
+        """A task's own `checklist` is no answer, though a criterion may have that key."""
+        so_far = Layout(self.table, self.targets, self.spec, self.doubts)
+        return any(
+            so_far.is_answer(target.partition("@")[0]) and re.fullmatch(f"[^@]+{suffix}", target)
+            for target in self.targets.values()
+        )
+
+    def give(self, column: str, target: str) -> None:
+        if not self.has(target):
+            self.targets[column] = target
+            return
+        other = next(other for other, taken in self.targets.items() if taken == target)
+        self.doubts[target] = _(
+            "In %(file)s, both “%(one)s” and “%(other)s” could be %(target)s. Map or remove one."
+        ) % {"file": self.table.name, "one": other, "other": column, "target": named(target, self.spec)}
+
+    def by_name(self, fields: dict[str, str]) -> None:
+        """A field's own name wins over its other names, and so does a criterion's key."""
+        keys = {normal(criterion.key) for criterion in self.spec.criteria}
+        free: dict[str, list[str]] = {}
+        for column in self.free:
+            free.setdefault(normal(column), []).append(column)
+        for field, others in fields.items():
+            names = [name for name in map(normal, others.split()) if name not in keys]
+            rivals = [column for name in names for column in free.get(name, ())]
+            if not self.has(field):
+                for column in free.get(field) or rivals[: None if field in ("prompt", "response") else 1]:
+                    if column not in self.targets:
+                        self.give(column, field)
+
+    def items(self) -> None:
+        names = {normal(column): column for column in self.free}
+        if {"instruction", "input"} <= names.keys() and "context" not in names and not self.has("context"):
+            self.give(names["input"], "context")
+        self.by_name(ITEM_FIELDS)
+        for column in self.free:
+            if column.casefold().startswith("expected.") and (field := self.answer_field(column[9:])):
+                self.give(column, f"expected.{field}")
+        # Other tools use these names for other things.
+        purposes = {
+            normal(cells.text(v))
+            for c, t in self.targets.items()
+            if t == "purpose"
+            for v in self.table.values(c)
+        }
+        if not purposes & {"practice", "gold", "second_look", "independent"} and self.table.kind != "ratings":
+            self.release("purpose")
+        if not purposes & {"practice", "gold"} and self.table.kind not in ("ratings", "verdicts"):
+            self.release("explanation", "expected")
+        if not self.has("model_b", "model_a") and not self.has("response"):
+            self.release("response_a", "response_b")
+
+    def release(self, *targets: str) -> None:
+        self.targets = {column: target for column, target in self.targets.items() if target not in targets}
+        self.targets |= self.stated
+
+    def answer_field(self, column: str) -> str | None:
+        key, _dot, check = column.partition(".")
+        for criterion in self.spec.criteria:
+            if check and isinstance(criterion, Checklist) and self.criteria.get(normal(key)) == criterion.key:
+                return f"{criterion.key}.{check.strip()}"
+        return self.criteria.get(normal(column)) or self.criteria.get(normal(_SCALE.sub("", column)))
+
+    def answer_and_name(self, column: str) -> tuple[str, str]:
+        """The field that a header names, and the name beside it."""
+        if self.answer_field(column):
+            return "", ""
+        bare = _split(_SCALE.sub("", column), self.criteria)
+        return bare if bare[0] else _split(column, self.criteria)
+
+    def labels(self, *, stated_source: bool) -> None:
+        before = dict(self.targets)
+        fields = {"ratings": headers.RATING_FIELDS, "verdicts": headers.VERDICT_FIELDS}
+        self.by_name(fields.get(str(self.table.kind), LABEL_FIELDS))
+        asked = {column: field for column in self.free if (field := self.answer_field(column))}
+        for column in sorted(asked, key=lambda column: normal(column) != normal(asked[column])):
+            if normal(column) == normal(asked[column]) or not self.has(asked[column]):
+                self.give(column, asked[column])
+        if not self.has("rater", "judge"):
+            self.named_sources()
+        owned = self.has("rater", "judge") or stated_source or self.table.kind != "responses"
+        if self.table.kind not in fields and not (self.has_answers("@.+") or (self.has_answers() and owned)):
+            # A lone `version` or `note` says something about the response.
+            kept = ("rater", "judge") if self.table.kind is None else ()
+            self.targets = before | {
+                column: target for column, target in self.targets.items() if target in kept
+            }
+
+    def named_sources(self) -> None:
+        """`anna_hallucination`, `Hallucination (Anna)`, and then `anna_note`."""
+        found = []
+        for column in self.free:
+            field, name = self.answer_and_name(column)
+            if field and answers_fit(
+                self.spec.criterion(field.partition(".")[0]), self.table.values(column, 50)
+            ):
+                found.append((column, field, name))
+        for column, field, name in found:
+            if source := self.source(name):
+                self.give(column, f"{field}@{source}")
+        notes = headers.spellings({field: LABEL_FIELDS[field] for field in ("note", "explanation")})
+        sources = {normal(name): self.source(name) for _column, _field, name in found}
+        for column in self.free:
+            field, name = _split(column, notes)
+            if field and (source := sources.get(normal(name), "")):
+                self.give(column, f"{field}@{source}")
+
+    def a_column_per_source(self) -> None:
+        """With one criterion, a column of its answers may be named only for whose they are."""
+        if len(self.spec.criteria) == 1 and not self.has("rater", "judge") and not self.has_answers("(@.+)?"):
+            criterion = self.spec.criteria[0]
+            for column in self.free:
+                if answers_fit(criterion, self.table.values(column, 50)) and (source := self.source(column)):
+                    self.give(column, f"{criterion.key}@{source}")
+
+    def source(self, name: str) -> str:
+        """A column that a machine filled must never vote as a person."""
+        words = _words(name)
+        if words & _DERIVED or name.startswith("#"):
+            return ""
+        if words & _FINAL:
+            return "final"
+        machine = self.table.kind == "verdicts" or words & _MACHINE or family_of(name) not in ("", "Human")
+        return f"judge:{name}" if machine else name
+
+    def length(self, column: str) -> float:
+        return median([len(cells.text(value)) for value in self.table.values(column, 50)] or [0])
+
+    def prompt_by_a_word(self) -> None:
+        """`Client's question`, if no other column is like it."""
+        like = [c for c in self.free if _words(c) & _PROMPT and not _words(c) & _NOT_PROMPT]
+        if len(like) == 1 and not self.has("prompt", "messages") and self.length(like[0]) > 10:
+            self.give(like[0], "prompt")
+
+    def a_column_per_model(self) -> None:
+        """`response_alpha`, `Ответ alpha`, or well-known models' names and the columns like them."""
+        if self.has("model", *RESPONSE_TEXTS) or any(t.startswith("response@") for t in self.targets.values()):
+            return
+        words = headers.spellings({"response": headers.RESPONSE_FIELDS["response"]})
+        free = [c for c in self.free if not _words(c) & _ABOUT and not self.answer_and_name(c)[0]]
+        models = {column: name for column in free if (name := _split(column, words)[1])}
+        if not models and self.has("prompt"):
+            models = {column: column for column in self.like_known_models(free)}
+        for column, name in models.items():
+            self.give(column, f"response@{name}")
+
+    def like_known_models(self, free: list[str]) -> list[str]:
+        """Other text beside the responses may as well be the contract, so its header must be like a model's."""
+        lengths = {c: length for c in free if normal(c) not in headers.KNOWN and (length := self.length(c))}
+        if not (known := [column for column in lengths if family_of(column)]):
+            return []
+        texts = [column for column, length in lengths.items() if 2 * length >= min(lengths[c] for c in known)]
+        between = texts[texts.index(known[0]) : texts.index(known[-1]) + 1]
+        models = [column for column in texts if column in between or _OWN_MODEL.search(normal(column))]
+        if others := [column for column in texts if column not in models]:
+            self.doubts["response"] = _(
+                "In %(file)s, it is not clear whether these columns hold a model’s responses or something "
+                "else, such as the context: %(columns)s. Say what each is read as."
+            ) % {"file": self.table.name, "columns": ", ".join(others[:30])}
+        return models
+
+    def answers_per_model(self, stored: Collection[str]) -> None:
+        """Beside a column of alpha's responses, `alpha quality` is about alpha, and not by it."""
+        own = [target[9:] for target in self.targets.values() if target.startswith("response@")]
+        models = {normal(model): model for model in own or (() if self.has("model", "model_a") else stored)}
+        found = {}
+        for column in self.table.columns:
+            field, name = self.answer_and_name(column)
+            if column not in self.stated and normal(name) in models and field:
+                found[column] = field, models[normal(name)]
+        if found and (own or len({model for _field, model in found.values()}) > 1):
+            for column, (field, model) in found.items():
+                self.give(column, f"{field}@{ABOUT}{model}")
+            self.by_name(LABEL_FIELDS)
+
+    def id_from_task(self) -> None:
+        """`question_id` with `model` identifies a row, unless a model answers a task twice."""
+        column_of = {target: column for column, target in self.targets.items()}
+        if "id" not in column_of and (task := column_of.get("task_id")) and task not in self.stated:
+            others = [column_of[field] for field in ("model", "rater", "judge") if field in column_of]
+            keys = {tuple(cells.text(row.get(c)) for c in (task, *others)) for _n, row in self.table.rows}
+            if len(keys) == len(self.table.rows) or not self.has(*RESPONSE_TEXTS):
+                self.targets[task] = "id"
+
+
+def _words(header: str) -> set[str]:
+    return set(normal(header).split("_"))
+
+
+def _split(column: str, names: dict[str, str]) -> tuple[str, str]:
+    """The field whose name starts or ends a header, and the rest of the header. The longest name wins."""
+    words = list(re.finditer(r"[^\W_]+", column[:200]))
+    for size in range(len(words) - 1, 0, -1):
+        start, end = words[-size].start(), words[size - 1].end()
+        for name, rest in ((column[:end], column[end:]), (column[start:], column[:start])):
+            if field := names.get(normal(name)):
+                return field, rest.strip(" _-.:/()[]—–")
+    return "", ""

@@ -1,0 +1,175 @@
+"""Sheets as people lay them out for their own eyes."""
+
+import pytest
+import xlsxwriter
+
+from annotation.files.preview import preview_files
+from annotation.files.tables import Table
+from tests.factories import make_spec
+from tests.files import read, refusal, save
+
+PAIRS = make_spec(criteria=[{"key": "preference", "kind": "preference"}])
+CHECKLIST = make_spec(criteria=[{"key": "checklist", "kind": "checklist"}])
+WIDE = [["No.", "Question", "GPT-4o", "Claude"], [1, "When?", "In May.", "In June."]]
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    return lambda rows, name="sheet.csv": save(tmp_path / name, rows)
+
+
+def texts(data):
+    return [(i.id, i.task.prompt, i.model, i.response) for i in data.items]
+
+
+def votes(data):
+    return [(r.item, r.rater, *r.answers.values()) for r in data.ratings]
+
+
+def test_text_beside_models_columns_is_not_taken_for_a_model_unless_it_is_named_or_placed_like_one(sheet):
+    path = sheet(
+        [["Question", "Lease wording", "GPT-4o", "Harbor", "Claude", "ours"], ["Q"] + 5 * ["Some text"]]
+    )
+    assert "such as the context: Lease wording." in refusal(path)
+    found = read(path, columns={"Lease wording": "context"}).items
+    assert [item.model for item in found] == ["GPT-4o", "Harbor", "Claude", "ours"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["#", "Client's question", "Relevant clause", "Ideal answer", "Alpha answer", "Answer source"],
+        ["№", "Вопрос клиента", "Фрагмент договора", "Верный ответ", "Ответ Alpha", "Тип вопроса"],
+    ],
+)
+def test_headers_in_peoples_own_words_invent_no_model(sheet, header):
+    (item,) = read(sheet([header, [7, "When is it due?", "Clause", "May", "June", "x"]])).items
+    assert (item.id, item.model, item.response) == ("7", "Alpha", "June")
+    assert (item.task.prompt, item.task.context, item.task.reference) == ("When is it due?", "Clause", "May")
+
+
+@pytest.mark.parametrize(
+    "quality", ["Quality (1-5)", "quality_score", "Качество, от 1 до 5", "Quality [out of 5]"]
+)
+def test_a_scale_in_a_header_is_no_raters_name(sheet, quality):
+    ratings = sheet([["No.", "Model", "Hallucination (Y/N)", quality], [1, "Claude", "N", 4]], "review.csv")
+    assert votes(read([sheet(WIDE), ratings], rater="Ann")) == [(("1", "Claude"), "Ann", "no", 4)]
+
+
+def test_a_name_with_numbers_is_no_scale(sheet):
+    rows = [["id", "model", "claude-3-5 quality", "Ann quality (1-5)"], [1, "Claude", 2, 3]]
+    data = read([sheet(WIDE), sheet(rows, "review.csv")], spec=make_spec())
+    assert (data.verdicts[0].judge.name, data.ratings[0].rater) == ("claude-3-5", "Ann")
+
+
+def test_a_sheet_for_each_rater_is_named_for_them_once_that_is_stated(sheet):
+    rows = [["id", "model", "hallucination", "quality"], [1, "Claude", "no", 4]]
+    files = [sheet(WIDE), sheet({"Ann": rows, "Bob": rows}, "review.xlsx")]
+    assert "whose answers" in refusal(files)
+    assert [rating.rater for rating in read(files, rater="*").ratings] == ["Ann", "Bob"]
+    assert "no rater or judge" in refusal([sheet(WIDE), sheet(rows, "Claude.csv")], rater="*")
+
+
+def test_a_grade_beside_each_models_response_is_about_that_model_and_not_by_it(sheet):
+    rows = [
+        ["Question", "Reviewer", "GPT-4o", "", "Claude", ""],
+        ["", "", "Answer", "Quality", "Answer", "Quality"],
+        ["When?", "Ann", "In May.", 2, "In June.", 5],
+        ["When?", "Bob", "In May.", 3, "In June.", ""],
+    ]
+    data = read(sheet(rows), spec=make_spec())
+    assert [(key[1], *rest) for key, *rest in votes(data)] == [
+        ("GPT-4o", "Ann", 2),
+        ("Claude", "Ann", 5),
+        ("GPT-4o", "Bob", 3),
+    ]
+    assert (len(data.items), data.verdicts) == (2, [])
+
+
+def test_grades_of_stored_models_may_have_a_column_each(sheet):
+    grades = sheet([["No.", "GPT-4o quality", "Claude quality"], [1, 2, 5]], "review.csv")
+    data = read(grades, known=read(sheet(WIDE)), rater="Ann")
+    assert votes(data) == [(("1", "GPT-4o"), "Ann", 2), (("1", "Claude"), "Ann", 5)]
+
+
+def test_two_models_columns_make_pairs_where_the_rubric_compares_them(sheet):
+    data = read(sheet([[*WIDE[0], "Preference"], [*WIDE[1], "B"]]), spec=PAIRS, rater="Ann")
+    assert [(i.model, i.response, i.model_b, i.response_b) for i in data.items] == [
+        ("GPT-4o", "In May.", "Claude", "In June.")
+    ]
+    assert votes(data) == [(("1", "GPT-4o"), "Ann", "b")]
+    assert "needs two responses" in refusal(sheet([[*WIDE[0], "Gemini"], [*WIDE[1], "Never."]]), spec=PAIRS)
+
+
+def test_merged_cells_saved_as_csv_keep_their_task(sheet):
+    rows = [["id", "prompt", "model", "response"], [1, "When?", "a", "May"], ["", "", "b", "June"]]
+    data = read(
+        sheet([*rows, [2, "", "a", "Alone"], [2, "", "c", ""], [3, "Who?", "a", ""]]), notices=(said := [])
+    )
+    assert texts(data)[:4] == [
+        ("1", "When?", "a", "May"),
+        ("1", "When?", "b", "June"),
+        ("2", "", "a", "Alone"),
+        ("2", "", "c", ""),
+    ]
+    assert said == [
+        "Rows with no prompt that took the task of the row above: 1.",
+        "Items with no prompt: 1.",
+        "Items with an empty response, which will be rated as it is: 1.",
+    ]
+
+
+def test_a_sections_heading_and_a_repeated_header_are_no_items(tmp_path):
+    header = ["Question", "Answer"]
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        page = book.add_worksheet()
+        for number, row in enumerate([header, ["When?", "May"], [], header, ["Who?", "Ann"]]):
+            page.write_row(number, 0, row)
+        page.merge_range(2, 0, 2, 1, "Part 2. Employment")
+    assert [item.response for item in read(tmp_path / "a.xlsx", model="m").items] == ["May", "Ann"]
+
+
+def test_a_second_file_numbered_from_one_does_not_replace_the_first(sheet):
+    known = read(sheet(WIDE))
+    second = sheet([WIDE[0], [1, "Who?", "Ann.", "Bob."]])
+    assert "another prompt and response under this id" in refusal(second, known=known)
+    assert len(read(second, known=known, columns={"No.": ""}).items) == 2
+    assert len(read(sheet([WIDE[0], [1, "When is it?", *WIDE[1][2:]]]), known=known).items) == 2
+
+
+def test_sheets_of_topics_that_are_taken_for_models_say_so(sheet):
+    topics = {name: [["id", "prompt", "response"], [1, name, "r"]] for name in ("Leases", "Tax")}
+    read(sheet(topics, "a.xlsx"), notices=(said := []))
+    assert "taken for models: Leases, Tax." in said[0]
+    assert "different prompts, each taken for one task: 1." in said[1]
+
+
+@pytest.mark.parametrize(
+    ("cell", "checks"),
+    [
+        ("a) When\nb) Why", ["When", "Why"]),
+        ("1.Срок;\n2.Форма", ["Срок", "Форма"]),
+        ("(1) When (2) Why", ["When", "Why"]),
+        ("1. Says when. 2. Says why.", ["Says when.", "Says why."]),
+        ("1. Says when, with\n   any extension\n2. Why", ["Says when, with any extension", "Why"]),
+        ("Must not:\n- promise\n- guess", ["Must not: promise", "Must not: guess"]),
+        ("1. Names:\n a) rent\n b) term\n2. Why", ["Names: rent", "Names: term", "Why"]),
+        ("п. 5 указан\n1.5 times the rent", ["п. 5 указан", "1.5 times the rent"]),
+    ],
+)
+def test_a_checklist_is_split_where_its_writer_meant(cell, checks):
+    table = Table.of("responses", [{"prompt": "q", "response": "r", "model": "m", "checklist": cell}])
+    assert [check.text for check in read(table, spec=CHECKLIST).items[0].task.checks] == checks
+
+
+def test_a_preview_says_what_the_files_hold(sheet):
+    ratings = sheet(
+        [["id", "model", "rater", "hallucination", "quality"], [1, "Claude", "Ann", "no", 4]], "r.csv"
+    )
+    preview = preview_files([sheet(WIDE), ratings])
+    assert preview.found == ["Items: 2. Tasks: 1. Models: GPT-4o, Claude.", "Ratings: 1. Raters: Ann."]
+    assert preview.notices == []
+
+
+def test_a_json_list_of_anything_but_objects_is_refused_unparsed(sheet):
+    assert "must be a JSON object" in refusal(sheet("[1, 2, not JSON", "a.json"))
