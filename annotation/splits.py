@@ -107,6 +107,12 @@ def overview(study: Study) -> Overview:
     return Overview(ordered, sum(len(names - {""}) > 1 for names in homes.values()))
 
 
+def withheld(study: Study) -> list[str]:
+    """The sealed splits that hold anything. A preset seals `test` before there is one."""
+    tasks = study.tasks.filter(batch__published=True)
+    return [name for name in study.spec.sealed_splits if tasks.filter(split=name).exists()]
+
+
 def history(study: Study) -> QuerySet[Event]:
     return study.events.filter(action__in=ACTIONS).select_related("user").order_by("-pk")
 

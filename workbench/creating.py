@@ -6,17 +6,55 @@ from itertools import count
 from django.db import transaction
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
-from msgspec.structs import replace
+from django.utils.translation import gettext_lazy
+from msgspec.structs import asdict, replace
 
 from annotation import audit
 from annotation.errors import Conflict
 from annotation.models import Job, Study, User
 from annotation.models.items import EXERCISES, Purpose
+from annotation.presets import PRESETS, Preset, default_spec, preset_spec
 from annotation.records import ItemRecord, StudyData
-from annotation.rubric.spec import StudySpec
+from annotation.rubric.spec import StudySpec, parse_spec
+from annotation.studies import change_settings
 from judging.loading import load_study
 from judging.storing import store_study
+from workbench import uploads
 from workbench.errands import start
+
+PAIRS = Preset(
+    "pairs",
+    gettext_lazy("Pairs"),
+    gettext_lazy("Each row has two responses, and three raters say which is better."),
+)
+OWN = Preset(
+    "own",
+    gettext_lazy("My own rubric"),
+    gettext_lazy(
+        "Write your own questions: yes or no, scales, choices, checklists, or which of a pair is better."
+    ),
+)
+STARTS = (*PRESETS, PAIRS, OWN)
+
+
+def starting_spec(name: str) -> StudySpec:
+    if name == PAIRS.name:
+        wording = {"title": _("Preference"), "question": _("Which response is better?")}
+        return parse_spec({"criteria": [{"key": "preference", "kind": "preference"} | wording]})
+    return default_spec() if name == OWN.name else preset_spec(name)
+
+
+def start_study(title: str, preset: str, *, user: User) -> Study:
+    """A person who goes back and sends the form again means the same study, if they have put nothing in it."""
+    spec = replace(starting_spec(preset), title=title)
+    untouched = [replace(starting_spec(other.name), title=title) for other in STARTS]
+    empty = Study.objects.filter(ready=True, item_count=0, state=Study.State.OPEN, runs=None)
+    for study in empty.filter(members__user=user, members__is_researcher=True, members__active=True):
+        if study.spec in untouched and not study.batches.filter(published=False).exists():
+            uploads.discard_unconfirmed(study)
+            change_settings(study, user=user, **asdict(spec))
+            return study
+    return create_study(spec, user=user)
 
 
 def create_study(spec: StudySpec, *, user: User, slug: str = "") -> Study:

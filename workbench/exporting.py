@@ -15,7 +15,8 @@ from annotation import audit
 from annotation.errors import InputError
 from annotation.files.spreadsheet import CELL_LIMIT
 from annotation.files.writing import Format, Written, write_study
-from annotation.models import Item, Study, User
+from annotation.models import Study, User
+from annotation.splits import withheld
 from judging.loading import load_study
 from workbench import finals
 
@@ -63,8 +64,7 @@ def export_folder(
 
 def _notices(study: Study, written: Written) -> list[str]:
     notices = []
-    sealed = study.spec.sealed_splits
-    if sealed and Item.objects.of(study).filter(task__split__in=sealed).exists():
+    if sealed := withheld(study):
         notices.append(
             _("The labels and verdicts of sealed splits are left out: %(splits)s.")
             % {"splits": ", ".join(sealed)}

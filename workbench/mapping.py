@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from annotation.errors import InputError
-from annotation.files.columns import in_words
+from annotation.files.columns import LABEL_FIELDS, RESPONSE_TEXTS, in_words
 from annotation.files.headers import TITLES
-from annotation.files.options import ReadOptions
+from annotation.files.options import EACH, ReadOptions
 from annotation.files.preview import ColumnPreview, Preview, targets_for
 from annotation.rubric.spec import StudySpec
 
@@ -56,12 +56,21 @@ def tables_of(preview: Preview, options: ReadOptions) -> list[dict[str, Any]]:
     return tables
 
 
+def holds_only_tasks(preview: Preview) -> bool:
+    """No column is read as a response, a model or a label."""
+    others = {*RESPONSE_TEXTS, *LABEL_FIELDS, "model", *(criterion.key for criterion in preview.spec.criteria)}
+    fields = {column.target.partition("@")[0] for table in preview.tables for column in table.columns}
+    return any(table.row_count for table in preview.tables) and fields.isdisjoint(others - {"checklist"})
+
+
 def posted_options(fields: Mapping[str, Any], preview: Preview | None, before: ReadOptions) -> ReadOptions:
     """Every column is read as the form showed it. Another encoding renames the columns, so they start anew."""
     given = {name: fields[name].replace("\0", "").strip() for name in fields}
     encoding, source, name = (given.get(field, "") for field in ("encoding", "source", "source_name"))
     if encoding and encoding not in ENCODINGS:
         raise InputError(_("The form arrived damaged. Open the page again."))
+    if not name and preview and sum(table.needs_source for table in preview.tables) > 1:
+        name = EACH
     columns = shown_columns(preview) if preview and encoding == before.encoding else []
     return ReadOptions(
         columns={c.key: given[f"column{n}"] for n, c in enumerate(columns) if f"column{n}" in given},

@@ -22,7 +22,7 @@ PACE_DAYS = 7
 
 
 class Effort(Struct):
-    """One person's. Rulings and gold answers in a sealed split are left out."""
+    """One person's. Rulings and gold answers in a sealed split count only toward the hours."""
 
     ratings: int = 0
     rulings: int = 0
@@ -99,10 +99,11 @@ def count_progress(study: Study) -> StudyProgress:
         typical = median(times[member]) if member in times else None
         people[member] = Effort(ratings=count, median_seconds=typical, hours=spent / 3600, last_at=last)
     ruled = rulings.exclude(arbiter=None).values_list("arbiter")
-    for member, count, spent, last in ruled.annotate(Count("pk"), Sum("seconds"), Max("submitted_at")):
+    for member, count, last in ruled.annotate(Count("pk"), Max("submitted_at")):
         work = people[member]
-        work.rulings, work.hours = count, work.hours + (spent or 0) / 3600
-        work.last_at = max(filter(None, (work.last_at, last)), default=None)
+        work.rulings, work.last_at = count, max(filter(None, (work.last_at, last)), default=None)
+    for member, seconds in ruling_seconds(shelf).items():
+        people[member].hours += seconds / 3600
     gold = shelf.labels(Rating.objects.filter(current=True, purpose=Purpose.GOLD))
     for member, answers, expected in stream(gold, "rater answers item__response__expected"):
         given, right = decode(answers), decode(expected)
@@ -123,6 +124,24 @@ def count_progress(study: Study) -> StudyProgress:
         mean_seconds=sum(map(sum, times.values())) / timed if timed else None,
         people=dict(people),
     )
+
+
+def ruling_seconds(shelf: Shelf) -> dict[int, float]:
+    """Each arbiter's time, sealed and withdrawn rulings included: people are paid by it.
+
+    A revision holds the time of the one before it too, unless that was withdrawn in between.
+    """
+    withdrawn = defaultdict(list)
+    for details, at in shelf.study.events.filter(action="sent_to_arbiter").values_list("details", "at"):
+        withdrawn[details["item"]].append(at)
+    rulings = shelf.narrow(Ruling.objects.filter(arbiter__isnull=False, seconds__gt=0)).order_by("revision")
+    spent = {}
+    for item, member, seconds, at in rulings.values_list("item", "arbiter", "seconds", "submitted_at"):
+        spent[member, item, sum(bool(at and at > time) for time in withdrawn.get(item, ()))] = seconds
+    totals: dict[int, float] = defaultdict(float)
+    for (member, _item, _round), seconds in spent.items():
+        totals[member] += seconds or 0
+    return totals
 
 
 def declines(study: Study) -> Counter[tuple[int, str]]:

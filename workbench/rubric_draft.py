@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from msgspec import Struct
 
 from annotation.errors import InputError
-from annotation.rubric.kinds import AnyCriterion, Binary, Checklist
+from annotation.rubric.kinds import AnyCriterion, Binary, Checklist, Preference
 from annotation.rubric.scores import Composite, Mean, PassAtK, Score
 from annotation.rubric.spec import RESERVED_KEYS, StudySpec
 
@@ -53,6 +53,12 @@ class CriterionDraft(Struct):
     @property
     def has_own_values(self) -> bool:
         return self.kind in ("scale", "choice")
+
+    @property
+    def rows(self) -> list[tuple[AnswerDraft, Any]]:
+        """Each answer, and what it is shown as unless it is reworded."""
+        usual = Binary.default_labels | Checklist.default_labels | Preference.default_labels
+        return [(answer, usual.get(answer.value)) for answer in self.answers]
 
 
 class PartDraft(Struct):

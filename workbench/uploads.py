@@ -3,7 +3,7 @@
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -101,10 +101,23 @@ def is_import(job: Job) -> bool:
 
 
 def waiting(study: Study) -> list[Job]:
-    """The last job of each upload that is still to be imported, or is being imported."""
+    """The last job of each upload that is still to be imported, or is being imported.
+
+    Files that were no tables wait for nothing, nor do tasks that models were asked to answer.
+    """
     tokens = [folder.name for folder in uploads_of(study).glob("*")]
-    jobs = upload_jobs(study).filter(arguments__upload__in=tokens).defer("result").order_by("pk")
-    return list({job.arguments["upload"]: job for job in jobs}.values())
+    jobs = list(upload_jobs(study).filter(arguments__upload__in=tokens).defer("result").order_by("pk"))
+    read = {job.arguments["upload"] for job in jobs if job.state != Job.State.FAILED}
+    read -= {job.arguments["upload"] for job in jobs if job.arguments.get("asked")}
+    return list({job.arguments["upload"]: job for job in jobs if job.arguments["upload"] in read}.values())
+
+
+def discard_unconfirmed(study: Study, *, named: Collection[str] | None = None) -> None:
+    """Drop the uploads whose mapping waits to be confirmed: all, or those with only files of these names."""
+    for job in waiting(study):
+        importing = is_import(job) and job.state != Job.State.FAILED
+        if not importing and (named is None or set(job.arguments["files"]) <= set(named)):
+            Upload(study, job.arguments["upload"]).discard()
 
 
 def preview_upload(job: Job) -> Any:

@@ -57,7 +57,7 @@ def read_tasks(
     reading = Reading(open_sources(source, options.encoding, ignore), options, spec=spec)
     tasks = []
     for layout in reading.of_kind("tasks") or reading.layouts:
-        if not {"prompt", "messages"} & layout.column_of.keys():
+        if layout.table.rows and not {"prompt", "messages"} & layout.column_of.keys():
             raise reading.no_column(layout, "prompt")
         tasks += reading.responses.read_tasks(layout)
     reading.problems.check()
@@ -224,7 +224,7 @@ class Reading:
             raise InputError(
                 _(
                     "%(file)s holds pairs, so the rubric needs a criterion of the kind preference, in place of "
-                    "its questions about one response."
+                    "its questions about one response. In the rubric editor, start over from Pairs."
                 )
                 % {"file": name},
                 *self._draft(pairs=True),
@@ -288,8 +288,8 @@ class Reading:
         if layout.kind == "tasks" and "model" not in layout.column_of:
             error.problems.append(
                 _(
-                    "If these are tasks that no model has answered yet, give the file to Judges → Collect "
-                    "responses, or to blindbench generate."
+                    "If these are tasks that no model has answered yet, have models answer them: from the "
+                    "Import page, or with blindbench generate."
                 )
             )
         return error
@@ -315,6 +315,8 @@ class Reading:
 
     def _table_notices(self) -> Iterator[str]:
         for layout in self.layouts:
+            if not layout.table.rows:
+                yield _("%(file)s has no rows.") % {"file": layout.table.name}
             if layout.table.encoding in ("cp1251", "cp1252") and not self.options.encoding:
                 yield _("%(file)s was read as %(name)s. If its letters look wrong, state the encoding.") % {
                     "file": layout.table.name,

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from annotation.models import Event, Item, Study
 from annotation.policy import researcher_required
 from annotation.rest import MAX_ID
+from annotation.splits import withheld
 
 PAGE = 100
 ACTIONS = {
@@ -48,7 +49,7 @@ ACTIONS = {
     "approved_validation": _("Approved a validation"),
     "exported_report": _("Exported the report"),
 }
-UNSHOWN = {"item", "settings_kept", "details_kept"}
+UNSHOWN = {"item", "created", "settings_kept", "details_kept"}
 # The names of details, and the values of those in `CODED`. Any other is shown as it was recorded.
 CODED = {"changed", "roles", "state", "decision"}
 WORDS = {
@@ -59,7 +60,6 @@ WORDS = {
     "samples": _("Samples"),
     "repeated": _("Already there"),
     "replaced": _("Replaced"),
-    "created": _("New study"),
     "slug": _("Study"),
     "format": _("Format"),
     "form": _("Format"),
@@ -113,8 +113,8 @@ def audit_log(request: HttpRequest, study: Study) -> HttpResponse:
     wanted = form.cleaned_data if form.is_valid() else {}
     events = shown_events(study).filter(pk__lt=wanted.get("before") or MAX_ID).select_related("user")
     page = list((events.filter(action=wanted["action"]) if wanted.get("action") else events)[: PAGE + 1])
-    rows = [(event, ACTIONS.get(event.action, event.action), details(event)) for event in page[:PAGE]]
-    context = {"study": study, "tab": "study-settings", "form": form, "rows": rows}
+    rows = [(event, action_of(event), details(event)) for event in page[:PAGE]]
+    context = {"study": study, "tab": "study-settings", "form": form, "rows": rows, "sealed": withheld(study)}
     return render(request, "studio/audit_log.html", context | {"before": page[-2].pk if page[PAGE:] else None})
 
 
@@ -125,6 +125,11 @@ def shown_events(study: Study) -> QuerySet[Event]:
     if sealed := study.spec.sealed_splits:
         events = events.exclude(Exists(item.filter(task__split__in=sealed)))
     return events.annotate(item_name=Subquery(item.values("source_id")))
+
+
+def action_of(event: Event) -> object:
+    created = event.action == "imported" and event.details.get("created")
+    return _("Created the study") if created else ACTIONS.get(event.action, event.action)
 
 
 def details(event: Event) -> str:

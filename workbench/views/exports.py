@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from annotation.models import Study, User
 from annotation.policy import researcher_required, user_of
+from annotation.splits import withheld
 from workbench.exporting import export_zip
 
 FORMATS = {
@@ -40,6 +41,5 @@ def exports(request: HttpRequest, study: Study) -> HttpResponseBase:
     form = ExportForm(request.POST or None)
     if form.is_valid():
         return download(study, user_of(request), **form.cleaned_data)
-    return render(
-        request, "studio/exports.html", {"study": study, "form": form}, status=400 if form.errors else 200
-    )
+    context = {"study": study, "form": form, "sealed": withheld(study)}
+    return render(request, "studio/exports.html", context, status=400 if form.errors else 200)

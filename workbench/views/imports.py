@@ -3,7 +3,7 @@
 import msgspec
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -11,11 +11,14 @@ from msgspec.structs import replace
 
 from annotation.errors import InputError
 from annotation.files.columns import ITEM_FIELDS
+from annotation.files.limits import MIB, check_bytes
 from annotation.files.options import ReadOptions
 from annotation.files.preview import Preview
-from annotation.files.sources import SUFFIXES
+from annotation.files.reading import read_tasks
+from annotation.files.sources import DELIMITED, JSON, SUFFIXES
 from annotation.models import Job, Study
 from annotation.policy import researcher_required, user_of
+from judging.views.generation import MAX_TASKS_MB, collect
 from workbench import mapping, uploads
 from workbench.progress import study_progress
 from workbench.steps import next_steps
@@ -39,7 +42,10 @@ def imports(request: HttpRequest, study: Study) -> HttpResponse:
 def receive(request: HttpRequest, study: Study) -> Job:
     if not (files := request.FILES.getlist("files")):
         raise InputError(_("Choose a file."))
-    return uploads.keep(study, files).start(preview_upload, user_of(request), ReadOptions())
+    upload = uploads.keep(study, files)
+    # A mended file takes the place of the one that was refused.
+    uploads.discard_unconfirmed(study, named=[path.name for path in upload.paths()])
+    return upload.start(preview_upload, user_of(request), ReadOptions())
 
 
 def check_again(request: HttpRequest, job: Job) -> Job:
@@ -56,7 +62,13 @@ def step(request: HttpRequest, study: Study, token: str) -> HttpResponse:
     # A refused mapping has no preview of its own, and is shown on the last one that there was.
     shown = job if done and not uploads.is_import(job) else last_preview(study, job)
     preview = msgspec.convert(shown.result, Preview) if shown else None
-    if request.method == "POST":
+    problems = job.problems or (preview.problems if preview else [])
+    if "tasks" in request.GET:
+        try:
+            return answer_tasks(request, job)
+        except InputError as error:
+            problems = error.problems
+    elif request.method == "POST":
         return act(request, job, preview)
     context = {"study": study, "tab": "imports", "job": job, "importing": uploads.is_import(job)}
     if job.state in (Job.State.WAITING, Job.State.RUNNING):
@@ -68,13 +80,30 @@ def step(request: HttpRequest, study: Study, token: str) -> HttpResponse:
         "preview": preview,
         "options": options,
         "encodings": mapping.ENCODINGS,
-        "problems": job.problems or (preview.problems if preview else []),
+        "problems": problems,
+        "text_files": any(name.lower().endswith(DELIMITED + JSON) for name in job.arguments["files"])
+        or (preview and any(table.encoding for table in preview.tables)),
+        "only_tasks": preview and problems and mapping.holds_only_tasks(preview),
         "tables": mapping.tables_of(preview, options) if preview else [],
         "needs_model": options.model or (preview and any(table.needs_model for table in preview.tables)),
         "needs_source": options.states_source
         or (preview and any(table.needs_source for table in preview.tables)),
     }
     return render(request, "studio/import_mapping.html", context)
+
+
+def answer_tasks(request: HttpRequest, job: Job) -> HttpResponse:
+    """The page that collects responses, with the upload as its tasks."""
+    upload = Upload.of(job)
+    check_bytes(
+        job.arguments["files"][0], sum(path.stat().st_size for path in upload.paths()), MAX_TASKS_MB * MIB
+    )
+    tasks = read_tasks(upload.paths(), options_of(job), spec=upload.study.spec).items
+    response = collect(request, upload.study, list(tasks))
+    if isinstance(response, HttpResponseRedirect):
+        # The files stay, for the way back from a trial that failed.
+        Job.objects.filter(pk=job.pk).update(arguments=job.arguments | {"asked": True})
+    return response
 
 
 def last_preview(study: Study, job: Job) -> Job | None:
@@ -97,4 +126,6 @@ def act(request: HttpRequest, job: Job, preview: Preview | None) -> HttpResponse
     started = upload.start(import_upload if confirmed else preview_upload, user_of(request), options)
     if action == "rubric":
         return redirect(reverse("rubric", args=[slug], query={"then": started.token}))
-    return redirect("import", slug, started.token)
+    return redirect(
+        reverse("import", args=[slug, started.token], query={"tasks": 1} if action == "tasks" else None)
+    )

@@ -20,6 +20,7 @@ from annotation.policy import researcher_required, user_of
 from annotation.rest import MAX_ID
 from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import AnyCriterion, Checklist, Question
+from annotation.splits import withheld
 from judging.loading import verdicts_of
 from judging.models import Status
 from workbench.browsing import SEALED, Filter, Labeled, facets, find_items, labeled
@@ -82,6 +83,7 @@ def items(request: HttpRequest, study: Study) -> HttpResponse:
         "after": found.after,
         "filtered": wanted != Filter(),
         "page_size": PAGE,
+        "sealed": SEALED in {row["state"] for row in rows} or (wanted != Filter() and withheld(study)),
     }
     return render(request, "studio/items.html", context)
 

@@ -9,8 +9,10 @@ from django.utils.translation import gettext_lazy
 from annotation.errors import Conflict, InputError
 from annotation.models import Study
 from annotation.policy import researcher_required, user_of
+from annotation.presets import PRESETS
 from annotation.rubric.spec import parse_spec
 from annotation.studies import change_settings, has_labels
+from workbench.creating import PAIRS, starting_spec
 from workbench.rubric_draft import Draft, draft_of, edit, finish, name_parts, posted
 from workbench.uploads import upload_jobs
 from workbench.views.imports import check_again
@@ -41,6 +43,8 @@ def rubric(request: HttpRequest, study: Study) -> HttpResponse:
         draft = posted(request.POST)
         edit(draft, action)
         name_parts(draft)
+    if action.startswith("preset "):
+        draft = draft_of(starting_spec(action.removeprefix("preset ")), draft.version)
     if action == "save":
         try:
             save(request, study, draft)
@@ -54,6 +58,7 @@ def rubric(request: HttpRequest, study: Study) -> HttpResponse:
         "tab": "study-settings",
         "draft": draft,
         "problems": problems,
+        "presets": (*PRESETS, PAIRS),
         "kinds": KINDS,
         "score_kinds": SCORE_KINDS,
         "unsaved": request.method == "POST",

@@ -173,3 +173,7 @@ def test_a_preview_says_what_the_files_hold(sheet):
 
 def test_a_json_list_of_anything_but_objects_is_refused_unparsed(sheet):
     assert "must be a JSON object" in refusal(sheet("[1, 2, not JSON", "a.json"))
+
+
+def test_an_empty_file_beside_others_is_named(sheet):
+    assert preview_files([sheet(WIDE), sheet("", "ratings.csv")]).notices == ["ratings.csv has no rows."]

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from annotation.errors import InputError
 from annotation.files.reading import read_tasks
 from annotation.files.tables import Table
 from annotation.rubric.kinds import Check
@@ -276,6 +277,8 @@ def test_a_missing_checklist_column_is_one_problem_and_not_one_a_row():
 def test_a_file_of_tasks_alone_points_to_collecting_responses(tmp_path):
     (tmp_path / "questions.csv").write_text("id,prompt\n1,When?\n")
     assert "blindbench generate" in refusal(tmp_path / "questions.csv")
+    with pytest.raises(InputError, match="There are no tasks"):
+        read_tasks(save(tmp_path / "empty.csv", ""))
 
 
 def test_pairs_with_no_settings_get_a_draft_that_reads_them(tmp_path):

@@ -6,8 +6,11 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.jobs import run_waiting
 from annotation.models import Item, Rating, Response, Study
+from annotation.studies import change_settings
 from judging.loading import load_study
 from tests.factories import CRITERIA, make_item, make_rating, make_study
+from tests.judges import make_connection, work
+from tests.provider import Provider
 from workbench import errands
 
 GOOD = "id,prompt,response,model\n1,Q1,A1,alpha\n2,Q2,A2,alpha\n"
@@ -48,7 +51,53 @@ def test_a_second_click_on_import_leads_to_the_same_result(admin):
 
 def test_a_study_can_start_with_no_file_and_says_what_to_do_next(admin):
     assert "Generate responses" in create(admin).text
+
+
+def test_the_form_sent_again_changes_the_untouched_study_and_leaves_any_other_alone(admin):
+    create(admin, file(GOOD, "wrong.csv"))
+    page = create(admin, file(GOOD), preset="weighted-criteria")
+    study = Study.objects.get()
+    assert (study.spec.raters_per_item, [path.name for path in kept_files(study)]) == (2, ["data.csv"])
+    press(admin, page)
     assert create(admin).request["PATH_INFO"] == "/studies/pilot-2/"
+    change_settings(Study.objects.get(slug="pilot-2"), user=None, guidelines="Mine")
+    assert create(admin).request["PATH_INFO"] == "/studies/pilot-3/"
+
+
+def test_neither_a_wrong_file_nor_one_that_was_mended_stays_to_be_imported(admin):
+    create(admin, file("id,prompt\n"))
+    for upload in (file(b"PK", "memo.docx"), file(GOOD)):
+        page = admin.post("/studies/pilot/import/", {"files": [upload]}, follow=True)
+    assert "Items: 2. Tasks: 2. Models: alpha." in page.text
+    assert "Not imported yet" not in press(admin, page).text
+
+
+def test_sheets_named_for_their_raters_need_no_name(admin):
+    make_study(1)
+    files = [file("id,hallucination,quality\nitem-0,no,4\n", f"{name}.csv") for name in ("Ann", "Bob")]
+    press(admin, admin.post("/studies/study/import/", {"files": files}, follow=True), source="rater")
+    assert sorted(Rating.objects.values_list("rater__name", flat=True)) == ["Ann", "Bob"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_file_of_tasks_is_mapped_and_then_given_to_models(admin):
+    page = create(admin, file("Asked,Wording\nWhen is it due?,Due in May.\n"))
+    assert "Have models answer these tasks" in page.text
+    assert "has no column prompt" in press(admin, page, "tasks").text
+    page = press(admin, page, "tasks", read_as={"Asked": "prompt", "Wording": "context"})
+    with Provider() as provider:
+        connection = make_connection(provider)
+        admin.post(page.redirect_chain[-1][0], {"connection": connection.pk, "models": "alpha", "repeats": 1})
+        work()
+    assert "Due in May." in str(provider.requests[0].body)
+    assert "Not imported yet" not in admin.get("/studies/pilot/").text
+
+
+def test_a_file_of_pairs_gets_its_rubric_from_the_editors_presets(admin):
+    page = create(admin, file("prompt,model_a,response_a,model_b,response_b\nQ,alpha,A,beta,B\n"))
+    editor = press(admin, page, "rubric").redirect_chain[-1][0]
+    draft = admin.post(editor, {"version": 1, "action": "preset pairs"}).context["draft"]
+    assert ([criterion.kind for criterion in draft.criteria], draft.guidelines) == (["preference"], "")
 
 
 def test_unknown_columns_and_a_missing_model_are_mended_on_the_page(admin):

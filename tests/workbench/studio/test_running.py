@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from annotation.arbitration import deal_dispute
+from annotation.arbitration import deal_dispute, send_to_arbiter
 from annotation.members import shortage
 from annotation.models import ApiToken, Invitation, Item, Rating, Study
 from annotation.queue import deal
@@ -304,3 +304,25 @@ def test_pages_make_as_many_queries_for_a_large_study_as_for_a_small_one(admin):
         return counts
 
     assert queries("small", 3) == queries("large", 12)
+
+
+def test_an_arbiters_hours_hold_sealed_and_withdrawn_rulings_and_a_revision_once():
+    study = disputed_study()
+    arbiter = make_member(study, "arbiter", "arbiter")
+    seat = deal_dispute(arbiter)
+    settle(seat, seconds=600)
+    settle(seat, seconds=300, note="On reflection", revision=1)
+    send_to_arbiter(study, seat.item_id, user=None)
+    settle(deal_dispute(arbiter), seconds=2700)
+    study.tasks.update(split="test")
+    change_settings(study, user=None, sealed_splits=["test"])
+    effort = count_progress(study).people[arbiter.pk]
+    assert (effort.hours, effort.rulings) == (1, 0)
+
+
+@pytest.mark.parametrize("page", ["export/", "log/", "items/", "items/?state=ruled"])
+def test_a_sealed_split_is_mentioned_only_if_it_holds_items(admin, page):
+    study = make_study(1, sealed_splits=["test"])
+    assert not re.search("(in a|of) sealed split", admin.get(BASE + page).text)
+    study.tasks.update(split="test")
+    assert re.search("(in a|of) sealed split", admin.get(BASE + page).text)
