@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agreement.models import Outcome, Validation
+from agreement.rendering.numbers import short_of, stated
 from agreement.report.build import build_report
 from agreement.report.fingerprint import fingerprint
 from agreement.report.schema import CriterionReport, Report
@@ -74,6 +75,14 @@ def work_out(validation: Validation) -> Outcome:
         )
     thresholds = msgspec.convert(validation.thresholds, Thresholds)
     report = build_report(tables, cut, criteria=validation.criteria, thresholds=thresholds)
+    if unfinished := report.unfinished():
+        problem = _(
+            "Rating is not finished: on “%(criterion)s”, %(share)s of what is to be rated has two ratings, "
+            "and a validation needs %(least)s. The rest may be harder. Have it rated, and then decide."
+        )
+        (key, share), least = unfinished, thresholds.min_coverage
+        words = {"criterion": tables.spec.criterion(key).name, "share": short_of(share, least, "share")}
+        raise Conflict(problem % (words | {"least": stated(least)}), code="unfinished")
     label = tables.judges[tables.judge(validation.label)].label
     splits = [name for name, rows in tables.items.splits.items() if counted[rows].any()]
     return Outcome(

@@ -9,6 +9,7 @@ import numpy as np
 from agreement.report.judges import adoption
 from agreement.report.scope import Scope
 from agreement.selection import WHOLE_STUDY, Cut, select
+from agreement.stats.adoption import human_kappa
 from agreement.stats.jackknife import distinct
 from agreement.stats.planning import ITEMS_ON_A_SCALE, ITEMS_OTHERWISE, expert_hours, units_for_cases
 from agreement.stats.results import Result
@@ -27,7 +28,8 @@ class Need(Result, frozen=True, kw_only=True):
     - `assumed`, `judges`, `ratings`: a rule of thumb, with the prevalence taken from there.
     - `margin`: the judge's own figures so far. `adopted`: it needs nothing.
     - `rejected`: nor does any other criterion, since one rejection decides.
-    - `too_close`, `raters_disagree`, `low_coverage`: more items would not settle it, and it is None.
+    - `too_close`, `too_alike`, `one_rater`, `raters_disagree`, `low_coverage`: more items would not
+      settle it, and it is None.
     """
 
     basis: Literal[
@@ -38,6 +40,8 @@ class Need(Result, frozen=True, kw_only=True):
         "adopted",
         "rejected",
         "too_close",
+        "too_alike",
+        "one_rater",
         "raters_disagree",
         "low_coverage",
     ]
@@ -53,11 +57,18 @@ class Plan(Result, frozen=True, kw_only=True):
     available: int
     # Items in sealed splits, which a sample of the whole study draws too.
     sealed: int
+    # Rated items that no sample drew, where that rules out a validation.
+    unsampled: int
+    # Sampled items that lack their ratings, and count toward `more_items`.
+    waiting: int
     more_items: int | None
+    # How large a new sample has to be. It may draw items that are rated or sampled already.
+    sample_size: int
     expert_hours: float | None
     seconds_per_rating: float
     seconds_measured: bool
     dispute_share: float
+    disputes_measured: bool
     criteria: dict[str, Need]
 
 
@@ -89,31 +100,52 @@ def plan(
     hours = expert_hours(
         items=more or 0, raters=tables.spec.raters_per_item, seconds=seconds, dispute_share=disputes
     )
+    responses, sealed = selection.inside & ~tables.items.failed, 0 if cut.split else tables.sealed
+    rated, unrated = int((selection.weight > 0).sum()), responses & (progress.ratings == 0)
+    pool, waiting = (
+        int(responses.sum()) + sealed,
+        int((responses & tables.drawn & (progress.ratings < 2)).sum()),
+    )
+    unsampled, fresh = rated * (selection.design == "unknown"), int((unrated & ~tables.drawn).sum()) + sealed
+    size = math.ceil(max((more or 0) - waiting, 0) * pool / fresh) if fresh else 0
     return Plan(
-        rated=int((selection.weight > 0).sum()),
-        available=int((selection.inside & ~tables.items.failed & (progress.ratings == 0)).sum()),
-        sealed=0 if cut.split else tables.sealed,
+        rated=rated,
+        available=int(unrated.sum()),
+        sealed=sealed,
+        unsampled=unsampled,
+        waiting=waiting,
         more_items=more,
+        sample_size=min(unsampled + (more or 0) if unsampled else size, pool),
         expert_hours=None if more is None else hours,
         seconds_per_rating=seconds,
         seconds_measured=measured,
         dispute_share=disputes,
+        disputes_measured=len(settled) >= ENOUGH_TO_TELL,
         criteria=needs,
     )
 
 
 def _need(scope: Scope, judge: int | None, prevalence: float | None) -> Need:
-    if judge is None:
-        return _rule_of_thumb(scope, prevalence)
-    found = adoption(scope, judge, scope.tables.spec.thresholds)
-    match found.reason:
-        case "raters_disagree" | "low_coverage":
-            return Need(basis=found.reason, more_items=None)
-        case "needs_more_items":
-            return Need(basis="margin" if found.more_items else "too_close", more_items=found.more_items)
-        case "too_few_items" | "too_few_critical":
-            return _rule_of_thumb(scope, prevalence)
-    return Need(basis="adopted" if found.decision == "adopt" else "rejected", more_items=0)
+    spec, units = scope.tables.spec, scope.rated.paired
+    found = None if judge is None else adoption(scope, judge, spec.thresholds)
+    if found and found.decision != "inconclusive":
+        return Need(basis="adopted" if found.decision == "adopt" else "rejected", more_items=0)
+    if found and found.reason == "needs_more_items":
+        return Need(basis="margin" if found.more_items else "too_close", more_items=found.more_items)
+    if spec.raters_per_item == 1 and not len(units):
+        return Need(basis="one_rater", more_items=None)
+    varied, among_raters = scope.varied(units), units.knife.estimate(human_kappa(units), form="kappa")
+    if varied and among_raters.below(spec.thresholds.min_human_kappa):
+        return Need(basis="raters_disagree", more_items=None)
+    need = _rule_of_thumb(scope, prevalence)
+    gaps = found and not found.covered(spec.thresholds.min_coverage)
+    if found and gaps and (found.reason == "low_coverage" or not need.more_items):
+        return Need(basis="low_coverage", more_items=None)
+    if need.more_items or (varied and not found):
+        return need
+    # The rule of thumb is met, and there is still no decision.
+    disagree = varied and found and found.reason == "raters_disagree"
+    return Need(basis="raters_disagree" if disagree else "too_alike", more_items=None)
 
 
 def _rule_of_thumb(scope: Scope, prevalence: float | None) -> Need:
@@ -144,5 +176,6 @@ def _rule_of_thumb(scope: Scope, prevalence: float | None) -> Need:
     prevalence = float(prevalence if prevalence and prevalence < 1 else ASSUMED_PREVALENCE)
     found = votes.sum() if prevalence <= 0.5 else (1 - votes).sum()
     per_item = max(scope.responses.sum() / max(len(items), 1), 1)
-    more = max(units_for_cases(prevalence, found=found) / per_item, for_clusters)
+    least = scope.tables.spec.thresholds.min_critical
+    more = max(units_for_cases(prevalence, found=found, least=least) / per_item, for_clusters)
     return Need(basis=basis, more_items=math.ceil(round(more, 6)), prevalence=prevalence)

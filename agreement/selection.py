@@ -44,6 +44,8 @@ class Selection:
     chance: Floats
     # Rated, but left out: not drawn by a sample, or picked for a second look.
     outside: Mask
+    # An item's weight in a judge's mean: 1, or as 1/π if the study holds nothing but the items drawn.
+    judge_weight: Floats
 
     @property
     def correctable(self) -> bool:
@@ -61,6 +63,7 @@ def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
     labeled = responses & (tables.progress.ruled | (tables.progress.ratings > 0))
     samples = [tables.samples[cut.sample]] if cut.sample else list(tables.samples.values())
     rated = labeled & ~tables.items.second_look
+    only_drawn = (tables.drawn | tables.items.failed).all()
 
     def selection(design: Design, population: Mask, chosen: Mask, probability: Floats | float) -> Selection:
         counted = rated & chosen
@@ -69,7 +72,10 @@ def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
             weight /= weight[counted].mean()
         chance = np.where(population, np.nan_to_num(probability), 0)
         chance = chance * (design == "sample" and chance[population].all())
-        return Selection(design, inside, population, chosen, weight, chance, labeled & ~counted)
+        judged = np.ones(len(chance))
+        if only_drawn and chance.any() and (population <= chosen).all() and np.ptp(chance[population]) > 1e-12:
+            judged[population] = chance[population].mean() / chance[population]
+        return Selection(design, inside, population, chosen, weight, chance, labeled & ~counted, judged)
 
     # A sample that nobody has begun changes nothing, unless nothing else is rated.
     begun = [sample for sample in samples if (sample.selected & rated).any()]

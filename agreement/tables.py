@@ -98,6 +98,11 @@ class Tables:
     samples: dict[str, Sample]
     sealed: int
 
+    @property
+    def drawn(self) -> Mask:
+        """The items that any sample has drawn."""
+        return np.any([np.zeros(len(self.items), bool), *(s.selected for s in self.samples.values())], axis=0)
+
     def judge(self, label: str) -> int:
         """A judge's place in `judges`, and in each criterion's `verdicts`."""
         for place, judge in enumerate(self.judges):

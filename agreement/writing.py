@@ -83,13 +83,13 @@ def without_origins(case: Case) -> dict[str, Any]:
     return plain
 
 
-def whole_document(report: Report, spec: StudySpec, study: Study | None) -> Document:
+def whole_document(report: Report, spec: StudySpec, study: Study | None, *, full: bool) -> Document:
     """With the leaderboard. A stored `study` adds its validations, and its matched fields' figures."""
     document = outline(report, spec, leaderboard=True)
     if study is None:
         return document
     if matches_fields(spec) and latest_judge(study):
-        _accuracy, *fields = field_sections(stored_field_report(study, **asdict(report.cut)), spec)
+        _accuracy, *fields = field_sections(stored_field_report(study, **asdict(report.cut)), spec, full=full)
         document = replace(document, sections=document.sections + fields)
     return with_records(document, report, validations_of(study))
 
@@ -107,7 +107,8 @@ def write_report(
             return report.pseudonymized().to_json()
         items = [without_origins(appendix.cases[key]) for key in sorted(appendix.cases)]
         return write_json(msgspec.to_builtins(report) | {"items": items})
-    document = whole_document(report if appendix else report.pseudonymized(_("Rater {}")), spec, study)
+    shown = report if appendix else report.pseudonymized(_("Rater {}"))
+    document = whole_document(shown, spec, study, full=appendix is not None)
     sections = list(document.sections)
     if form == "xlsx":
         sections += by_answer_section(topics_of(report, spec))

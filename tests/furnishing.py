@@ -55,7 +55,9 @@ def furnish(slug, marker):
     with Provider() as provider:
         connection = make_connection(provider, name=slug, key=PROVIDER_KEY)
         run = run_judge(judge := make_judge(study, connection))
-    validation = freeze_validation(study, user=researcher.user, judge=judge.name)
+    validation = freeze_validation(
+        study, user=researcher.user, judge=judge.name, thresholds={"min_coverage": 0.5}
+    )
     decide(validation, researcher.user)
     approve(validation, researcher.user)
     Job.objects.create(study=study, user=researcher.user, state="failed", problems=[text])

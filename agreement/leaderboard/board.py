@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from agreement.leaderboard.measures import Measure
 from agreement.leaderboard.ranking import Field, compare, in_order, leads, ranks
 from agreement.leaderboard.schema import Basis, Board, Comparison, Figure, Row, TagCut
+from agreement.report.models import best_judge
 from agreement.report.schema import JudgeReport
 from agreement.selection import Design, Selection
 from agreement.stats.jackknife import MIN_CLUSTERS, Ints, Mask, distinct
@@ -61,6 +62,8 @@ def build_board(
         basis=basis,
         judge=judge.label if judge else None,
         judge_adopted=is_adopted,
+        favoritism_untested=judge is not None
+        and all(s.judges[judge.label].favoritism.untested for s in sections),
         rows=rows,
         comparisons=in_order(comparisons, {row.model: number for number, row in enumerate(rows)}),
         common_tasks=int(ranked.common_tasks.sum()),
@@ -114,27 +117,13 @@ def _placed(rows: list[Row], ranked: Field, basis: Basis, comparisons: list[Comp
 
 
 def _scoring_judge(tables: Tables, measure: Measure, sections: list[Judged]) -> int | None:
-    """The report's own choice, where it makes one. Else adopted, then highest kappa, a panel, most verdicts."""
-    labels = [judge.label for judge in tables.judges]
-    usable = [
-        place for place, scores in enumerate(measure.judges) if scores.weight[measure.units.answered].any()
-    ]
+    """The report's own choice, where it makes one for all these criteria."""
+    answered = [int(np.count_nonzero(scores.weight[measure.units.answered])) for scores in measure.judges]
     chosen = {section.scoring_judge for section in sections}
-    if len(chosen) == 1 and (label := chosen.pop()) in [labels[place] for place in usable]:
-        return labels.index(str(label))
-
-    def merit(place: int) -> tuple[bool, float, bool, int, int]:
-        reports = [section.judges[labels[place]] for section in sections]
-        kappas = [report.kappa.value for report in reports if report.kappa.value is not None]
-        return (
-            all(report.decision == "adopt" for report in reports),
-            sum(kappas) / len(kappas) if kappas else -2,
-            tables.judges[place].panel,
-            int(np.count_nonzero(measure.judges[place].weight)),
-            place,
-        )
-
-    return max(usable, key=merit, default=None)
+    for place, judge in enumerate(tables.judges):
+        if chosen == {judge.label} and answered[place]:
+            return place
+    return best_judge(tables.judges, answered, [section.judges for section in sections])
 
 
 def _bias(label: str, sections: list[Judged]) -> Bias | None:

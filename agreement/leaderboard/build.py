@@ -28,6 +28,7 @@ def build_leaderboard(
         judge.label
         for judge in tables.judges
         if all(reports[judge.label].decision == "adopt" for reports in standing.values())
+        and all(figures.judges[judge.label].decision != "reject" for figures in criteria.values())
     ]
     items, inside = tables.items, selection.inside
     tags = _tags(tables, inside)
@@ -72,7 +73,7 @@ def _participant(tables: Tables, place: int, rows: Ints, tags: dict[str, Mask]) 
 
     def mean(values: Floats) -> Estimate | None:
         found = mean_score(values[single], items.cluster[single], share=False)
-        return None if found.value is None else found
+        return None if found.value is None else found.within((0, np.inf))
 
     return Participant(
         family=tables.families[place] or None,

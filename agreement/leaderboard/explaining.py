@@ -73,7 +73,7 @@ def lead_sentence(board: Board) -> str:
     text = (
         _("%(model)s is ahead of every other ranked model.")
         if alone
-        else _("Only %(model)s is beaten by nobody.")
+        else _("Of the ranked models, only %(model)s is beaten by nobody.")
     )
     return text % {"model": first[0]}
 
@@ -82,6 +82,12 @@ def lacks_verdicts(board: Board, row: Row) -> bool:
     """Whether the judge has scored clearly less of this model's work than of another's."""
     most = max(other.judge_only.coverage or 0 for other in board.rows)
     return 0 < (row.judge_only.coverage or 0) < most * (1 - MAX_MISSING)
+
+
+def all_rated(board: Board) -> bool:
+    return all(row.human.coverage in (1, None) for row in board.rows) and any(
+        r.human.score.n for r in board.rows
+    )
 
 
 def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
@@ -120,6 +126,18 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             board.basis == "judge_only"
             and any((row.judge_only.coverage or 1) < 1 - MAX_MISSING for row in rows),
             _("Where many verdicts are missing, a lead counts only if it would hold whatever they were."),
+        ),
+        (
+            any(0 < (row.judge_only.coverage or 0) < 1 - MAX_MISSING for row in rows),
+            _("A judge-only score describes only the responses that have a verdict."),
+        ),
+        (
+            board.basis == "judge_only" and board.judge_adopted and board.favoritism_untested and rows[1:],
+            _("The judge could not be tested for favoritism, so it may favor some of these models."),
+        ),
+        (
+            board.judge and board.judge_adopted != (report.judges[board.judge].decision == "adopt"),
+            _("A judge counts as adopted here if the whole study adopts it and this part does not reject it."),
         ),
         (
             board.basis == "judge_only" and 0 < len(unrated) < len(rows),
@@ -177,7 +195,7 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
             _("The judge is %(judge)s, adopted on the ratings so far.") % {"judge": board.judge},
         ),
         (
-            rated and board.judge and report.selection == "census",
+            board.judge and all_rated(board),
             _("Every item is rated, so the judge has nothing to correct."),
         ),
         (

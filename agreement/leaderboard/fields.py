@@ -63,7 +63,7 @@ def field_report(data: StudyData, rules: Rules, cut: Cut = WHOLE_STUDY) -> Field
     items, judge = list(data.items), JudgeRecord(name=NAME)
     matched = list(matches(items, rules))
     verdicts = [verdict_on(item, found, data.spec, judge) for item, found in matched if not item.failure]
-    tables = tabulate(StudyData(data.spec, items, verdicts=verdicts))
+    tables = tabulate(StudyData(data.spec, items, verdicts=verdicts, samples=data.samples))
     leaderboard = build_report(tables, cut).leaderboard
     by_key, rows = {item.key: found for item, found in matched}, tables.items
     answered: dict[str, dict[int, list[Case]]] = defaultdict(lambda: defaultdict(list))

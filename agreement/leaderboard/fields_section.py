@@ -11,8 +11,13 @@ from annotation.rubric.scores import all_scores
 from annotation.rubric.spec import StudySpec
 
 
-def field_sections(report: FieldReport, spec: StudySpec, recall: Sequence[str] = ()) -> list[Section]:
-    """`recall` names the labels, as FIELD=LABEL, whose recall stands among the main figures."""
+def field_sections(
+    report: FieldReport, spec: StudySpec, recall: Sequence[str] = (), *, full: bool = True
+) -> list[Section]:
+    """`recall` names the labels, as FIELD=LABEL, whose recall stands among the main figures.
+
+    Labels are values from the reference answers, such as clients' names, so only `full` sections have them.
+    """
     boards, fields = report.leaderboard.boards, report.fields
     scores = {
         score.name: {row.model: row.judge_only.score for row in boards[score.key].rows}
@@ -34,10 +39,13 @@ def field_sections(report: FieldReport, spec: StudySpec, recall: Sequence[str] =
         "A response that is missing or is not JSON is wrong on every field. The leaderboard has the ranks."
     )
     main.append(Table(_("Accuracy"), [_("Model"), *scores], rows, note, summary=True))
-    return [Section(_("Accuracy"), main), *(_field_section(report, field, models) for field in fields)]
+    return [
+        Section(_("Accuracy"), main),
+        *(_field_section(report, field, models, full=full) for field in fields),
+    ]
 
 
-def _field_section(report: FieldReport, field: str, models: list[str]) -> Section:
+def _field_section(report: FieldReport, field: str, models: list[str], *, full: bool) -> Section:
     figures, title = report.fields[field], _("Field %(field)s") % {"field": field}
     labeled = bool(figures.labels)
     head = [_("Model"), _("Field-only accuracy"), _("Strict accuracy"), _("Macro-F1")][: 3 + labeled]
@@ -48,7 +56,10 @@ def _field_section(report: FieldReport, field: str, models: list[str]) -> Sectio
         for name, own in ((name, figures.models[name]) for name in models)
     ]
     blocks: list[Block] = [Table(title, head, rows, summary=True)]
-    if labeled:
+    if labeled and not full:
+        counted = _("Macro-F1 is over the labels present in gold (%(n)s). A full report has each one’s recall.")
+        blocks.append(Text(counted % {"n": count(len(figures.labels))}, summary=True))
+    elif labeled:
         listed = _("Macro-F1 is over the labels present in gold: %(labels)s.") % {
             "labels": ", ".join(figures.labels)
         }
@@ -62,4 +73,4 @@ def _field_section(report: FieldReport, field: str, models: list[str]) -> Sectio
         ]
         recall = Table(_("Recall of each label"), [_("Label"), _("Tasks"), *models], rows)
         blocks += [Text(listed, summary=True), Section(recall.title, [recall], folded=True)]
-    return Section(title, blocks)
+    return Section(title, blocks, f"field-{list(report.fields).index(field) + 1}")

@@ -91,6 +91,10 @@ def _points(labels: Labels, source: Source) -> Floats:
     return labels.human_score() if source is None else labels.judge_score(source)
 
 
+def _weights(selection: Selection, source: Source) -> Floats:
+    return selection.weight if source is None else selection.judge_weight
+
+
 def _plain(tables: Tables, selection: Selection, criterion: Criterion) -> Measure:
     """A criterion's own mean, as the report gives it: a failed generation has no answer to it."""
     items, labels, pairs = tables.items, tables.criteria[criterion.key], isinstance(criterion, Preference)
@@ -103,7 +107,7 @@ def _plain(tables: Tables, selection: Selection, criterion: Criterion) -> Measur
 
     def scores(source: Source) -> Scores:
         value = _points(labels, source)[rows]
-        weight = np.where(np.isnan(value), 0, selection.weight[rows] if source is None else 1)
+        weight = np.where(np.isnan(value), 0, _weights(selection, source)[rows])
         if pairs:
             value, weight = np.concatenate([value, 1 - value]), np.tile(weight, 2)
         if source is None:
@@ -148,7 +152,7 @@ def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
         bounds[:, : len(rows)] = _item_scores(tables, score, source, lowest)[:, rows]
         bounds[:, ~units.answered] = lowest
         weight = np.zeros(len(units.model))
-        weight[: len(rows)] = selection.weight[rows] if source is None else 1
+        weight[: len(rows)] = _weights(selection, source)[rows]
         weight[np.isnan(bounds[0]) | ~units.answered] = 0
         spoken_for = units.answered & units.population if source is None else units.answered
         chance = np.pad(selection.chance[rows], (0, len(weight) - len(rows))) if source is None else None

@@ -28,7 +28,7 @@ def leaderboard(request: HttpRequest, study: Study) -> HttpResponse:
             "report": report,
             "controls": [control for control in cut_controls(report) if control[0] != "model"],
             "scope": scope(report),
-            "caveats": blocks_html([*caveats(report), *behind_scores(report, records)], href),
+            "caveats": blocks_html([*caveats(report, study.spec), *behind_scores(report, records)], href),
             "boards": boards,
             "body": blocks_html(sections, href),
             "matches_fields": matches_fields(study.spec),

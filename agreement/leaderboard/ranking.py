@@ -156,7 +156,16 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
         p = max(p, difference_p(least) or 0) if ((least.value or 0) > 0) == ahead else 1.0
     if p is not None and basis == "judge_only":
         p = max(p, _p_at_worst(field, *(shared if ahead else shared[::-1])))
-    return Comparison(models=models, tasks=len(in_a), difference=found, win_rate=None, p_value=p, better=None)
+    scored = (a.side.weight[in_a] + b.side.weight[in_b] > 0) | (basis == "corrected")
+    span = float(np.ptp(field.measure.points))
+    return Comparison(
+        models=models,
+        tasks=int(scored.sum()) if found.n else 0,
+        difference=found.within((-span, span)),
+        win_rate=None,
+        p_value=p,
+        better=None,
+    )
 
 
 def _p_at_worst(field: Field, higher: tuple[ByTask, Ints], lower: tuple[ByTask, Ints]) -> float:
@@ -197,14 +206,16 @@ def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:
     rows = own[units.rival[own] == units.model[field.rows[b][0]]]
     wins = field.estimate(rows, basis)
     if wins.value is None and basis == "corrected":
-        wins = field.estimate(rows, "human")
+        basis, wins = "human", field.estimate(rows, "human")
     value, low, high = (None if x is None else 2 * x - 1 for x in (wins.value, wins.low, wins.high))
     lead = replace(wins, value=value, low=low, high=high, se=wins.se and 2 * wins.se)
     # A share keeps its interval where it has no spread.
     p = difference_p(replace(lead, reason="no_spread") if low is not None and (lead.se or 0) < 1e-9 else lead)
     if p is not None and basis == "judge_only":
         p = max(p, _p_of_wins_at_worst(field, rows, ahead=(value or 0) > 0))
-    tasks = len(np.unique(units.task[rows]))
+    scores = field.source(basis) or field.measure.human
+    counted = units.population[rows] if basis == "corrected" else scores.weight[rows] > 0
+    tasks = len(np.unique(units.task[rows[counted]]))
     return Comparison(models=(a, b), tasks=tasks, difference=lead, win_rate=wins, p_value=p, better=None)
 
 

@@ -41,6 +41,7 @@ class Comparison(Result, frozen=True, kw_only=True):
     """The first model's score less the second's, on the tasks that both answered."""
 
     models: tuple[str, str]
+    # Those of them that the difference rests on.
     tasks: int
     difference: Estimate
     # For a preference: the first model's share of wins against the second. A tie is half.
@@ -71,6 +72,7 @@ class Board(Result, frozen=True, kw_only=True):
     basis: Basis
     judge: str | None
     judge_adopted: bool
+    favoritism_untested: bool
     rows: list[Row]
     comparisons: list[Comparison]
     common_tasks: int
@@ -98,7 +100,7 @@ class Participant(Result, frozen=True, kw_only=True):
 class Leaderboard(Result, frozen=True, kw_only=True):
     tasks: int
     tasks_by_tag: dict[str, int]
-    # The judges that the whole study adopts. A part of it, such as the test split, may have no ratings.
+    # The judges that the whole study adopts and this part does not reject. The part may have no ratings.
     adopted: list[str]
     participants: dict[str, Participant]
     boards: dict[str, Board]

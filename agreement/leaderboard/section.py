@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from agreement.leaderboard.explaining import (
+    all_rated,
     basis_name,
     essentials,
     lacks_verdicts,
@@ -14,7 +15,7 @@ from agreement.leaderboard.explaining import (
     meaning,
     notes,
 )
-from agreement.leaderboard.schema import Basis, Board, Figure, Leaderboard, Participant, Row
+from agreement.leaderboard.schema import Basis, Board, Comparison, Figure, Leaderboard, Participant, Row
 from agreement.rendering.document import Block, Cell, Chart, Link, Point, Section, Table, Text, Unit
 from agreement.rendering.numbers import NOTHING, count, figure, interval, number, p_cell, show
 from agreement.rendering.topic import failures, named
@@ -109,7 +110,7 @@ def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> T
         columns[_judge_name(basis_name("judge_only"), adopted=board.judge_adopted)] = [
             _marked(cell, board, row) for cell, row in zip(scores("judge_only"), rows, strict=True)
         ]
-    if rated and board.judge and (report.selection != "census" or any(r.corrected.score.se for r in rows)):
+    if rated and board.judge and (board.basis == "corrected" or not all_rated(board)):
         columns[basis_name("corrected")] = scores("corrected")
     if any(row.after_second_look for row in rows):
         columns[_("After a second look")] = [
@@ -153,17 +154,18 @@ def _marked(cell: Cell, board: Board, row: Row) -> Cell:
 def _comparison_table(board: Board) -> Table:
     wins = board.kind == "preference"
     gap: Unit = "share_gap" if board.share else "points_gap"
-    rows = [
-        [
+
+    def row(pair: Comparison) -> list[Cell]:
+        both = _ranked_link(board, pair.models[0], board.basis, other_model=pair.models[1])
+        return [
             *(Cell(model, link=_ranked_link(board, model, board.basis)) for model in pair.models),
-            figure(pair.win_rate, "share") if wins else figure(pair.difference, gap),
-            number(pair.tasks),
+            figure(pair.win_rate, "share", both) if wins else figure(pair.difference, gap, both),
+            number(pair.tasks, link=both),
             p_cell(pair.p_value),
             Cell(pair.better, tone="good") if pair.better else Cell(_("Cannot tell")),
         ]
-        for pair in board.comparisons
-        if pair.tasks
-    ]
+
+    rows = [row(pair) for pair in board.comparisons if pair.tasks]
     head = [_("Model"), _("Against"), _("Win rate") if wins else _("Difference")]
     note = _(
         "Each pair is compared only on the tasks that both answered. An interval is for its pair alone; "
@@ -189,7 +191,7 @@ def _tag_table(board: Board) -> Table:
     rows = [
         [
             Cell(tag, basis_name(cut.basis), link={"tag": tag, "page": "leaderboard"}),
-            number(cut.tasks),
+            number(cut.tasks, link={"page": "items", "tag": tag}),
             leaders(tag),
             *(cell(tag, model) for model in models),
         ]
@@ -233,14 +235,15 @@ def _role(participant: Participant) -> str:
 def participation_section(leaderboard: Leaderboard) -> Section:
     people = leaderboard.participants
 
-    def of(part: int, whole: int) -> Cell:
-        return number(part, note=_("of %(n)s") % {"n": count(whole)} if part < whole else "")
+    def of(part: int, whole: int, **filters: str) -> Cell:
+        note = _("of %(n)s") % {"n": count(whole)} if part < whole else ""
+        return number(part, link={"page": "items"} | filters, note=note)
 
     columns = {
         _("Model"): [named(name, one.family) for name, one in people.items()],
         _("Status"): [Cell(_role(one)) for one in people.values()],
-        _("Tasks"): [of(one.tasks, leaderboard.tasks) for one in people.values()],
-        _("Generations"): [number(one.generations) for one in people.values()],
+        _("Tasks"): [of(one.tasks, leaderboard.tasks, model=name) for name, one in people.items()],
+        _("Generations"): [of(one.generations, 0, model=name) for name, one in people.items()],
     }
     if any(one.failed for one in people.values()):
         columns[_("Failed generations")] = [failures(name, one.failed) for name, one in people.items()]
@@ -258,7 +261,7 @@ def participation_section(leaderboard: Leaderboard) -> Section:
     blocks: list[Block] = [Table(title, list(columns), rows, summary=True)]
     if (tags := leaderboard.tasks_by_tag) and any(one.tasks < leaderboard.tasks for one in people.values()):
         rows = [
-            [Cell(tag), *(of(one.tasks_by_tag[tag], size) for one in people.values())]
+            [Cell(tag), *(of(one.tasks_by_tag[tag], size, model=name, tag=tag) for name, one in people.items())]
             for tag, size in tags.items()
         ]
         blocks.append(Table(_("Tasks answered, by tag"), [_("Tag"), *people], rows))

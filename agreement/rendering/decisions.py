@@ -1,5 +1,6 @@
 """Each decision in plain words: what it is, why, and what to do next."""
 
+from dataclasses import replace
 from typing import get_args
 
 from django.utils.text import get_text_list
@@ -146,6 +147,8 @@ def adoption(report: Report, topics: list[Topic], label: str, *, recorded: bool)
     if report.selection == "unknown":
         step = _("This holds for the rated items only. Confirm it on a frozen sample.")
         return reason, Text(step, link=NEW_SAMPLE, action=_("Freeze a sample"))
+    if report.unfinished():
+        return reason, Text(_("Have the rest of the items rated. Then confirm it with a validation."))
     step, judge = _("Confirm it once, on items that played no part in choosing it."), report.judges[label]
     link = {"page": "validations", "judge": f"{judge.name}@{judge.version}"}
     return reason, Text(step, link=link, action=_("Record a validation"))
@@ -192,14 +195,21 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
                 "%(human)s where %(least)s is needed (0 is chance, 1 is perfect)."
             )
             words["human"] = short_of(judge.human_kappa.value, limits.min_human_kappa)
-            return reason % (words | {"least": exact(limits.min_human_kappa)}), mend_the_rubric(topic)
+            reason %= words | {"least": exact(limits.min_human_kappa)}
+            if raters_clearly_disagree(topic, label):
+                return reason, mend_the_rubric(topic)
+            step = _("Check the guidelines against the disputed items, and have more items rated.")
+            luck = _("With so little data, that could still be bad luck.")
+            return f"{reason} {luck}", replace(mend_the_rubric(topic), text=step)
         case "too_few_critical":
             reason = _(
                 "Too few defects were found to show whether it catches them. Cases of “%(critical)s” on "
                 "“%(criterion)s”: %(cases)s (it takes %(least)s). Independent tasks with one: "
                 "%(clusters)s (it takes %(least_clusters)s)."
             )
-            words |= {"cases": count(judge.critical_cases or 0), "least": count(limits.min_critical)}
+            cases, least = judge.critical_cases or 0, limits.min_critical
+            words["cases"] = short_of(cases, least, "count") if cases < least else count(cases)
+            words["least"] = count(least)
             words["clusters"] = count(judge.critical_clusters or 0)
             words["least_clusters"] = count(limits.min_critical_clusters)
             return reason % words, find_defects()
@@ -210,17 +220,29 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
     return too_close(topic, label)
 
 
+def raters_clearly_disagree(topic: Topic, label: str) -> bool:
+    human, least = topic.figures.judges[label].human_kappa, topic.report.thresholds.min_human_kappa
+    return human.below(least) and "rare_label" not in topic.figures.raters.cautions
+
+
 def doubt_of_rejection(topic: Topic, label: str) -> tuple[str, Text] | None:
     """The rule rejects before it asks about the ratings. If they are at fault, mending the judge is no use."""
     judge, least = topic.figures.judges[label], topic.report.thresholds.min_human_kappa
     human, recall = judge.human_kappa, judge.human_critical_recall
     # Where nearly everything is a defect, kappa is low although the raters confirm each other's defects.
     confirmed = judge.reason == "misses_critical" and recall is not None and (recall.low or 0) > 0.5
-    if (human.high if human.high is not None else human.value or 0) < least and not confirmed:
+    if human.below(least) and not confirmed:
         doubt = _(
             "But the raters also agree too little with each other (%(human)s), so the fault may be theirs."
         )
         return doubt % {"human": short_of(human.value, least)}, mend_the_rubric(topic)
+    if lacks_verdicts(topic, label):
+        gaps, fill_them = low_coverage(topic, label)
+        return _("But this rests on a part of the items.") + f" {gaps}", fill_them
+    if "rare_label" in topic.figures.raters.cautions and not confirmed:
+        step = _("Do not use it in the raters’ place until it is checked on more varied items.")
+        doubt = _("But fewer than 12 items have any answer but the commonest, so this is less sure.")
+        return doubt, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
     if topic.report.selection == "unknown":
         doubt = _("But if the items were picked for being hard or flagged, a good judge would fail too.")
         step = _("Do not use it in the raters’ place until it is checked on a frozen sample.")
@@ -246,6 +268,10 @@ def mend_the_rubric(topic: Topic) -> Text:
 def find_defects() -> Text:
     step = _("Rate more items. A sample enriched by two judges’ flags finds defects sooner.")
     return Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
+
+
+def lacks_verdicts(topic: Topic, label: str) -> bool:
+    return not topic.figures.judges[label].covered(topic.report.thresholds.min_coverage)
 
 
 def low_coverage(topic: Topic, label: str) -> tuple[str, Text]:
@@ -291,15 +317,23 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
             return reason % words, low_coverage(topic, label)[1]
         step = _("Have more independent tasks rated. More of the same tasks or scenarios will not do.")
         return reason % words, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
-    if judge.human_kappa.value is None:
+    if lacks_verdicts(topic, label):
+        return low_coverage(topic, label)
+    raters = topic.figures.raters
+    if "one_label" in raters.cautions:
         reason = _(
-            "The ratings on “%(criterion)s” are all one and the same answer, "
+            "On “%(criterion)s”, the items with two ratings all have one and the same answer, "
             "so nothing shows whether it can tell good from bad."
         )
     else:
-        reason = _("Almost every answer on “%(criterion)s” is the same, so its agreement cannot be measured.")
-    step = _("Have harder or more varied items rated.")
-    return reason % words, find_defects() if topic.critical else Text(step)
+        reason = _(
+            "Almost every answer on “%(criterion)s” is the same, "
+            "so too little shows whether it can tell good from bad."
+        )
+    commonest = topic.figures.options[raters.label_counts.index(max(raters.label_counts))]
+    if topic.figures.critical not in (None, commonest):
+        return reason % words, find_defects()
+    return reason % words, Text(_("Have more varied items rated."))
 
 
 def too_close(topic: Topic, label: str) -> tuple[str, Text]:

@@ -54,6 +54,8 @@ class Chart:
     legend: tuple[str, ...] = ()
     # Values that the axis takes in, whatever the points.
     span: tuple[float, ...] = (0, 1)
+    # Follows the table's note, in the formats that draw the chart.
+    note: str = ""
 
 
 @dataclass(frozen=True)

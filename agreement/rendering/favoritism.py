@@ -28,6 +28,15 @@ def favoritism_warnings(topics: list[Topic], label: str) -> list[str]:
         if found := [t for t in topics if t.figures.judges[label].favoritism.finding == finding]:
             names = get_text_list([_("“%(name)s”") % {"name": topic.name} for topic in found], _("and"))
             warnings.append(sentence % {"criteria": names, "family": found[0].figures.judges[label].family})
+    report, findings = topics[0].report, [topic.figures.judges[label].favoritism for topic in topics]
+    untested = [found for found in findings if found.untested]
+    tested = any(found.finding != "not_assessable" for found in findings)
+    if report.judges[label].decision == "adopt" and len(report.cuts.models) > 1 and untested and not tested:
+        sentence = _("It has not been tested for favoritism: %(why)s.")
+        mixed = report.judges[label].panel and not report.judges[label].family
+        warnings.append(
+            sentence % {"why": _("a panel has no one family") if mixed else why(untested[0].reason)}
+        )
     return warnings
 
 
@@ -53,8 +62,12 @@ def finding_row(topic: Topic, name: Cell, found: Favoritism, **filters: str) -> 
     return [name, finding, *(replace(cell, note="") if cell.note == finding.note else cell for cell in cells)]
 
 
-def doubts(findings: list[Favoritism]) -> Iterator[str]:
-    """Why a figure that looks large is no finding."""
+def doubts(topic: Topic, findings: list[Favoritism]) -> Iterator[str]:
+    """Why no finding is no acquittal, and why a figure that looks large is no finding."""
+    if any(f.finding == "not_detected" for f in findings):
+        yield _("“Not detected” does not mean absent.")
+        if topic.critical:
+            yield _("On yes/no answers the test is weak, and usually misses a lenient judge’s favoritism.")
     if any(f.finding == "not_detected" and (f.vs_peers.low or 0) > f.margin for f in findings):
         yield _(
             "A judge that is kinder than the other judges, but not clearly kinder than the raters, is not "
@@ -69,7 +82,10 @@ def favoritism_section(topic: Topic) -> Section:
     families, summaries = topic.figures.judge_families, topic.report.judges
     panels = [name for name, judge in summaries.items() if judge.panel and not judge.family]
     judges = {name: judge for name, judge in topic.figures.judges.items() if name not in panels}
-    sentence = _("A panel has no family of its own, but it inherits its judges’ favoritism: %(panels)s.")
+    sentence = _(
+        "Not tested for favoritism: %(panels)s. "
+        "A panel has no one family, and can inherit its judges’ favoritism."
+    )
     of_panels = [Text(sentence % {"panels": ", ".join(panels)}, summary=True)] * bool(panels)
     findings = [judge.favoritism for judge in judges.values()]
     title = _("Favoritism")
@@ -98,7 +114,7 @@ def favoritism_section(topic: Topic) -> Section:
     ) % {"margin": show(max(found.margin for found in findings), topic.gap_unit)}
     if any(found.allowance or found.peer_allowance for found in findings):
         note += " " + _("On yes/no answers, a figure must also exceed what plain strictness would produce.")
-    gist = " ".join(doubts([*findings, *(family.favoritism for family in shared.values())]))
+    gist = " ".join(doubts(topic, [*findings, *(family.favoritism for family in shared.values())]))
     head = [_("Judge"), _("Finding"), _("Against the raters"), _("Against other judges")]
     table = Table(
         _("Is a judge kinder to its own family?"), head, rows, f"{note} {gist}".strip(), summary=True, gist=gist

@@ -38,6 +38,7 @@ def filter_words(criterion: Criterion, cell: Mapping[str, str]) -> list[str]:
         "rater": _("rater: %s"),
         "other_rater": _("rater: %s"),
         "model": _("model: %s"),
+        "other_model": _("compared with: %s"),
         "model_family": _("models’ family: %s"),
         "vote": _("a rater answered: %s"),
         "status": _("call: %s"),

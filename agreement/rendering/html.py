@@ -60,7 +60,7 @@ def table_html(table: Table, href: Href, *, titled: bool) -> SafeString:
         ]
         for row in table.rows
     ]
-    legend = ""
+    legend, note = "", f"{table.note} {table.chart.note if table.chart else ''}".strip()
     if axis and table.chart:
         head.insert(1, element("td", axis.heading(), "chart"))
         for row, point in zip(rows, table.chart.points, strict=True):
@@ -75,7 +75,7 @@ def table_html(table: Table, href: Href, *, titled: bool) -> SafeString:
         table.title,
         element("thead", element("tr", joined(head))) if any(table.head) else "",
         joined(element("tr", joined(row)) for row in rows),
-        table.note and element("p", table.note, "help"),
+        note and element("p", note, "help"),
     )
 
 

@@ -37,11 +37,12 @@ def kappa_table(topic: Topic) -> Table:
         points.append(replace(point, tone=TONES[j.decision]))
     note = _(
         "Agreement is kappa: 0 is chance and 1 is perfect. The threshold is %(ratio)s of the raters’ agreement "
-        "with each other, and the margin is how far the judge is above it. The line through a dot is the "
-        "margin’s 95%% interval: for adoption, all of it must lie to the right of the threshold."
+        "with each other, and the margin is how far the judge is above it. For adoption, all of the "
+        "margin’s 95%% interval must be above zero."
     ) % {"ratio": stated(j.kappa_ratio)}
     head = [_("Judge"), _("Judge with a rater"), _("Rater with a rater"), _("Margin"), _("Decision")]
-    chart = Chart(points, "coefficient", (_("judge"), _("raters"), _("threshold")))
+    drawn = _("The line through a dot is that interval, measured from the threshold.")
+    chart = Chart(points, "coefficient", (_("judge"), _("raters"), _("threshold")), note=drawn)
     return Table(_("Does the judge agree with the raters?"), head, rows, note, chart, summary=True)
 
 

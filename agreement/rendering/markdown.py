@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from agreement.rendering.document import Block, Document, Quote, Section, Table, Text
+from agreement.rendering.document import Block, Cell, Document, Quote, Section, Table, Text
 
 # All that could start markup, HTML, a link, mathematics or a table's next cell.
 MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.|^[-+=](?!\d)|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )")
@@ -15,11 +15,15 @@ def plain(text: object) -> str:
     return MARKUP.sub(r"\\\g<0>", " ".join(re.split(r"[^\S\u00a0]+", str(text).strip())))
 
 
+def cell_text(cell: Cell) -> str:
+    return f"**{plain(cell)}**" if cell.marked else plain(cell)
+
+
 def table_text(table: Table) -> str:
     align = [
         "---:" if any(row[place].estimate for row in table.rows) else "---" for place in range(len(table.head))
     ]
-    rows = [map(plain, table.head), align, *(map(plain, row) for row in table.rows)]
+    rows = [map(plain, table.head), align, *(map(cell_text, row) for row in table.rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

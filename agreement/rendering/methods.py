@@ -33,13 +33,22 @@ def data_sentences(report: Report) -> list[str]:
         "items": counts.items,
     }
     sentence = (
-        _("Raters (n = %(raters)s) gave ratings (n = %(ratings)s) of %(rated)s of the %(items)s items.")
+        _(
+            "Of the %(items)s items, %(rated)s had labels. "
+            "Raters (n = %(raters)s) gave ratings (n = %(ratings)s)."
+        )
         if counts.ratings
         else _("Final labels were imported for %(rated)s of the %(items)s items.")
     )
     sentences.append(sentence % {name: count(size) for name, size in sizes.items()})
     if report.selection == "sample":
         sentences.append(_("The rated items were sampled with recorded probabilities."))
+    if report.selection == "sample" and counts.chosen > counts.rated:
+        sentence = _("Sampled items that were not rated (n = %(n)s) were taken to be missing by chance.")
+        sentences.append(sentence % {"n": count(counts.chosen - counts.rated)})
+    if counts.left_out:
+        sentence = _("Items rated outside the samples, or only on a second look (n = %(n)s), were left out.")
+        sentences.append(sentence % {"n": count(counts.left_out)})
     if report.selection == "unknown":
         sentences.append(
             _("How the rated items were chosen is not recorded, so the figures describe them alone.")
@@ -80,8 +89,8 @@ def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
         words = {"cases": count(limits.min_critical), "clusters": limits.min_critical_clusters}
         sentences.append(sentence % (words | {"ratio": exact(limits.recall_ratio)}))
     sentence = _(
-        "Adoption also needed %(clusters)s clusters, a kappa of %(kappa)s between raters, and usable verdicts "
-        "on %(coverage)s of the rated items."
+        "Adoption also needed %(clusters)s clusters, 12 items with any answer but the commonest, a kappa of "
+        "%(kappa)s between raters, and usable verdicts on %(coverage)s of the rated items."
     )
     words = {"kappa": exact(limits.min_human_kappa), "coverage": stated(limits.min_coverage)}
     sentences.append(sentence % (words | {"clusters": limits.min_clusters}))
@@ -130,7 +139,7 @@ def methods_paragraph(report: Report, topics: list[Topic]) -> str:
 def methods_section(report: Report, topics: list[Topic]) -> Section:
     reading = (
         _(
-            "Under a figure is its 95%% interval, or the reason why the figure or its interval is missing. "
+            "With a figure comes its 95%% interval, or the reason why the figure or its interval is missing. "
             "A cluster is a task, or a group of tasks from one scenario; an interval from under 20 is rough. "
             "“pp” is percentage points."
         )

@@ -1,5 +1,7 @@
 """Figures as text in the reader's language, and the reasons why one is missing."""
 
+from dataclasses import replace
+
 from django.utils.formats import get_format
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -13,6 +15,7 @@ REASONS = {
     "no_ratings": gettext_lazy("nothing is rated"),
     "no_overlap": gettext_lazy("no items in common"),
     "no_verdicts": gettext_lazy("no usable verdicts"),
+    "few_verdicts": gettext_lazy("run the judge on the unrated items"),
     "no_variation": gettext_lazy("all answers are the same"),
     "no_majority": gettext_lazy("no majority to compare with"),
     "needs_three_raters": gettext_lazy("needs three raters"),
@@ -39,7 +42,10 @@ def why(reason: str | None) -> str:
 
 
 def show(value: float | None, unit: Unit = "coefficient", *, suffix: bool = True) -> str:
-    """Rounding never turns a share into all or none, nor a coefficient into a perfect one."""
+    """Rounding never turns a share into all or none, nor a coefficient into a perfect one.
+
+    A sign may decide, so a signed figure gets the digits that it takes not to be zero.
+    """
     if value is None:
         return NOTHING
     base, _sep, gap = unit.partition("_")
@@ -49,8 +55,11 @@ def show(value: float | None, unit: Unit = "coefficient", *, suffix: bool = True
         size, sign = whole - 10**-decimals, ">"
     elif unit == "share" and size == 0 and value > 1e-9:
         size, sign = 10**-decimals, "<"
-    elif abs(value) > 1e-9:
-        sign = "−" if value < 0 else "+" if gap else ""
+    elif abs(value) > 1e-9 and (gap or value < 0):
+        sign = "−" if value < 0 else "+"
+        while not size:
+            decimals += 1
+            size = round(abs(value) * whole, decimals)
     text = f"{size:,.{decimals}f}"
     if unit == "count" or (unit == "share" and size in (0, 100)):
         text = text.removesuffix(".0")
@@ -124,4 +133,6 @@ def number(value: float | None, unit: Unit = "count", link: Link | None = None, 
 
 def p_cell(p: float | None) -> Cell:
     cell = number(p, "coefficient")
-    return Cell(f"<{show(0.001)}", estimate=cell.estimate) if p is not None and p < 0.001 else cell
+    if p is None or p >= 0.05:
+        return cell
+    return replace(cell, text=f"<{show(0.001)}" if p < 0.001 else short_of(p, 0.05))

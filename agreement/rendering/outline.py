@@ -13,11 +13,12 @@ from agreement.rendering.document import Block, Cell, Document, Section, Table, 
 from agreement.rendering.favoritism import favoritism_section
 from agreement.rendering.judges import judges_section, without_raters
 from agreement.rendering.methods import methods_section
-from agreement.rendering.numbers import count, exact, number
+from agreement.rendering.numbers import count, exact, number, short_of, stated
 from agreement.rendering.raters import cautions, raters_section, raters_sentence
 from agreement.rendering.scores import models_section
 from agreement.rendering.topic import Topic, rater_count, topics_of
 from agreement.report.schema import Report
+from agreement.stats.jackknife import ROUGH_BELOW
 from annotation.rubric.spec import StudySpec, Thresholds
 
 
@@ -40,7 +41,7 @@ def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard:
         scope=scope(report),
         headline=headline(report),
         standing=standing or (provisional if report.judges and report.counts.rated else ""),
-        caveats=caveats(report),
+        caveats=caveats(report, spec),
         cards=cards(report, topics, recorded=bool(standing)),
         sections=sections,
     )
@@ -74,7 +75,7 @@ def scope(report: Report) -> str:
     return " · ".join(facts)
 
 
-def caveats(report: Report) -> list[Text]:
+def caveats(report: Report, spec: StudySpec) -> list[Text]:
     """What a reader must know before trusting any figure."""
     counts, found = report.counts, []
     if report.synthetic:
@@ -109,22 +110,37 @@ def caveats(report: Report) -> list[Text]:
         sentence = _("These thresholds differ from the defaults: %(thresholds)s.")
         found.append(Text(sentence % {"thresholds": "; ".join(changed)}, "warn"))
     judged = [judge for figures in report.criteria.values() for judge in figures.judges.values()]
-    if any(judge.kappa_margin.rough and judge.decision != "inconclusive" for judge in judged):
+    if any(judge.kappa_margin.clusters < ROUGH_BELOW and judge.decision != "inconclusive" for judge in judged):
         found.append(
             Text(_("Some decisions rest on fewer than 20 independent tasks, so they are less sure."), "warn")
         )
-    if any(judge.against_single and judge.decision != "inconclusive" for judge in judged):
-        sentence = _(
-            "Most items have only one rating, and decisions rest on the others. "
-            "They hold for all the items only if those others were chosen by chance."
-        )
-        found.append(Text(sentence, "warn"))
+    found += unfinished(report, spec)
     if counts.unblinded:
         sentence = _("Ratings and rulings by people who could see model names: %(n)s.")
         found.append(Text(sentence % {"n": count(counts.unblinded)}, "warn"))
     if said := " ".join(remarks(report)):
         found.append(Text(said, "quiet"))
     return found
+
+
+def unfinished(report: Report, spec: StudySpec) -> list[Text]:
+    """With no two ratings anywhere, the criterion's own section says so."""
+    key, share = report.unfinished() or ("", 0)
+    if not share:
+        return []
+    least = report.thresholds.min_coverage
+    sentence = _(
+        "On “%(criterion)s”, only %(share)s of what is to be rated has two ratings. "
+        "If the rest is harder, the agreement shown is too high."
+    )
+    if report.selection == "unknown":
+        sentence = _(
+            "On “%(criterion)s”, only %(share)s of what is rated has two ratings, and agreement rests on that."
+        )
+    elif report.judges:
+        sentence += " " + _("A validation needs %(least)s.")
+    words = {"share": short_of(share, least, "share"), "criterion": spec.criterion(key).name}
+    return [Text(sentence % (words | {"least": stated(least)}), "warn")]
 
 
 def remarks(report: Report) -> Iterator[str]:
@@ -168,9 +184,11 @@ def criterion_section(topic: Topic, *, scores: bool) -> list[Section]:
 def calls_section(report: Report) -> list[Section]:
     """How each judge's calls ended, unless they all gave a verdict."""
     statuses = sorted({status for judge in report.judges.values() for status in judge.statuses} - {"ok"})
+    # An item may have no checks.
+    of_every_item = min(report.criteria, key=lambda key: report.criteria[key].kind == "checklist")
 
     def calls(label: str, status: str) -> Cell:
-        link = {"criterion": next(iter(report.criteria)), "judge": label, "status": status}
+        link = {"criterion": of_every_item, "judge": label, "status": status}
         return number(report.judges[label].statuses.get(status, 0), link=link)
 
     rows = [[Cell(label), *(calls(label, status) for status in ("ok", *statuses))] for label in report.judges]

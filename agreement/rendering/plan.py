@@ -20,6 +20,8 @@ def basis(need: Need) -> str:
         "adopted": _("Decided already."),
         "rejected": _("The judge is rejected on this, whatever the other criteria show."),
         "too_close": _("The judge is too close to the threshold for a forecast."),
+        "too_alike": _("The items rated so far are too alike to decide on. Have more varied ones rated."),
+        "one_rater": _("An item gets one rating, and a decision needs two. Raise that in the settings."),
         "raters_disagree": _("The raters agree too little. More items will not help until the guidelines do."),
         "low_coverage": _("Verdicts are missing. Run the judge on the rest first."),
     }[need.basis] % {"share": show(need.prevalence, "share")}
@@ -40,6 +42,21 @@ def forecast(plan: Plan) -> str:
 
 def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
     blocks: list[Block] = [Text(forecast(plan), "quiet")]
+    stuck = [spec.criterion(key).name for key, need in plan.criteria.items() if need.more_items is None]
+    if plan.more_items and stuck:
+        sentence = _("That is not enough for adoption. More items alone will not settle: %(criteria)s.")
+        blocks.append(Text(sentence % {"criteria": ", ".join(stuck)}, "warn"))
+    if plan.unsampled:
+        sentence = _(
+            "No sample accounts for the items rated so far (%(n)s), so they cannot carry a validation. "
+            "Have all the rest rated, or freeze a sample of about %(size)s."
+        )
+        blocks.append(Text(sentence % {"n": count(plan.unsampled), "size": count(plan.sample_size)}, "warn"))
+    elif plan.waiting:
+        sentence = _("Sampled items that still wait for ratings: %(n)s. Have them rated before a validation.")
+        if plan.more_items:
+            sentence = _("Sampled items that still wait for ratings, and count toward this: %(n)s.")
+        blocks.append(Text(sentence % {"n": count(plan.waiting)}, "quiet"))
     if (plan.more_items or 0) > plan.available:
         sentence = _("Unrated items in the study: %(n)s. The rest would have to be added.")
         if plan.sealed:
@@ -54,12 +71,14 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
     ]
     note = _(
         "Rated so far: %(rated)s. Ratings an item: %(raters)s. Minutes a rating: %(minutes)s (%(source)s). "
-        "Items that go to the arbiter: %(disputes)s. The forecast is revised as ratings arrive."
+        "Items that go to the arbiter: %(disputes)s (%(disputes_source)s). "
+        "The forecast is revised as ratings arrive."
     ) % {
         "rated": count(plan.rated),
         "raters": spec.raters_per_item,
         "minutes": count(plan.seconds_per_rating / 60),
         "source": _("measured") if plan.seconds_measured else _("supposed"),
         "disputes": show(plan.dispute_share, "share"),
+        "disputes_source": _("measured") if plan.disputes_measured else _("supposed"),
     }
     return [*blocks, Table("", [_("Criterion"), _("More items"), _("Why")], rows, note)]

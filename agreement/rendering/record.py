@@ -33,9 +33,12 @@ def uses_sentence(split: str, use: int) -> str:
 
 def part_words(validation: Validation) -> str:
     """What was sealed when it was decided stays out of it, even once it is opened."""
-    outcome = getattr(validation, "outcome", None)
-    sealed = Report.from_json(outcome.report).counts.sealed if outcome else validation.study.spec.sealed_splits
-    return cut_words(split=validation.split, sample=validation.sample, sealed=bool(sealed))
+    outcome, study = getattr(validation, "outcome", None), validation.study
+    if outcome:
+        sealed = Report.from_json(outcome.report).counts.sealed > 0
+    else:
+        sealed = study.tasks.filter(split__in=study.spec.sealed_splits).exists()
+    return cut_words(split=validation.split, sample=validation.sample, sealed=sealed)
 
 
 def record_section(validation: Validation, spec: StudySpec) -> Section:
@@ -92,9 +95,12 @@ def drift_caveat(drift: Drift, spec: StudySpec) -> Text:
         )
         return Text(sentence % words, "quiet")
     changes = {spec.criterion(key).name: change.kappa_change for key, change in drift.criteria.items()}
-    if worse := [name for name, change in changes.items() if change and (change.high or 0) < 0]:
+    if worse := [name for name, change in changes.items() if change and change.below(0)]:
         sentence = _("Drift: it agrees with the raters less than in validation %(n)s, on: %(criteria)s.")
         return Text(sentence % (words | {"criteria": ", ".join(worse)}), "bad")
+    if unknown := [name for name, e in changes.items() if not e or e.reason not in (None, "no_spread")]:
+        sentence = _("There is too little data to check for drift since validation %(n)s, on: %(criteria)s.")
+        return Text(sentence % (words | {"criteria": ", ".join(unknown)}), "warn")
     return Text(_("No clear decline since validation %(n)s. The figures are under Drift.") % words, "quiet")
 
 

@@ -20,13 +20,14 @@ NUMBER_FORMATS = {
     "points_gap": "+0.00;-0.00;0.00",
     "count": "General",
 }
-STYLES = {
+STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14},
     "strong": {"bold": True},
     "head": {"bold": True, "bottom": 1, "text_wrap": True},
     "text": {"text_wrap": True, "valign": "top"},
     **{unit: {"num_format": pattern, "valign": "top"} for unit, pattern in NUMBER_FORMATS.items()},
 }
+STYLES |= {f"marked {unit}": STYLES[unit] | {"bold": True} for unit in NUMBER_FORMATS}
 # A paragraph is merged across this many columns, which hold about this many characters.
 SPAN, LINE = 8, 140
 Column = list[tuple[str | float | None, str]]
@@ -43,9 +44,10 @@ def remark(cell: Cell) -> str:
 
 def columns_of(name: str, cells: list[Cell]) -> list[Column]:
     """One column of a table as values and styles. Bounds and notes get columns of their own."""
-    columns: list[Column] = [
-        [(name, "head"), *((c.estimate.value, c.unit) if c.estimate else (c.text, "text") for c in cells)]
-    ]
+    values = (
+        (c.estimate.value, "marked " * c.marked + c.unit) if c.estimate else (c.text, "text") for c in cells
+    )
+    columns: list[Column] = [[(name, "head"), *values]]
     bounded = [c.estimate if c.estimate and c.estimate.low is not None else None for c in cells]
     if any(bounded):
         for end, title in (("low", _("Lower bound")), ("high", _("Upper bound"))):

@@ -124,7 +124,7 @@ def _counts(tables: Tables, selection: Selection) -> Counts:
         uncovered=int((inside & ~items.failed & ~selection.population).sum()),
         ratings=int(progress.ratings[rated].sum()),
         open_disputes=int((inside & progress.disputed & ~progress.ruled).sum()),
-        rulings=int((inside & progress.ruled).sum()),
+        rulings=int((rated & progress.ruled).sum()),
         unblinded=int(progress.unblinded[inside].sum()),
         sealed=tables.sealed,
     )

@@ -43,6 +43,8 @@ class Cell(Struct, frozen=True, kw_only=True):
     rater: str = ""
     other_rater: str = ""
     model: str = ""
+    # Both models' responses to the tasks that both answered; of pairs, those in which the two meet.
+    other_model: str = ""
     judge_family: str = ""
     # None does not filter; "" is the unknown family.
     model_family: str | None = None
@@ -119,7 +121,13 @@ def _answers_of(scope: Scope, rater: str) -> Floats:
 
 def _of_models(scope: Scope, cell: Cell) -> Mask | bool:
     tables, sides = scope.tables, scope.sides
-    if cell.model:
+    if cell.other_model:
+        first, second = (sides.model == _place(name, tables.models) for name in (cell.model, cell.other_model))
+        meeting = sides.unit if scope.is_preference else tables.items.task[scope.labels.item[sides.unit]]
+        sides = sides.where(
+            (first | second) & np.isin(meeting, np.intersect1d(meeting[first], meeting[second]))
+        )
+    elif cell.model:
         sides = sides.where(sides.model == _place(cell.model, tables.models))
     if cell.model_family is not None:
         sides = scope.contenders(sides.where((np.array(tables.families) == cell.model_family)[sides.model]))

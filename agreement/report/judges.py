@@ -23,7 +23,11 @@ from annotation.rubric.spec import Thresholds
 def adoption(scope: Scope, judge: int, thresholds: Thresholds) -> Adoption:
     labels = scope.labels
     rho = thresholds.scale_kappa_ratio if labels.criterion.ordered else thresholds.kappa_ratio
-    found = assess(scope.rated, scope.shares[judge], critical=labels.critical, kappa_ratio=rho, rule=thresholds)
+    shares = scope.shares[judge]
+    varied = scope.varied(scope.rated.paired.judged(shares))
+    found = assess(
+        scope.rated, shares, critical=labels.critical, kappa_ratio=rho, rule=thresholds, varied=varied
+    )
     if found.more_items is None:
         return found
     # The forecast is in units, and an item may have many checks.

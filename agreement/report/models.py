@@ -1,6 +1,7 @@
 """The report's section on each model's score."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
@@ -11,22 +12,35 @@ from agreement.stats.jackknife import Floats, ratio
 from agreement.stats.raters import one_hot
 from agreement.stats.results import Estimate
 from agreement.stats.scores import corrected_score, mean_score
+from agreement.tables import Judge
+
+
+def best_judge(
+    judges: Sequence[Judge], answered: Sequence[int], criteria: Sequence[Mapping[str, JudgeReport]]
+) -> int | None:
+    """An adopted judge if there is one, and of those left the one with the highest kappa, else a panel.
+
+    A trial on a few items may have any kappa, so one with under half the most verdicts comes last.
+    """
+
+    def merit(place: int) -> tuple[bool, bool, float, bool, int, int]:
+        reports = [reports[judges[place].label] for reports in criteria]
+        kappas = [report.kappa.value for report in reports if report.kappa.value is not None]
+        return (
+            all(report.decision == "adopt" for report in reports),
+            2 * answered[place] >= max(answered),
+            fmean(kappas) if kappas else -np.inf,
+            judges[place].panel,
+            answered[place],
+            place,
+        )
+
+    return max((place for place, count in enumerate(answered) if count), key=merit, default=None)
 
 
 def scoring_judge(scope: Scope, judges: Mapping[str, JudgeReport]) -> int | None:
-    """The best adopted judge, else the one with the highest kappa, else a panel, else the fullest."""
-    ranks = [
-        (
-            report.decision == "adopt",
-            -np.inf if report.kappa.value is None else report.kappa.value,
-            scope.tables.judges[j].panel,
-            answered,
-            j,
-        )
-        for j, report in enumerate(judges.values())
-        if (answered := int((scope.judged[j] & scope.responses).sum()))
-    ]
-    return max(ranks)[-1] if ranks else None
+    answered = [int((judged & scope.responses).sum()) for judged in scope.judged]
+    return best_judge(scope.tables.judges, answered, [judges])
 
 
 def model_sections(scope: Scope, judge: int | None) -> dict[str, ModelReport]:
@@ -74,7 +88,8 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
     corrected = corrected_score(y[framed], f[framed], cluster[framed], weight[framed], share=share)
     if not scope.selection.correctable and human_score.n:
         corrected = Estimate(n=human_score.n, reason="unknown_selection")
-    judge_only = mean_score(f, cluster, share=share, empty="no_verdicts")
+    stands_for = scope.selection.judge_weight[scope.labels.item[sides.unit]]
+    judge_only = mean_score(f, cluster, stands_for, share=share, empty="no_verdicts")
     return human_score, corrected.within(points), judge_only.within(points)
 
 

@@ -13,7 +13,6 @@ from agreement.stats.jackknife import Ints, Jackknife, renumber, row_dots
 from agreement.stats.raters import alpha, fleiss_and_gwet, kappa, kappa_between, one_hot, percent
 from agreement.stats.results import Estimate, Position
 
-RARE_BELOW = 12
 MOST_DISPUTED = 10
 ALL_PAIRS_UP_TO = 30
 
@@ -26,6 +25,7 @@ def raters_section(scope: Scope) -> Raters:
     own_votes: dict[int, Ints] = dict(zip(active.tolist(), np.split(by_rater, starts[1:]), strict=False))
     fleiss, gwet = fleiss_and_gwet(rated)
     majority = labels.majority[scope.paired]
+    due = scope.weight > 0 if scope.selection.design == "unknown" else scope.selection.chosen[labels.item]
     return Raters(
         alpha=alpha(rated, ordinal=labels.criterion.ordered),
         fleiss=fleiss,
@@ -40,6 +40,7 @@ def raters_section(scope: Scope) -> Raters:
         cautions=_cautions(scope),
         most_disputed=[scope.tables.items.keys[row] for row in _most_disputed(scope)],
         position=_position(scope, votes),
+        overlap=float(scope.paired[due].mean()) if due.any() else None,
     )
 
 
@@ -85,11 +86,10 @@ def _cautions(scope: Scope) -> list[Caution]:
     units = scope.rated.paired
     if not len(units):
         return []
-    uncommon = units.raters - units.counts[:, units.counts.sum(axis=0).argmax()]
-    if not uncommon.any():
+    if not units.uncommon.any():
         return ["one_label"]
-    lone: list[Caution] = ["lone_dissent"] if uncommon.sum() == 1 and units.raters.sum() > 2 else []
-    return [*lone, "rare_label"] if len(scope.items_of(units.rows[uncommon > 0])) < RARE_BELOW else lone
+    lone: list[Caution] = ["lone_dissent"] if units.uncommon.sum() == 1 and units.raters.sum() > 2 else []
+    return lone if scope.varied(units) else [*lone, "rare_label"]
 
 
 def _most_disputed(scope: Scope) -> Ints:

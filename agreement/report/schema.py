@@ -1,4 +1,7 @@
-"""The report. Its JSON form is this structure, field for field. It holds no texts or notes."""
+"""The report. Its JSON form is this structure, field for field. It holds no texts or notes.
+
+Validations store reports for good. So a new field needs a default, and none may be renamed or retyped.
+"""
 
 from typing import Literal
 
@@ -63,6 +66,8 @@ class Raters(Result, frozen=True, kw_only=True):
     most_disputed: list[ItemKey]
     # Pairs that were shown in a recorded order.
     position: Position | None
+    # The share with two votes, of the units meant to be rated; if the selection is unknown, of the rated.
+    overlap: float | None = None
 
 
 class Consistency(Result, frozen=True, kw_only=True):
@@ -148,7 +153,7 @@ class CriterionReport(Result, frozen=True, kw_only=True):
     judge_families: dict[str, JudgeFamily]
     judge_pairs: list[JudgePair]
     models: dict[str, ModelReport]
-    # The judge behind corrected scores: the best adopted one, else the one with the highest kappa.
+    # The judge behind corrected scores, as `models.best_judge` chooses it.
     scoring_judge: str | None
 
 
@@ -212,6 +217,15 @@ class Report(Result, frozen=True, kw_only=True):
     judges: dict[str, JudgeSummary]
     criteria: dict[str, CriterionReport]
     leaderboard: Leaderboard
+
+    def unfinished(self) -> tuple[str, float] | None:
+        """The criterion with the least `overlap`, and that share, if it is too little for a validation.
+
+        Raters put off hard items, so those that they have finished are no random part.
+        """
+        shares = [(c.raters.overlap, key) for key, c in self.criteria.items() if c.raters.overlap is not None]
+        share, key = min(shares, key=lambda pair: pair[0], default=(1, ""))
+        return (key, share) if share < self.thresholds.min_coverage else None
 
     def to_json(self) -> bytes:
         return write_json(self)

@@ -12,6 +12,8 @@ from agreement.stats.units import Units
 from agreement.tables import Tables
 from annotation.rubric.kinds import Preference
 
+RARE_BELOW = 12
+
 
 @dataclass(frozen=True)
 class Sides:
@@ -107,6 +109,10 @@ class Scope:
     def members(self, family: str) -> list[int]:
         """A family's judges, panels left out."""
         return [j for j, judge in enumerate(self.tables.judges) if judge.family == family and not judge.panel]
+
+    def varied(self, units: Units) -> bool:
+        """Whether enough items have any answer but the commonest for an interval to be trusted."""
+        return len(self.items_of(units.rows[units.uncommon > 0])) >= RARE_BELOW
 
     def items_of(self, units: Mask | Ints) -> Ints:
         """The rows of the items that have any of these units."""

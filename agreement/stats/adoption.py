@@ -53,8 +53,13 @@ def missing(rated: Units) -> Reason:
     return "no_verdicts" if len(rated.paired) else "no_overlap" if len(rated) else "no_ratings"
 
 
-def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: float, rule: Rule) -> Adoption:
-    """`judge` holds the verdict's share of each option, for every row of the table behind `rated`."""
+def assess(
+    rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: float, rule: Rule, varied: bool = True
+) -> Adoption:
+    """`judge` holds the verdict's share of each option, for every row of the table behind `rated`.
+
+    Unless the answers are `varied`, kappa rests on a few items, which a poor judge can get right by luck.
+    """
     units, empty = rated.paired.judged(judge), missing(rated)
     knife, usable = units.knife, rated.take(row_sums(judge)) > 0
     ours, theirs = judge_kappa(units, judge), human_kappa(units)
@@ -88,6 +93,7 @@ def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: fl
         raters_agree=(humans.value or 0) >= rule.min_human_kappa,
         enough_critical=critical is None or not few_cases,
         covered=all(share is None or share >= rule.min_coverage for share in (coverage, critical_coverage)),
+        varied=varied,
     )
     return Adoption(
         decision=decision,
@@ -108,13 +114,18 @@ def assess(rated: Units, judge: Floats, *, critical: int | None, kappa_ratio: fl
 
 
 def decide(
-    margins: list[Estimate], *, enough_clusters: bool, raters_agree: bool, enough_critical: bool, covered: bool
+    margins: list[Estimate],
+    *,
+    enough_clusters: bool,
+    raters_agree: bool,
+    enough_critical: bool,
+    covered: bool,
+    varied: bool,
 ) -> tuple[Decision, DecisionReason]:
     """`margins` are of kappa and then, if there is one, of recall. The first row that matches decides."""
-    # Perfect agreement has no spread. Here, and only here, its value stands for both bounds.
+    # Perfect agreement has no spread. Its value then stands for both bounds.
     lows = [m.value if m.reason == "no_spread" else m.low for m in margins]
-    highs = [m.value if m.reason == "no_spread" else m.high for m in margins]
-    below = [high is not None and high < 0 for high in highs]
+    below = [margin.below(0) for margin in margins]
     rows: list[tuple[bool, Decision, DecisionReason]] = [
         (below[0], "reject", "below_human"),
         (any(below), "reject", "misses_critical"),
@@ -122,6 +133,7 @@ def decide(
         (not raters_agree, "inconclusive", "raters_disagree"),
         (not enough_critical, "inconclusive", "too_few_critical"),
         (not covered, "inconclusive", "low_coverage"),
+        (not varied, "inconclusive", "too_few_items"),
         (all(low is not None and low > 0 for low in lows), "adopt", "matches_human"),
         (True, "inconclusive", "needs_more_items"),
     ]

@@ -20,7 +20,7 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Numbers = NDArray[Any]
 # "share" is Wilson's interval, and "correlation" is symmetric after Fisher's transformation.
-# "kappa" is plain, but stops at 1.
+# "kappa" is plain, but stops at -1 and 1.
 Form = Literal["plain", "share", "correlation", "kappa"]
 
 MIN_CLUSTERS = 10
@@ -104,8 +104,10 @@ def with_interval(
     elif form == "correlation" and abs(value) < 1:
         half = t * se / (1 - value**2)
         low, high = math.tanh(math.atanh(value) - half), math.tanh(math.atanh(value) + half)
+    elif form == "kappa":
+        low, high = max(value - t * se, min(value, -1.0)), min(value + t * se, 1.0)
     else:
-        low, high = value - t * se, min(value + t * se, 1.0 if form == "kappa" else math.inf)
+        low, high = value - t * se, value + t * se
     return Estimate(
         value=value, low=low, high=high, n=n, clusters=clusters, se=se, df=df, rough=clusters < ROUGH_BELOW
     )

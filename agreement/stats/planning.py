@@ -16,9 +16,9 @@ POWER = 0.8416
 HORIZON = 50
 
 
-def units_for_cases(prevalence: float, *, found: float = 0) -> float:
+def units_for_cases(prevalence: float, *, found: float = 0, least: float = 0) -> float:
     """Further units that it takes to see enough cases of the rarer answer."""
-    return max(CRITICAL_CASES - found, 0) / min(prevalence, 1 - prevalence)
+    return max(max(CRITICAL_CASES, least) - found, 0) / min(prevalence, 1 - prevalence)
 
 
 def more_units(margins: Sequence[Estimate]) -> int | None:

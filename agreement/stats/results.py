@@ -11,6 +11,7 @@ NoValue = Literal[
     "no_ratings",  # nothing is rated
     "no_overlap",  # no item has two ratings, or these two answered no item in common
     "no_verdicts",  # no usable verdict on the items that the figure needs
+    "few_verdicts",  # the judge has answered the rated items, and too few of the others
     "no_variation",  # every answer is the same, so chance agreement is total
     "no_majority",  # no item has a majority, or a final label
     "needs_three_raters",  # with two raters, each agrees with their majority by construction
@@ -72,6 +73,11 @@ class Estimate(Result, frozen=True, kw_only=True):
         least, most = min(*points, self.value), max(*points, self.value)
         return replace(self, low=max(self.low, least), high=min(self.high, most))
 
+    def below(self, level: float) -> bool:
+        """Whether the whole interval is under this level. With no spread, the value stands for it."""
+        high = self.value if self.reason == "no_spread" else self.high
+        return high is not None and high < level
+
     def taken_from(self, whole: float) -> "Estimate":
         """`whole` less this figure: the same comparison, seen from the other side."""
         value, low, high = (None if x is None else whole - x for x in (self.value, self.high, self.low))
@@ -121,6 +127,9 @@ class Adoption(Result, frozen=True, kw_only=True):
     # Further rated items that would probably settle it. None if more items would not help, or if unknown.
     more_items: int | None
 
+    def covered(self, least: float) -> bool:
+        return all(share is None or share >= least for share in (self.coverage, self.critical_coverage))
+
 
 class AltTest(Result, frozen=True, kw_only=True):
     """Null, with `raters` 0, unless some rater shares 30 units with the judge and another rater."""
@@ -149,6 +158,11 @@ class Favoritism(Result, frozen=True, kw_only=True):
     # How much better the raters found the own family, and whether that is over half their SD.
     human_gap: float | None = None
     wide_gap: bool = False
+
+    @property
+    def untested(self) -> bool:
+        """It could not be assessed, though some of the models may be the judge's kin."""
+        return self.finding == "not_assessable" and self.reason not in ("no_own_responses", "no_scores")
 
 
 class Position(Result, frozen=True, kw_only=True):

@@ -22,6 +22,8 @@ from agreement.stats.results import Estimate, Reason
 
 # An enriched sample has two probabilities, and two such samples have four between them.
 MOST_STRATA = 4
+# How much more of all the units than of the rated ones may lack a verdict.
+MOST_UNJUDGED = 0.05
 
 
 def mean_score(
@@ -75,6 +77,9 @@ def corrected_score(human: Floats, judge: Floats, cluster: Ints, weight: Floats,
         return Estimate(reason="no_ratings")
     if np.isnan(judge).all():
         return Estimate(n=int(rated.sum()), reason="no_verdicts")
+    # A constant can stand for a missing verdict only if being rated has nothing to do with having one.
+    if np.isnan(judge).mean() - np.average(np.isnan(judge[rated]), weights=weight[rated]) > MOST_UNJUDGED:
+        return Estimate(n=int(rated.sum()), reason="few_verdicts")
     f = np.where(np.isnan(judge), np.nanmean(judge), judge)
     y, w = np.where(rated, human, 0), np.where(rated, weight, 0)
     knife = Jackknife(cluster)

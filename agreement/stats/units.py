@@ -72,6 +72,11 @@ class Units:
         return (self.counts.T / self.raters).T
 
     @cached_property
+    def uncommon(self) -> Floats:
+        """Each unit's votes for any answer but the commonest of all."""
+        return self.raters - self.counts[:, self.counts.sum(axis=0).argmax()]
+
+    @cached_property
     def label_totals(self) -> Floats:
         return self.knife.total(self.shares)
 

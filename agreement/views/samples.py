@@ -99,7 +99,7 @@ def samples_page(request: HttpRequest, study: Study) -> HttpResponse:
             context["kept"] = state if state.building or (state.stale and not planned.building) else planned
             if plan := planned.value:
                 context["plan"] = blocks_html(plan_blocks(plan, study.spec))
-                form.initial["size"] = min(plan.more_items or 0, plan.available + plan.sealed) or None
+                form.initial["size"] = plan.sample_size or None
     except InputError as error:
         context["problems"] = error.problems
     return render(request, "report/samples.html", context, status=400 if form.errors else 200)

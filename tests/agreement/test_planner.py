@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from agreement.planner import plan
+from agreement.rendering.plan import plan_blocks
 from agreement.stats.planning import more_units
 from agreement.stats.results import Estimate
 from agreement.tables import tabulate
+from annotation.records import SampleRecord
 from benchmarks.simulation import Design, Judge, Simulation
 from tests.agreement.grids import SCALE, grid
 from tests.agreement.studies import simulated
@@ -57,3 +61,32 @@ def test_a_judge_rejected_on_one_criterion_needs_no_expert_hours_for_another():
     found = plan(tabulate(simulated(criteria=CRITERIA[:2])), judge="lenient")
     assert [need.more_items for need in found.criteria.values()] == [0, 150]
     assert (found.more_items, found.expert_hours) == (0, 0)
+
+
+def test_no_decision_is_promised_with_one_rating_an_item_or_one_answer_throughout():
+    lone, alike = grid([[]] * 5, raters_per_item=1), grid([[5] * 3] * 200, {"j": [5] * 200}, criterion=SCALE)
+    plans = [plan(tabulate(lone)), plan(tabulate(alike)), plan(tabulate(alike), judge="j")]
+    assert [found.criteria["q"].basis for found in plans] == ["one_rater", "too_alike", "too_alike"]
+    assert {found.more_items for found in plans} == {None}
+
+
+def test_a_criterion_that_items_cannot_settle_is_named_beside_the_forecast_for_the_others():
+    data = simulated(criteria=CRITERIA[:2], judges=("sound",))
+    found = plan(tabulate(replace(data, verdicts=data.verdicts[:150])), judge="sound")
+    assert "will not settle: Hallucination." in plan_blocks(found, data.spec)[1].text
+
+
+def test_items_rated_outside_any_sample_do_not_shrink_the_sample_that_is_proposed():
+    found = plan(tabulate(grid([[n % 5 + 1] * 3 for n in range(100)] + [[]] * 400, criterion=SCALE)))
+    assert (found.more_items, found.unsampled, found.sample_size) == (50, 100, 150)
+
+
+@pytest.mark.parametrize(("drawn", "size"), [(150, 0), (100, 63)])
+def test_a_second_sample_is_for_what_the_first_will_not_bring_and_allows_for_overlap(drawn, size):
+    data = grid([[]] * 500, criterion=SCALE)
+    data.samples.extend(
+        SampleRecord(sample="s", item=item.key, probability=drawn / 500, selected=n < drawn)
+        for n, item in enumerate(data.items)
+    )
+    found = plan(tabulate(data))
+    assert (found.more_items, found.waiting, found.sample_size) == (150, drawn, size)

@@ -1,11 +1,16 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from django.db import IntegrityError, connection, transaction
 
 from agreement import keeping
 from agreement.models import Outcome, Validation
+from agreement.rendering.outline import outline
 from agreement.rendering.record import record_document
+from agreement.reports import FORMS, build_study_report
 from agreement.samples import request_sample
 from agreement.validations import (
     approve,
@@ -16,12 +21,25 @@ from agreement.validations import (
     request_decision,
     split_uses,
 )
+from agreement.writing import write_record
 from annotation.errors import Conflict, InputError
 from annotation.jobs import run_waiting
 from annotation.models import Study
+from annotation.records import SampleRecord
 from judging.models import Judge
-from tests.agreement.studies import JUDGES, add, ratings_of, simulated, stored, verdicts_on, with_settings
-from tests.factories import make_user
+from tests.agreement.grids import grid
+from tests.agreement.studies import (
+    JUDGES,
+    RATERS,
+    add,
+    numbered,
+    ratings_of,
+    simulated,
+    stored,
+    verdicts_on,
+    with_settings,
+)
+from tests.factories import make_user, make_verdict
 
 pytestmark = pytest.mark.django_db
 ITEMS = simulated().items
@@ -200,3 +218,46 @@ def test_a_study_that_is_all_sealed_is_refused_for_that_and_not_for_want_of_verd
     study = stored(size=8, sealed_splits=["dev", "test"])
     with pytest.raises(Conflict, match="in a sealed split"):
         decide(draft_validation(study, judge="sound"), None)
+
+
+@pytest.mark.parametrize("raters_of_the_rest", [0, 1])
+def test_a_sample_whose_hard_items_are_put_off_cannot_adopt_a_judge(raters_of_the_rest):
+    hard = [item for n, item in numbered(ITEMS) if n % 4 == 0]
+    data = simulated(judges=())
+    ratings = ratings_of([item for item in ITEMS if item not in hard])
+    data = replace(
+        data,
+        ratings=ratings + ratings_of(hard, RATERS[:raters_of_the_rest]),
+        verdicts=verdicts_on(ITEMS, "sound", lambda n, defect: defect != (n % 4 == 0)),
+        samples=[SampleRecord(sample="s", item=item.key, probability=0.5) for item in ITEMS],
+    )
+    study = stored(data)
+    (card,) = outline(build_study_report(study), study.spec).cards
+    assert (card.decision.text, card.step.link) == ("Adopt", None)
+    with pytest.raises(Conflict, match=r"75\.0% of what is to be rated has two ratings"):
+        validate()
+    add(study, ratings=ratings_of(hard, RATERS[raters_of_the_rest:]))
+    assert (validate().decision, Validation.objects.count()) == ("reject", 1)
+
+
+@pytest.mark.parametrize(
+    ("again", "said"), [(60, "Drift: it agrees"), (4, "too little data to check for drift")]
+)
+def test_a_total_collapse_and_a_glimpse_are_not_called_no_clear_decline(again, said):
+    data = grid([["yes"] * 3, ["no"] * 3] * 30, {"sound": ["yes", "no"] * 30})
+    study = stored(data)
+    validate()
+    add(study, verdicts=[make_verdict(item, "sound", {"q": "no"}, repeat=2) for item in data.items[:again]])
+    assert said in caveats(validate())
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_record_that_the_first_version_stored_still_opens(form):
+    """The file stands for what users have stored. If this fails, mend the code and leave the file."""
+    kept = json.loads(Path(__file__).with_name("stored_validation.json").read_bytes())
+    validation = Validation.objects.create(study=stored(size=2), **kept["validation"])
+    fields = kept["outcome"] | {"report": json.dumps(kept["outcome"]["report"])}
+    outcome = Outcome.objects.create(validation=validation, **fields)
+    assert write_record(outcome, form)
+    assert record_document(outcome).headline == "o3 can stand in for the raters."
+    assert caveats(outcome).startswith("No clear decline since validation 1.")

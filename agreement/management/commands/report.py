@@ -61,7 +61,7 @@ class Command(commands.Command):
             appendix = appendix_of(report, tables, texts) if full else None
             for path, form in forms.items():
                 path.write_bytes(write_report(report, tables.spec, form, appendix, study))
-            self.stdout.write(summary(whole_document(report, tables.spec, study)))
+            self.stdout.write(summary(whole_document(report, tables.spec, study, full=full)))
             if forms:
                 self.stdout.write("\n" + _("Written: %(files)s") % {"files": ", ".join(map(str, forms))})
 

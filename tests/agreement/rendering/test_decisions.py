@@ -56,7 +56,7 @@ CASES = {
         "the 10 most disputed",
     ),
     "compared on 5 independent tasks": (simulated(10), "Inconclusive", "more independent tasks"),
-    "all one and the same answer": (unanimous(WHOLE), "Inconclusive", "enriched"),
+    "one and the same answer": (unanimous(WHOLE), "Inconclusive", "enriched"),
     "No item has two ratings": (
         replace(WHOLE, ratings=ratings_of(WHOLE.items, RATERS[:1])),
         "Inconclusive",

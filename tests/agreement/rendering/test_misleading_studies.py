@@ -12,22 +12,23 @@ from agreement.rendering.document import Section, Table
 from agreement.rendering.numbers import figure, short_of
 from agreement.rendering.outline import outline
 from agreement.rendering.plan import plan_blocks
-from agreement.rendering.record import record_document
+from agreement.rendering.record import part_words, record_document
 from agreement.rendering.terminal import summary
 from agreement.rendering.workbook import remark
 from agreement.report.build import build_report
 from agreement.report.drill import Cell, items_behind
 from agreement.reports import study_file
+from agreement.samples import request_sample
 from agreement.selection import Cut
 from agreement.stats.results import Estimate
 from agreement.tables import tabulate
-from agreement.validations import decide, draft_validation
-from agreement.writing import write_record
+from agreement.validations import decide, draft_validation, freeze_validation
+from agreement.writing import write_record, write_report
 from annotation.files.reading import read_study
 from annotation.records import JudgeRecord, SampleRecord, StudyData
 from judging.field_match import Rules
 from judging.field_match_runs import run_field_match
-from tests.agreement.grids import SCALE, grid
+from tests.agreement.grids import BINARY, CHOICE, SCALE, grid
 from tests.agreement.studies import (
     RATERS,
     answer,
@@ -165,7 +166,7 @@ def test_a_judges_scores_lead_to_its_items_where_nothing_is_rated():
     data = simulated(rated=0)
     blocks = Section("", worded(data).sections).walk()
     cells = [cell for table in blocks if isinstance(table, Table) for row in table.rows for cell in row]
-    links = [dict(cell.link) for cell in cells if cell.link and "model" in cell.link]
+    links = [dict(cell.link) for cell in cells if cell.link and {"model", "criterion"} <= cell.link.keys()]
     assert len(links) > 10
     for link in links:
         cut = Cut(tag=link.pop("tag", ""))
@@ -199,7 +200,8 @@ def test_a_panel_is_not_called_a_judge_of_unknown_family():
     panel = JudgeRecord(name="both", panel=True)
     verdicts = [msgspec.structs.replace(verdict, judge=panel) for verdict in verdicts_on(data.items, "sound")]
     text = printed(replace(data, verdicts=verdicts))
-    assert "inherits its judges’ favoritism: both." in text and "unknown" not in text
+    assert "Not tested for favoritism: both." in text and "unknown" not in text
+    assert "not been tested for favoritism" in worded(replace(data, verdicts=verdicts)).cards[0].warnings[0]
 
 
 def test_a_judge_that_is_adopted_on_record_is_not_sent_to_be_confirmed_again(db):
@@ -209,12 +211,16 @@ def test_a_judge_that_is_adopted_on_record_is_not_sent_to_be_confirmed_again(db)
     assert b"Confirm it once" not in study_file(study, "md").value
 
 
-def test_a_matched_studys_report_has_macro_f1_and_each_labels_recall(db):
+def test_a_matched_studys_report_has_macro_f1_and_only_a_full_one_has_values_from_the_references(db):
     study = stored(read_study(settings.RESOURCES / "fixtures" / "structured-output"))
     run_field_match(study, Rules(), user=None)
     study.refresh_from_db()
-    text = study_file(study, "md").value.decode()
-    assert "Macro-F1 is over the labels present in gold" in text and "Recall of each label" in text
+    request_sample(study, user=None, name="s", size=8)
+    brief, full = (study_file(study, "md", full=full, sample="s").value.decode() for full in (False, True))
+    assert "Macro-F1 is over the labels present in gold" in brief and "Recall of each" not in brief
+    study.refresh_from_db()
+    assert "Recall of each label" in full and "refund" in study_file(study, "md", full=True).value.decode()
+    assert "refund" not in study_file(study, "md").value.decode()
 
 
 def test_a_study_with_a_sealed_split_is_not_called_whole(db):
@@ -270,13 +276,15 @@ def test_a_study_that_is_all_sealed_is_not_said_to_have_no_ratings():
 def test_a_decision_on_the_few_items_with_two_ratings_says_so():
     data = simulated(judges=("sound",))
     ratings = ratings_of(data.items[:80]) + ratings_of(data.items[80:], RATERS[:1])
-    assert "Most items have only one rating" in printed(replace(data, ratings=ratings))
-    assert "only one rating" not in printed(data)
+    assert "only 44.4% of what is to be rated has two ratings" in printed(replace(data, ratings=ratings))
+    assert "has two ratings" not in printed(data)
 
 
 def test_a_record_does_not_speak_of_a_sealed_split_that_has_no_items(db):
     study = stored(judges=("sound",), sealed_splits=["later"])
-    assert "sealed" not in summary(record_document(decide(draft_validation(study, judge="sound"), None)))
+    validation = freeze_validation(study, user=None, judge="sound")
+    assert part_words(validation) == "whole study"
+    assert "sealed" not in summary(record_document(decide(validation, None)))
 
 
 def test_items_with_no_split_are_not_fresh_again_under_the_name_of_a_sample(db):
@@ -289,3 +297,108 @@ def test_items_with_no_split_are_not_fresh_again_under_the_name_of_a_sample(db):
     study = stored(data)
     decided = [decide(draft_validation(study, judge="j", sample=name), None) for name in ("s", "t", "", "s")]
     assert [outcome.uses[""] for outcome in decided] == [1, 1, 3, 3]
+
+
+def sampled(data, drawn, probability=lambda n: 0.5):
+    entries = [
+        SampleRecord(sample="s", item=item.key, probability=probability(n), selected=drawn(n))
+        for n, item in numbered(data.items)
+    ]
+    return replace(data, samples=entries)
+
+
+def test_a_judge_that_ran_only_on_the_sample_corrects_no_score():
+    data = sampled(simulated(rated=90, judges=("shaky",)), lambda n: n < 90)
+    assert build_report(tabulate(data)).leaderboard.boards["hallucination"].basis == "corrected"
+    data = replace(data, verdicts=data.verdicts[:90])
+    board = build_report(tabulate(data)).leaderboard.boards["hallucination"]
+    assert (board.basis, {row.corrected.score.reason for row in board.rows}) == ("human", {"few_verdicts"})
+    assert board.comparisons[0].tasks == 45
+    assert "describes only the responses that have a verdict" in printed(data)
+
+
+def test_a_judge_is_weighted_as_the_raters_are_where_only_an_enriched_sample_is_at_hand():
+    data = sampled(simulated(judges=("sound",)), lambda n: True, lambda n: 0.8 if has_defect(n) else 0.2)
+    report = build_report(tabulate(data))
+    model, row = (
+        report.criteria["hallucination"].models["model-a"],
+        report.leaderboard.boards["hallucination"].rows[0],
+    )
+    assert [model.judge_only.value, row.judge_only.score.value] == pytest.approx([1 / 9] * 2)
+
+
+@pytest.mark.parametrize(
+    ("criterion", "usual", "rare"), [(BINARY, "yes", "no"), (SCALE, 5, 4), (CHOICE, "x", "y")]
+)
+def test_getting_a_few_rare_answers_right_adopts_nobody(criterion, usual, rare):
+    def card(cases):
+        truth = [usual] * 60 + [rare] * cases
+        return worded(grid([[value] * 3 for value in truth], {"j": truth}, criterion=criterion)).cards[0]
+
+    assert (card(11).decision.text, card(12).decision.text) == ("Inconclusive", "Adopt")
+    assert "Almost every answer" in card(2).reason and "defects" not in card(2).step.text
+
+
+def test_a_trial_on_a_few_items_does_not_become_the_leaderboards_judge():
+    data = simulated(judges=("shaky",))
+    report = build_report(
+        tabulate(replace(data, verdicts=data.verdicts + verdicts_on(data.items[:6], "sound")))
+    )
+    assert report.criteria["hallucination"].scoring_judge == "shaky"
+
+
+def test_a_judge_that_fails_on_every_defect_is_told_so_and_the_ratings_are_not_called_uniform():
+    (card,) = worded(grid([["yes"] * 3, ["no"] * 3] * 30, {"j": [None, "no"] * 30})).cards
+    assert "cover 50.0% of what was rated" in card.reason
+
+
+def test_a_rejection_on_a_few_of_the_rated_items_says_so():
+    data = simulated(judges=("lenient",))
+    (card,) = worded(replace(data, verdicts=data.verdicts[:90])).cards
+    assert card.decision.text == "Reject" and "cover 50.0% of what was rated" in card.reason
+
+
+def test_a_rejection_with_no_spread_on_few_tasks_is_called_less_sure():
+    assert "fewer than 20 independent" in printed(grid([["yes"] * 3, ["no"] * 3] * 6, {"j": ["no"] * 12}))
+
+
+def test_two_stray_votes_do_not_prove_that_the_guidelines_are_bad():
+    data = grid([["no"] * 3] * 98 + [["no", "no", "yes"]] * 2, {"j": ["no"] * 98 + ["yes"] * 2})
+    assert "could still be bad luck" in worded(data).cards[0].reason
+    assert plan(tabulate(data), judge="j").more_items > 0
+
+
+def test_a_part_that_rejects_a_judge_does_not_call_it_adopted_on_its_leaderboard():
+    data = simulated(600, judges=())
+    items = [
+        msgspec.structs.replace(item, task=msgspec.structs.replace(item.task, tags=("rare",) * (n < 30)))
+        for n, item in numbered(data.items)
+    ]
+    verdicts = verdicts_on(items, "j", lambda n, defect: defect and n >= 30)
+    tables = tabulate(replace(data, items=items, verdicts=verdicts))
+    assert [build_report(tables, Cut(tag=tag)).leaderboard.adopted for tag in ("", "rare")] == [["j"], []]
+
+
+def test_an_adopted_judge_that_ranks_alone_is_said_to_be_untested_for_favoritism():
+    data = simulated(judges=("sound",))
+    data = replace(data, ratings=ratings_of(data.items[:90]))
+    assert "could not be tested for favoritism" in printed(data, split="test")
+
+
+def test_favoritism_that_is_not_detected_is_not_said_to_be_absent():
+    assert "does not mean absent. On yes/no answers the test is weak" in printed(demo_study())
+
+
+def test_a_paired_difference_leads_to_both_models_responses_on_their_common_tasks():
+    data = simulated(12, rated=0, judges=("sound",))
+    kept = data.items[:-1]
+    data = replace(data, items=kept, verdicts=verdicts_on(kept, "sound"))
+    tables = [block for block in Section("", worded(data).sections).walk() if isinstance(block, Table)]
+    (row,) = next(table.rows for table in tables if table.title == "Paired differences")
+    assert (row[3].text, len(items_behind(tabulate(data), Cut(), Cell(**row[3].link)))) == ("5", 10)
+
+
+def test_a_file_without_charts_does_not_speak_of_them_and_has_the_bold_that_it_names():
+    data = demo_study()
+    text = write_report(build_report(tabulate(data)), data.spec, "md").decode()
+    assert "through a dot" not in text and "are in bold" in text and "| **" in text

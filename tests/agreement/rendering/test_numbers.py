@@ -1,7 +1,7 @@
 import pytest
 from django.utils import translation
 
-from agreement.rendering.numbers import REASONS, figure, inline, show
+from agreement.rendering.numbers import REASONS, figure, inline, p_cell, show
 from agreement.stats.results import Estimate, NoInterval, NoValue
 
 
@@ -18,6 +18,8 @@ from agreement.stats.results import Estimate, NoInterval, NoValue
         (1, "share", "100%"),
         (0.126, "share_gap", "+12.6\u00a0pp"),
         (-1e-17, "points_gap", "0.00"),
+        (-0.00014, "coefficient_gap", "−0.0001"),
+        (0.0002, "share_gap", "+0.02\u00a0pp"),
         (12345, "count", "12,345"),
         (84.6667, "count", "84.7"),
         (None, "share", "—"),
@@ -37,3 +39,7 @@ def test_a_missing_figure_or_interval_says_why():
     assert str(figure(Estimate(reason="no_variation"))) == "— (all answers are the same)"
     assert inline(Estimate(value=0.5, reason="too_few_clusters")) == "0.500 (no interval: too few clusters)"
     assert figure(Estimate(value=0.5, low=0.1, high=0.9, rough=True)).note == "0.100 to 0.900, rough"
+
+
+def test_a_p_value_under_the_level_is_not_rounded_up_to_it():
+    assert [p_cell(p).text for p in (0.0001, 0.0498, 0.0502)] == ["<0.001", "<0.050", "0.050"]

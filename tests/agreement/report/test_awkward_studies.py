@@ -44,7 +44,7 @@ def test_every_estimate_is_a_number_within_its_interval_or_has_a_reason(seed):
                 found["low"] <= found["value"] <= found["high"] and found["clusters"] >= 10
             )
             assert found["value"] is None or found["n"] > 0
-    assert plan(tables).more_items >= 0
+    assert (plan(tables).more_items or 0) >= 0
 
 
 def test_the_json_has_the_published_fields():
