@@ -100,7 +100,7 @@ class Keyset(BasePagination):
     """Rows in the order they were added. The last page costs as little as the first."""
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
-        query = checked(PageQuery, request.query_params)
+        query = checked(view.page_query, request.query_params)
         rows = list(queryset.filter(pk__gt=query["after"]).order_by("pk")[: query["limit"] + 1])
         self.next = next_url(request, rows[-2].pk if len(rows) > query["limit"] else None)
         return rows[: query["limit"]]
@@ -123,7 +123,11 @@ def next_url(request: Request, after: int | None) -> str | None:
 
 
 def checked(serializer: type[serializers.Serializer], data: Any) -> dict[str, Any]:
+    """A misspelled field is an error. Ignored, it would widen a report or lift a spending cap."""
     bound = serializer(data=data)
+    if unknown := [name for name in data if name not in bound.fields]:
+        message = _("There is no field or parameter “%(name)s” here. Use: %(names)s.")
+        raise InputError(message % {"name": unknown[0][:80], "names": ", ".join(bound.fields)})
     bound.is_valid(raise_exception=True)
     return bound.validated_data
 
@@ -136,6 +140,8 @@ class Endpoint(GenericAPIView):
     parser_classes: Any = (JsonParser,)
     renderer_classes = (JsonRenderer,)
     pagination_class = Keyset
+    # What a paged list takes: a subclass adds its filters.
+    page_query: type[PageQuery] = PageQuery
     metadata_class = None
     schema = Schema()
 

@@ -1,40 +1,20 @@
 """The report, and the study as a download."""
 
-from typing import Any
-
 from django.http import Http404, HttpResponse
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
-from msgspec import Struct
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agreement.keeping import Kept
 from agreement.reports import FORMS, study_file, study_report
 from annotation import audit
-from annotation.errors import Conflict
 from annotation.rest import StudyEndpoint, checked
+from workbench.api.waiting import Building, not_ready
 from workbench.views.exports import FORMATS, download
 
 DOCUMENTS = [form for form in FORMS if form != "json"]
-
-
-class Building(Struct):
-    """The result is being worked out. Ask again in a few seconds."""
-
-    building: bool = True
-
-
-def building() -> Response:
-    return Response(Building(), status=202, headers={"Retry-After": "2"})
-
-
-def not_ready(kept: Kept[Any]) -> Response:
-    if kept.problems:
-        raise Conflict(" ".join(kept.problems), code="failed")
-    return building()
 
 
 class ReportQuery(serializers.Serializer):

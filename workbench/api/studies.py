@@ -20,7 +20,7 @@ from annotation.rubric.kinds import Settings
 from annotation.rubric.spec import StudySpec, dump_spec, parse_spec
 from annotation.studies import change_settings, set_state
 from annotation.work import parse
-from workbench.api.results import Building, not_ready
+from workbench.api.waiting import Building, not_ready
 from workbench.creating import create_study
 from workbench.progress import StudyProgress, study_progress
 
@@ -102,9 +102,9 @@ class OneStudy(StudyEndpoint):
         change = parse(request.data, StudyChange)
         sealed = list(self.study.spec.sealed_splits)
         if change.settings.pop("sealed_splits", sealed) != sealed:
-            raise InputError(_("Seal and open splits on the study’s Splits page, which records it."))
-        for name in change.settings.keys() - set(StudySpec.__struct_fields__):
-            raise InputError(_("There is no setting “%(name)s”.") % {"name": name[:80]})
+            raise InputError(_("Seal and open splits through splits/, which records it."))
+        if unknown := sorted(change.settings.keys() - set(StudySpec.__struct_fields__)):
+            raise InputError(_("There is no setting “%(name)s”.") % {"name": unknown[0][:80]})
         change_settings(self.study, user=self.user, **change.settings)
         if change.state:
             set_state(self.study, change.state, user=self.user)

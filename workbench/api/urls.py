@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from workbench.api import description, imports, labels, results, studies, validations
+from workbench.api import description, imports, labels, results, selection, studies, validations
 
 study = [
     path("", studies.OneStudy.as_view(), name="api-study"),
@@ -14,6 +14,8 @@ study = [
     path("verdicts/", labels.VerdictList.as_view(), name="api-verdicts"),
     path("report/", results.Report.as_view(), name="api-report"),
     path("report.<slug:form>", results.ReportFile.as_view(), name="api-report-file"),
+    path("splits/", selection.Splits.as_view(), name="api-splits"),
+    path("samples/", selection.SampleList.as_view(), name="api-samples"),
     path("validations/", validations.ValidationList.as_view(), name="api-validations"),
     path("validations/<int:number>/", validations.OneValidation.as_view(), name="api-validation"),
     path("validations/<int:number>/decision/", validations.Decision.as_view(), name="api-validation-decision"),

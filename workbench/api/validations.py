@@ -11,14 +11,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agreement import validations
-from agreement.keeping import path_of
 from agreement.models import Outcome, Validation
-from annotation.errors import Conflict
-from annotation.models import Job
 from annotation.rest import Page, PageQuery, StudyEndpoint
 from annotation.rubric.kinds import Settings
 from annotation.work import parse
-from workbench.api.results import Building, building
+from workbench.api.waiting import Building, building, is_under_way
 
 RECORD = OpenApiResponse(OpenApiTypes.OBJECT, "The whole record. What has not happened yet is null.")
 
@@ -93,18 +90,13 @@ class Decision(ValidationEndpoint):
     @extend_schema(request=None, responses={200: RECORD, 202: Building})
     def post(self, request: Request, slug: str, number: int) -> Response:
         """Decide, once. Send it again after a 202: it returns the decision when there is one."""
-        asked = self.study.jobs.filter(
-            arguments__call=path_of(validations.decide_number),
-            arguments__arguments__number=self.validation.number,
-        )
-        # Read before the outcome: a job that ends in between must not look like one that never ran.
-        job = asked.exclude(state=Job.State.DONE).order_by("pk").last()
-        if Outcome.objects.filter(validation=self.validation).exists():
+        decided = Outcome.objects.filter(validation=self.validation)
+        if decided.exists():
             return self.record()
-        if job and job.state == Job.State.FAILED:
-            asked.filter(state=Job.State.FAILED).delete()
-            raise Conflict(" ".join(job.problems), code="failed")
-        return building() if job or validations.request_decision(self.validation, self.user) else self.record()
+        if is_under_way(self.study, validations.decide_number, number=self.validation.number):
+            return building()
+        waiting = not decided.exists() and validations.request_decision(self.validation, self.user)
+        return building() if waiting else self.record()
 
 
 @extend_schema(tags=["validations"])
