@@ -6,6 +6,7 @@ import sys
 from importlib.metadata import version
 
 import django
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
 APPS = ("annotation", "judging", "agreement", "workbench")
@@ -32,6 +33,9 @@ def main() -> None:
         run(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
+    except ImproperlyConfigured as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
 
 
 def run(arguments: list[str]) -> None:

@@ -120,9 +120,15 @@ SQLITE = {
 }
 DATABASES: dict[str, Any] = {"default": SQLITE}
 if url := os.environ.get("DATABASE_URL"):
-    if not url.startswith(("postgres://", "postgresql://")):
-        raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host/database.")
-    DATABASES["default"] = dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True)
+    try:
+        if not url.startswith(("postgres://", "postgresql://")):
+            raise ValueError
+        DATABASES["default"] = dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True)
+    except ValueError:
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgres://user:password@host/database. "
+            "In the password, write signs such as / # ? as %2F %23 %3F."
+        ) from None
     # After a large import PostgreSQL overrates the queue's queries, and would compile each before running it.
     driver = {"connect_timeout": 10, "options": "-c jit=off"}
     DATABASES["default"]["OPTIONS"] = driver | DATABASES["default"].get("OPTIONS", {})

@@ -1,6 +1,7 @@
 import signal
 
 import psutil
+import pytest
 
 from tests.files import save
 from tests.operation.running import inside
@@ -34,3 +35,17 @@ def test_ctrl_c_ends_a_waiting_import_with_status_130_and_no_traceback(installat
     command.process.send_signal(signal.SIGINT)
     assert command.process.wait(60) == 130
     assert "Traceback" not in command.output()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("BLINDBENCH_URL", "bench.example.com"),
+        ("DATABASE_URL", "mysql://127.0.0.1/bench"),
+        ("DATABASE_URL", "postgres://user:SECRET/2@127.0.0.1/bench"),
+    ],
+)
+def test_a_variable_that_cannot_be_read_is_named_without_a_traceback(installation, name, value):
+    installation.env[name] = value
+    said = installation.run("setup", status=2).stderr
+    assert (said.startswith(f"{name} must look like"), "SECRET" in said) == (True, False)

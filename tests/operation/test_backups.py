@@ -63,6 +63,15 @@ def test_every_row_survives_a_move_to_postgresql_and_back(original, postgres, tm
     assert inside(moved, GO_ON) == [True, PROVIDER_KEY, 2]
 
 
+def test_a_restored_run_spends_nothing_until_it_is_resumed(installation, tmp_path):
+    furnished(installation)
+    inside(installation, "from judging.models import Run; result = Run.objects.update(state='running')")
+    assert "holds the secret" in installation.run("backup", tmp_path / "backup.zip").stdout
+    copy = Installation(tmp_path / "copy")
+    assert "paused until" in copy.run("restore", tmp_path / "backup.zip").stdout
+    assert inside(copy, "from judging.models import Run; result = Run.objects.get().state") == "paused"
+
+
 def test_a_backup_by_each_version_still_opens_and_work_goes_on(tmp_path):
     backups = sorted(KEPT.glob("*.zip"))
     assert backups

@@ -9,6 +9,7 @@ from annotation.backups import schema
 from annotation.backups.archive import is_backup, summary
 from annotation.backups.saving import save_backup
 from annotation.commands import Command as BaseCommand
+from annotation.commands import has_database
 from annotation.errors import InputError
 
 
@@ -16,7 +17,9 @@ class Command(BaseCommand):
     help = "Save the whole installation to one file. People can keep working meanwhile."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path)
+        parser.add_argument(
+            "file", type=Path, metavar="FILE", help="such as backup.zip; an older backup is replaced"
+        )
 
     def handle(self, *, file: Path, **options: Any) -> None:
         if file.is_dir() or not file.parent.is_dir():
@@ -25,6 +28,9 @@ class Command(BaseCommand):
             raise InputError(_("%(file)s exists and is not a backup. Choose another name.") % {"file": file})
         # The database is not migrated first: this is the command to run before an upgrade. And a
         # scheduled job with the wrong BLINDBENCH_HOME must not replace a good backup by an empty one.
-        if not schema.in_use():
+        if not (has_database() and schema.in_use()):
             raise InputError(_("There is nothing to back up in %(path)s.") % {"path": settings.HOME})
         self.stdout.write(f"{file}: {summary(save_backup(file))}")
+        self.stdout.write(_("The file is not encrypted. Guard it as you do the server."))
+        if not settings.GIVEN_SECRET:
+            self.stdout.write(_("It holds the secret that opens judges’ stored keys."))

@@ -16,7 +16,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--host", default="127.0.0.1", help="0.0.0.0 lets colleagues in (default: loopback)"
         )
-        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--port", type=int, default=8000, help="(default: 8000)")
 
     def handle(self, *, host: str, port: int, **options: Any) -> None:
         server = Server(host, port)
