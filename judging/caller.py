@@ -85,7 +85,6 @@ class Caller:
             claimed = calls.claim(connection, list(runs), self.holder, ids) if take_more else []
         self.forget(results)
         for run, group in groupby(sorted(claimed, key=lambda call: call.run_id), key=lambda call: call.run):
-            run.connection = connection
             self.launch(Dialog(run), list(group))
 
     def forget(self, results: list[Result]) -> None:

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from annotation import jobs
 from judging import passages
+from judging.costs import within_cap
 from judging.finishing import follow_up
 from judging.judges import drop_schema
 from judging.models import Call, Connection, Exchange, Run, Status, Verdict
@@ -49,10 +50,16 @@ def lock(connection_id: int) -> Connection:
     return Connection.objects.select_for_update(no_key=True).get(pk=connection_id)
 
 
-def places_taken(connection_id: int) -> Counter[int]:
-    """By run. The index on `held_until` holds only these calls, whatever the size of the runs."""
-    held = Call.objects.filter(held_until__gt=timezone.now(), held_until__isnull=False)
-    return Counter(run for run, own in held.values_list("run", "run__connection") if own == connection_id)
+def places_taken(connection_id: int) -> defaultdict[int, list[int]]:
+    """Calls by run. The index on `held_until` holds only these calls, whatever the size of the runs."""
+    held, taken = (
+        Call.objects.filter(held_until__gt=timezone.now(), held_until__isnull=False),
+        defaultdict(list),
+    )
+    for pk, run, own in held.values_list("pk", "run", "run__connection"):
+        if own == connection_id:
+            taken[run].append(pk)
+    return taken
 
 
 def open_calls(run: Run) -> QuerySet[Call]:
@@ -60,28 +67,22 @@ def open_calls(run: Run) -> QuerySet[Call]:
     return calls.filter(trial=True) if run.state == State.TRIAL else calls
 
 
-def affordable(run: Run, in_flight: int) -> int:
-    """How many more calls fit under the cap, if each is as dear as the dearest so far."""
-    if run.cap is None or run.state == State.TRIAL:
-        return run.total
-    if run.spent is None:
-        return 1 - in_flight
-    if not run.dearest_call:
-        return run.total
-    return int(min(run.total, (run.cap - run.spent) / run.dearest_call + 1e-9)) - in_flight
-
-
 def claim(connection: Connection, runs: Sequence[Run], holder: str, flying: Iterable[int]) -> list[Call]:
     """Fill the connection's free places, sharing them among its runs. Ends the runs that have no call left."""
-    now, taken = timezone.now(), places_taken(connection.pk)
+    now, held = timezone.now(), places_taken(connection.pk)
+    taken = Counter({run_id: len(ids) for run_id, ids in held.items()})
     room = connection.concurrency - taken.total() if connection.resume_at <= now else 0
     free = Q(held_until=None) | Q(held_until__lte=now)
     waiting: dict[Run, list[Call]] = {}
     for run in runs:
-        limit = min(room, affordable(run, taken[run.pk]))
-        ready = open_calls(run).filter(free).exclude(pk__in=flying).order_by("pk")
-        waiting[run] = list(ready[:limit]) if limit > 0 else []
-        if not waiting[run] and not taken[run.pk]:
+        run.connection = connection
+        ready = list(open_calls(run).filter(free).exclude(pk__in=flying).order_by("pk")[: max(0, room)])
+        waiting[run] = within_cap(run, ready, held[run.pk])
+        if waiting[run] or held[run.pk]:
+            continue
+        if ready:
+            halt(run, Halt.CAP)
+        elif not open_calls(run).exists():
             settle(run)
     claimed: list[Call] = []
     while len(claimed) < room and (hungry := [run for run in waiting if waiting[run]]):
@@ -99,11 +100,8 @@ def renew(holder: str, call_ids: Iterable[int]) -> None:
 
 
 def settle(run: Run) -> None:
-    """Move on a run that has nothing in flight and could take nothing."""
-    if open_calls(run).exists():
-        if affordable(run, 0) < 1:
-            halt(run, Halt.CAP)
-    elif run.state == State.TRIAL:
+    """Move on a run that has no open call."""
+    if run.state == State.TRIAL:
         move(run, State.READY)
     elif run.planned:
         move(run, State.FINISHING if follow_up(run) else State.DONE)

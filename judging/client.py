@@ -1,5 +1,6 @@
 """One HTTP request to a provider. It never raises, never retries, and touches no database."""
 
+import re
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,8 @@ from django.utils.translation import gettext as _
 from judging.connections import SECRET_HEADER, Secrets
 
 MAX_REPLY_BYTES = 8 * 2**20
+# A local server takes any key, such as "none" or "anything". An answer must keep those words.
+PLACEHOLDER = re.compile(".{,7}|[A-Za-z][a-z-]{,14}")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Reply:
     retry_after: str = ""
     # The request never left, so it cost nothing and says nothing about its item.
     unreachable: bool = False
+    # The provider may have gone on working, and billed for it.
+    timed_out: bool = False
 
 
 class Client:
@@ -73,17 +78,16 @@ class Client:
             kind = type(cause).__name__
             unreachable = kind in ("ConnectError", "ConnectTimeout", "ProxyError")
             if "Timeout" in kind and not unreachable:
-                return Reply(0, _("No reply within %(seconds)s s.") % {"seconds": self.timeout})
-            return Reply(0, self.scrubbed(f"{kind}: {cause}", shortest=4), unreachable=unreachable)
+                return Reply(0, _("No reply within %(seconds)s s.") % {"seconds": self.timeout}, timed_out=True)
+            return Reply(0, self.scrubbed(f"{kind}: {cause}"), unreachable=unreachable)
 
     def reply(self, response: Any, body: bytes) -> Reply:
         text = body.decode(errors="replace").replace("\0", "\ufffd")
-        # A placeholder key such as "none" is also a word, which an answer must keep.
-        text = self.scrubbed(text, shortest=8 if response.status_code == 200 else 4)
+        text = self.scrubbed(text, keep_words=response.status_code == 200)
         return Reply(response.status_code, text, response.headers.get("retry-after", ""))
 
-    def scrubbed(self, text: str, *, shortest: int) -> str:
+    def scrubbed(self, text: str, *, keep_words: bool = False) -> str:
         for secret in self.secrets:
-            if len(secret) >= shortest:
+            if len(secret) >= 4 and not (keep_words and PLACEHOLDER.fullmatch(secret)):
                 text = text.replace(secret, "[key]").replace(secret.replace("/", "\\/"), "[key]")
         return text

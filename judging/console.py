@@ -22,9 +22,11 @@ from annotation.files.texts import decoded, detect_encoding
 from judging import runs
 from judging.caller import Caller
 from judging.connections import clean_url, has_stored_key, save_connection
+from judging.costs import estimate
+from judging.finishing import follow_up
+from judging.generation import follow_ups
 from judging.models import Connection, Run, Status
 from judging.models.runs import ENDED
-from judging.planning import estimate
 from judging.providers import PROVIDERS, preset_at
 from judging.wording import money, tally
 
@@ -44,7 +46,7 @@ def add_run_arguments(parser: ArgumentParser) -> None:
     add("--parameters", metavar="JSON", help="sent with every call, such as '{\"temperature\": 0}'")
     add("--split", default="", help="only this split")
     add("--repeats", type=int, metavar="N", help="calls for each item (default 1)")
-    add("--cap", type=float, metavar="AMOUNT", help="pause before the run costs more")
+    add("--cap", type=float, metavar="AMOUNT", help="pause before a run costs more; each model has its own run")
     add("--trial", action="store_true", help="stop after the trial and the estimate of cost")
     add("--force", action="store_true", help="go on even if the trial gives no answer")
     add("--retry", action="store_true", help="make again the calls that gave no answer")
@@ -92,26 +94,48 @@ def connection_for(options: dict[str, Any], model: str, saved: Connection | None
     return save_connection(connection, user=None, **changes) if changes or not connection.pk else connection
 
 
-def unfinished(earlier: QuerySet[Run], options: dict[str, Any]) -> Run | None:
-    """The run that this command goes on with. One that covers other items than were asked for is canceled."""
+def unfinished(
+    earlier: QuerySet[Run], options: dict[str, Any], say: Callable[[str], None], fits: Callable[[Run], bool]
+) -> Run | None:
+    """The run that this command goes on with. One that makes other calls than were asked for is canceled."""
     if not (run := earlier.exclude(state__in=ENDED).last()):
         return None
     asked = (options["split"], options.get("sample", ""), repeats_in(options))
     same = asked == (run.split, run.sample.name if run.sample else "", run.repeats)
     if not run.started:
-        return run if same and run.state == State.READY and run.failed < run.done else None
-    if same or (asked == ("", "", 1) and not options["repeats"]):
+        return run if same and run.state == State.READY and run.failed < run.done and fits(run) else None
+    if (same or (asked == ("", "", 1) and not options["repeats"])) and fits(run):
         return run
+    if options["trial"]:
+        raise InputError(
+            _("%(name)s has an unfinished run. Resume or cancel that one first.") % {"name": run.name}
+        )
     runs.cancel(run, user=None)
+    say(_("An unfinished run with other settings was canceled. Its results are kept."))
+    # A command that names no cap does not lift one, as when it resumes.
+    if options["cap"] is None:
+        options["cap"] = run.cap
     return None
 
 
+def follow_up_now(earlier: QuerySet[Run]) -> None:
+    """There may be no server to store collected responses, or to bring panels up to date."""
+    jobs.run_waiting(follow_ups(earlier))
+
+
 def run_to_the_end(
-    earlier: QuerySet[Run], open_run: Callable[[], Run], options: dict[str, Any], say: Callable[[str], None]
+    earlier: QuerySet[Run],
+    open_run: Callable[[], Run],
+    options: dict[str, Any],
+    say: Callable[[str], None],
+    fits: Callable[[Run], bool] = lambda run: True,
 ) -> None:
-    """Resume the unfinished one of the `earlier` runs, or else open a new one."""
+    """Resume the unfinished one of the `earlier` runs if it `fits`, or else open a new one."""
+    options = dict(options)
+    run = unfinished(earlier, options, say, fits)
+    follow_up_now(earlier.filter(state__in=ENDED))
     try:
-        drive(unfinished(earlier, options) or open_run(), options, say)
+        drive(run or open_run(), options, say)
     except Conflict as conflict:
         if conflict.code != "nothing_to_do":
             raise
@@ -138,7 +162,17 @@ def drive(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> None
     say(f"{run.name}: {tally(run)}")
     if run.state != State.DONE:
         reason = f"{run.get_halt_display()} {run.halt_detail}" if run.halt else run.get_state_display()
-        raise CommandError(reason.strip() + "\n" + _("Run the same command again to resume."), returncode=1)
+        raise stopped(run, reason.strip(), status=1)
+
+
+def stopped(run: Run, *reasons: str, status: int) -> CommandError:
+    """What was paid for is put to use at once, since a command has no way to cancel the rest."""
+    if run.started and run.halt != Run.Halt.INTERNAL:
+        follow_up(run)
+        follow_up_now(Run.objects.filter(pk=run.pk))
+    advice = _("Run the same command with a higher --cap.")
+    advice = advice if run.halt == Run.Halt.CAP else _("Run the same command again to resume.")
+    return CommandError("\n".join([*reasons, advice]), returncode=status)
 
 
 def try_out(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> None:
@@ -211,5 +245,5 @@ def make_calls(run: Run) -> None:
     if interrupted.is_set():
         with suppress(Conflict):
             runs.pause(run, user=None)
-        raise CommandError(_("Run the same command again to resume."), returncode=130)
+        raise stopped(run, status=130)
     run.refresh_from_db()

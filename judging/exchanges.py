@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from django.utils.translation import gettext as _
 
-from annotation.blinding import TEXTS, blind_item
+from annotation.blinding import TEXTS
 from annotation.errors import InputError
 from annotation.files.cells import storable
 from annotation.models import Item
@@ -22,6 +22,7 @@ from judging.parsing import parse_verdict, without_thinking
 from judging.prompts import Message, answer_schema, fenced_texts, judge_messages
 from judging.providers import PROVIDERS
 from judging.replies import Outcome, prompt_was_cut, read_reply
+from judging.stand_ins import blind_view, questions_as_asked
 
 
 @dataclass(frozen=True)
@@ -83,12 +84,10 @@ class Dialog:
             context = [call.task["context"], "\n\n"] if call.task["context"] else []
             system = [("system", [self.run.system_prompt])] if self.run.system_prompt else []
             return Request(settings | self.run.parameters, [*system, ("user", [*context, call.task["prompt"]])])
-        item = blind_item(self.study, call.item, swapped=call.order == "ba")
-        schema = {"name": "verdict", "strict": True, "schema": answer_schema(self.spec, item.checks)}
+        spec, item = blind_view(self.study, self.spec, call.item, swapped=call.order == "ba")
+        schema = {"name": "verdict", "strict": True, "schema": answer_schema(spec, item.checks)}
         held = {"response_format": {"type": "json_schema", "json_schema": schema}} if self.setup.schema else {}
-        return Request(
-            settings | held | self.run.parameters, judge_messages(self.setup.prompt, self.spec, item)
-        )
+        return Request(settings | held | self.run.parameters, judge_messages(self.setup.prompt, spec, item))
 
     def read(self, call: Call, request: Request, reply: Reply) -> Outcome:
         outcome = read_reply(reply)
@@ -109,8 +108,10 @@ class Dialog:
             return replace(outcome, status=Status.UNREADABLE, problem=problem, text="")
 
     def with_verdict(self, call: Call, request: Request, outcome: Outcome) -> Outcome:
-        questions = self.spec.questions(call.item.task.checks if call.item else ())
-        answers, explanation = parse_verdict(outcome.text, questions, fenced_texts(request.text))
+        checks = call.item.task.checks if call.item else ()
+        questions, asked = self.spec.questions(checks), questions_as_asked(self.spec, checks, request.text)
+        given, explanation = parse_verdict(outcome.text, asked, fenced_texts(request.text))
+        answers = {own.field: given[shown.field] for own, shown in zip(questions, asked, strict=True)}
         answers = mirror(questions, answers) if call.order == "ba" else answers
         return replace(outcome, answers=answers, text=storable(explanation))
 
@@ -125,7 +126,7 @@ def example_prompt(judge: Judge) -> str:
     item = (
         Item.objects.filter(batch__in=first, failure="").select_related(*TEXTS).order_by("batch", "pk").first()
     )
-    messages = judge_messages(setup.prompt, parse_spec(setup.rubric), blind_item(study, item)) if item else []
+    messages = judge_messages(setup.prompt, *blind_view(study, parse_spec(setup.rubric), item)) if item else []
     return "\n\n".join("".join(parts) for _role, parts in messages)
 
 
@@ -141,7 +142,8 @@ def last_exchanges(calls: Sequence[Call]) -> dict[int, Exchange]:
 
 def cost_of(outcome: Outcome, request: Request, reply: Reply, price: Sequence[float] | None) -> float | None:
     """As the provider states it, else by the price. With no count of tokens, four bytes pass for one."""
-    billed = outcome.input_tokens or (reply.http_status == 200 and outcome.status != Status.FAILED)
+    answered = reply.http_status == 200 and outcome.status != Status.FAILED
+    billed = outcome.input_tokens or answered or reply.timed_out
     if outcome.cost is not None or price is None or not billed:
         return outcome.cost
     sent = outcome.input_tokens or len(request.text.encode()) / 4

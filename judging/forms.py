@@ -14,7 +14,7 @@ from judging.loading import judges_of
 from judging.models import Connection
 from judging.panels import RULES
 from judging.picking import REASONS
-from judging.planning import MAX_REPEATS
+from judging.planning import MAX_REPEATS, split_names
 from judging.prompts import FIELDS
 
 NAME = pgettext_lazy("of a thing", "Name")
@@ -143,22 +143,19 @@ def repeats_field(help_text: Any) -> forms.IntegerField:
     )
 
 
-def split_field() -> forms.CharField:
-    return forms.CharField(label=_("Split"), help_text=_("Empty means all."), max_length=100, required=False)
-
-
 class RunForm(forms.Form):
-    sample = forms.ChoiceField(label=_("Items"), required=False)
-    split = split_field()
-    repeats = repeats_field(_("Calls for each item."))
+    """A study with no samples or no splits is not asked about them."""
 
     def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         names = study.samples.order_by("pk").values_list("name", flat=True)
-        choices = [(name, gettext("Sample: %(name)s") % {"name": name}) for name in names]
-        self.fields["sample"] = forms.ChoiceField(
-            label=_("Items"), required=False, choices=[("", _("The whole study")), *choices]
-        )
+        if samples := [(name, gettext("Sample: %(name)s") % {"name": name}) for name in names]:
+            choices = [("", gettext("The whole study")), *samples]
+            self.fields["sample"] = forms.ChoiceField(label=_("Items"), required=False, choices=choices)
+        if splits := [(name, name) for name in split_names(study)]:
+            choices = [("", gettext("All")), *splits]
+            self.fields["split"] = forms.ChoiceField(label=_("Split"), required=False, choices=choices)
+        self.fields["repeats"] = repeats_field(_("Calls for each item."))
 
 
 class CapForm(forms.Form):
@@ -228,7 +225,7 @@ class GenerationForm(forms.Form):
     )
     family = family_field()
     repeats = repeats_field(_("Responses to each task."))
-    split = split_field()
+    split = forms.CharField(label=_("Split"), help_text=_("Empty means all."), max_length=100, required=False)
     system_prompt = forms.CharField(
         label=_("System prompt"), required=False, widget=forms.Textarea({"rows": 3})
     )

@@ -1,13 +1,14 @@
 """Collecting models' responses to tasks, through the same connections, calls and workers as verdicts."""
 
 import secrets
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -15,6 +16,7 @@ from annotation import audit, jobs
 from annotation.bulk import as_json, chunks, insert, stream
 from annotation.errors import Conflict, InputError
 from annotation.families import family_of
+from annotation.files.names import Names
 from annotation.loading import Shelf
 from annotation.models import Item, Study, User
 from annotation.models.items import EXERCISES
@@ -28,6 +30,7 @@ from judging.planning import check_repeats
 from judging.prompts import MAX_TEMPLATE
 from judging.providers import merged
 from judging.storing import store_study
+from judging.storing.plan import context_digest, digest
 
 MAX_CALLS = 200_000
 
@@ -63,6 +66,70 @@ def unanswered(
     return missing
 
 
+def name_in(study: Study, name: str) -> str:
+    """As in files, names that differ only in case or spacing are one model's."""
+    collecting = study.runs.filter(judge=None, started=True).values_list("name", flat=True)
+    return Names([*study.model_names, *collecting])(name)
+
+
+def runs_of(study: Study, name: str) -> QuerySet[Run]:
+    return study.runs.filter(judge=None, name=name)
+
+
+def follow_ups(runs: QuerySet[Run]) -> Q:
+    """Picks the jobs that plan or finish these runs."""
+    return Q(arguments__run__in=list(runs.values_list("pk", flat=True)))
+
+
+class Asking(NamedTuple):
+    """What shapes a response, but for its task."""
+
+    model: str
+    system_prompt: str
+    parameters: dict[str, Any]
+
+    @classmethod
+    def of(cls, run: Run) -> "Asking":
+        return cls(run.model, run.system_prompt, run.parameters)
+
+
+def check_settings(study: Study, name: str, asking: Asking) -> None:
+    earlier = runs_of(study, name).filter(started=True, counts__ok__gt=0).last()
+    if earlier and Asking.of(earlier) != asking:
+        message = _(
+            "The responses of %(name)s were collected with another model, system prompt or parameters. "
+            "Use the same ones, or give these responses another name."
+        )
+        raise InputError(message % {"name": name})
+
+
+def check_ids(study: Study, tasks: Sequence[ItemRecord]) -> None:
+    """Two files that both number their tasks from 1 would have different questions compared as one."""
+    texts = defaultdict(set)
+    stored = study.tasks.filter(batch__published=True).exclude(prompt="")
+    for key, prompt, context in stream(stored, "key prompt context__digest"):
+        texts[key].add(digest(prompt.strip(), context or context_digest("")))
+    for task in (item.task for item in tasks if item.task.key in texts):
+        if digest(task.prompt.strip(), context_digest(task.context)) not in texts[task.key]:
+            message = _("The study has a task “%(id)s” with another text. Give the new tasks ids of their own.")
+            raise InputError(message % {"id": task.key})
+
+
+def asks_for(run: Run, tasks: Sequence[ItemRecord]) -> bool:
+    """Whether the run makes the calls that one opened now for these tasks would."""
+    given = [task for task in tasks if not run.split or task.task.split == run.split]
+    wanted = {
+        item_id(task.id, repeat): call_task(task, repeat, {})
+        for task, repeat in unanswered(run.study, run.name, given, run.repeats)
+    }
+    for status, task in run.calls.values_list("status", "task").iterator():
+        expected = wanted.pop(task["id"], None)
+        # An ended call's response may be in the study already.
+        if (expected or not status) and msgspec.json.decode(as_json(expected)) != task:
+            return False
+    return not wanted
+
+
 def open_generation(
     study: Study,
     tasks: Sequence[ItemRecord],
@@ -79,7 +146,7 @@ def open_generation(
     by_command: bool = False,
 ) -> Run:
     """Make the trial call of a run that collects the responses which the study lacks of this model."""
-    name, family = name or model, family_of(model, stated=family, families=study.spec.families)
+    name, family = name_in(study, name or model), family_of(model, stated=family, families=study.spec.families)
     for text in (model, name, family or name):
         check_name(text)
     check_parameters(parameters or {})
@@ -93,21 +160,18 @@ def open_generation(
         raise InputError(_("There are no tasks to answer. Give a file of tasks, or check the split."))
     if len(tasks) * repeats > MAX_CALLS:
         raise InputError(_("One run collects up to %(n)s responses.") % {"n": MAX_CALLS})
+    parameters = merged(parameters_of(connection), parameters or {})
+    check_settings(study, name, Asking(model, system_prompt, parameters))
+    check_ids(study, tasks)
+    rivals = runs_of(study, name).exclude(state__in=ENDED)
+    if rivals.filter(started=True).exists():
+        raise Conflict(_("%(name)s has an unfinished run. Resume or cancel that one first.") % {"name": name})
+    if study.jobs.filter(follow_ups(runs_of(study, name)), state__in=jobs.OPEN).exists():
+        message = _("The last responses of %(name)s are still being saved. Try again in a moment.")
+        raise Conflict(message % {"name": name})
     if not (wanted := unanswered(study, name, tasks, repeats)):
         message = _("%(name)s has already answered each of these tasks.")
         raise Conflict(message % {"name": name}, code="nothing_to_do")
-    rivals = study.runs.filter(judge=None, name=name).exclude(state__in=ENDED)
-    if rivals.filter(started=True).exists():
-        raise Conflict(_("%(name)s has an unfinished run. Resume or cancel that one first.") % {"name": name})
-    earlier = study.runs.filter(judge=None, name=name, started=True, counts__ok__gt=0).last()
-    parameters = merged(parameters_of(connection), parameters or {})
-    if earlier and (earlier.model, earlier.system_prompt, earlier.parameters) != (
-        model,
-        system_prompt,
-        parameters,
-    ):
-        message = _("The responses of %(name)s were collected with other settings. Give these another name.")
-        raise InputError(message % {"name": name})
     # It counts as canceled until all its calls are written, in case this process dies first.
     run = Run.objects.create(
         state=Run.State.CANCELED,
@@ -139,15 +203,16 @@ def open_generation(
     return run
 
 
-def add_calls(run: Run, wanted: Iterable[tuple[ItemRecord, int]]) -> None:
+def call_task(task: ItemRecord, repeat: int, contexts: dict[str, str]) -> dict[str, Any]:
     """`Call.task` is the task's record, with the id and metadata of the item to come."""
+    own = {"id": item_id(task.id, repeat), "metadata": task.metadata}
+    return msgspec.to_builtins(task.task) | own | {"context": passages.refer(task.task.context, contexts)}
+
+
+def add_calls(run: Run, wanted: Iterable[tuple[ItemRecord, int]]) -> None:
     for group in chunks(wanted, 500):
         contexts: dict[str, str] = {}
-        rows = []
-        for task, repeat in group:
-            own = {"id": item_id(task.id, repeat), "metadata": task.metadata}
-            own["context"] = passages.refer(task.task.context, contexts)
-            rows.append((as_json(msgspec.to_builtins(task.task) | own), repeat))
+        rows = [(as_json(call_task(task, repeat, contexts)), repeat) for task, repeat in group]
         with transaction.atomic():
             passages.keep(run.study_id, contexts)
             insert(Call, "task repeat", rows, run=run.pk)

@@ -1,4 +1,4 @@
-"""LLM judges and their versions. A version that has been used never changes."""
+"""LLM judges and their versions. What a used version asks never changes."""
 
 import re
 from typing import Any
@@ -13,6 +13,7 @@ from annotation.blinding import blind_spec
 from annotation.bulk import erase
 from annotation.errors import Conflict, InputError
 from annotation.families import family_of
+from annotation.files.names import Names
 from annotation.models import Study, User
 from annotation.rubric.spec import dump_spec
 from judging.connections import check_name, check_parameters, parameters_of
@@ -50,6 +51,11 @@ def latest(study: Study, name: str) -> Judge | None:
 
 def known_family(judge: Judge) -> str:
     return family_of(judge.name, stated=judge.family, families=judge.study.spec.families)
+
+
+def definition(judge: Judge) -> dict[str, Any]:
+    """Its settings, less a panel's tally of its members' agreement, which grows with their verdicts."""
+    return {name: value for name, value in judge.settings.items() if name != "agreement"}
 
 
 def is_used(judge: Judge) -> bool:
@@ -120,18 +126,29 @@ def save_version(
     judge = latest(study, name)
     if judge and judge.kind not in (kind, Judge.Kind.IMPORTED):
         raise InputError(_("A judge of another kind has this name."))
-    if judge and judge.kind == kind and judge.family == family and settings.items() <= judge.settings.items():
+    # A file that held both spellings would be read as one judge's.
+    if (taken := Names(judges_of(study).values_list("name", flat=True))(name)) != name:
+        raise InputError(
+            _("The study has a judge “%(name)s”. Spell it so, or choose another name.") % {"name": taken}
+        )
+    if not (judge and judge.kind == kind and definition(judge) == settings):
+        if judge:
+            judge.runs.filter(state__in=UNSTARTED).update(state=Run.State.CANCELED)
+        if judge is None or judge.kind != kind or is_used(judge):
+            judge = Judge(study=study, name=name, version=next_version(study, name), kind=kind)
+        judge.settings = settings
+    elif judge.family == family:
         return judge
-    if judge:
-        judge.runs.filter(state__in=UNSTARTED).update(state=Run.State.CANCELED)
-    if judge is None or judge.kind != kind or is_used(judge):
-        versions = study.judges.filter(name=name).values_list("version", flat=True)
-        number = max((int(version) for version in versions if version.isdecimal()), default=0) + 1
-        judge = Judge(study=study, name=name, version=str(number), kind=kind)
-    judge.family, judge.settings = family, settings
+    # The family shapes no request, so correcting it costs no new version.
+    judge.family = family
     judge.save()
     audit.record("judge_saved", study=study, user=user, name=name, version=judge.version)
     return judge
+
+
+def next_version(study: Study, name: str) -> str:
+    versions = study.judges.filter(name=name).values_list("version", flat=True)
+    return str(max((int(version) for version in versions if version.isdecimal()), default=0) + 1)
 
 
 @transaction.atomic

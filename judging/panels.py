@@ -1,7 +1,7 @@
 """Panels: several judges' verdicts combined into those of one judge, which is validated like any other."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -44,13 +44,16 @@ def save_panel(
         raise InputError(_("A panel takes two or more of this study’s judges, and no other panel."))
     if rule not in RULES:
         raise InputError(_("A panel combines its judges by majority or by mean."))
-    families = set(map(known_family, judges))
     settings = {"members": [judge.pk for judge in judges], "rule": rule}
-    # Stated outright, or a panel called "GPT and Claude" would be taken for one of them.
-    family = (families.pop() if len(families) == 1 else "") or "unknown"
-    panel = save_version(study, name, Judge.Kind.PANEL, family, settings, user=user)
+    panel = save_version(study, name, Judge.Kind.PANEL, shared_family(judges), settings, user=user)
     update_panel(panel, user=user, wait=wait)
     return panel
+
+
+def shared_family(members: Iterable[Judge]) -> str:
+    """Always stated outright, or a panel called "GPT and Claude" would be taken for one of them."""
+    families = set(map(known_family, members))
+    return (families.pop() if len(families) == 1 else "") or "unknown"
 
 
 def update_panel(panel: Judge, *, user: User | None, wait: bool = False) -> None:
@@ -127,7 +130,8 @@ def refresh_panel(panel: Judge) -> None:
         )
     with transaction.atomic():
         panel.settings["agreement"] = {"sealed": list(spec.sealed_splits), "criteria": tally}
-        panel.save(update_fields=["settings"])
+        panel.family = shared_family(judges_of(study).filter(pk__in=members))
+        panel.save(update_fields=["settings", "family"])
         study.touch()
 
 

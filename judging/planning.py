@@ -1,26 +1,24 @@
-"""Which calls a judge's run makes, and what a run is likely to cost."""
+"""Which calls a judge's run makes."""
 
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from random import Random
 
 from django.db import IntegrityError, transaction
-from django.db.models import Exists, F, OuterRef
-from django.db.models.functions import Coalesce, Length
+from django.db.models import Exists, OuterRef
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from annotation import audit, jobs
 from annotation.bulk import chunks, insert, stream
 from annotation.errors import Conflict, InputError
-from annotation.models import Job, Sample, User
+from annotation.models import Job, Sample, Study, User
 from annotation.models.items import ItemQuerySet
 from annotation.seating import ratable
-from judging.exchanges import stored_request
+from judging.costs import item_sizes
 from judging.judges import is_outdated, latest, save_judge, setup_of
-from judging.models import Call, Exchange, Judge, Run, Status, Verdict
+from judging.models import Call, Judge, Run, Verdict
 from judging.models.runs import UNSTARTED
 from judging.providers import merged
 
@@ -37,6 +35,11 @@ def scope(run: Run) -> ItemQuerySet:
     if run.sample:
         items = items.filter(sample_entries__sample=run.sample, sample_entries__selected=True)
     return items.filter(task__split=run.split) if run.split else items
+
+
+def split_names(study: Study) -> list[str]:
+    named = study.tasks.filter(batch__published=True).exclude(split="")
+    return sorted(named.values_list("split", flat=True).distinct())
 
 
 def showings(run: Run) -> list[tuple[int, str]]:
@@ -83,16 +86,14 @@ def open_run(
     )
     items = scope(run)
     if not (count := items.count()):
-        splits = ratable(study).exclude(task__split="").order_by("task__split")
-        names = ", ".join(splits.values_list("task__split", flat=True).distinct()[:30]) if split else ""
+        names = ", ".join(split_names(study)[:30]) if split else ""
         known = [_("The study’s splits: %(names)s.") % {"names": names}] if names else []
         raise InputError(_("There are no items to judge here. Check the split and the sample."), *known)
     had = judge.verdicts.filter(item__in=items, repeat__lte=repeats)
     if not (total := count * len(showings(run)) - had.count()):
         raise Conflict(_("This judge already has a verdict on each of these items."), code="nothing_to_do")
-    size = Length("task__prompt") + Length("task__reference") + Coalesce(Length("task__context__text"), 0)
     measured = items.filter(pk__in=list(items.order_by("position").values_list("pk", flat=True)[:MEASURED]))
-    sizes = list(measured.values_list(size + F("length") + F("length_b"), flat=True))
+    sizes = item_sizes(measured).values()
     run.total, run.mean_size = total, sum(sizes) / len(sizes)
     showing = next_trial(run)
     try:
@@ -153,38 +154,3 @@ def plan(run: Run) -> None:
 
 def plan_job(job: Job) -> None:
     plan(Run.objects.get(pk=job.arguments["run"]))
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """For the whole run. What the trial did not show is None."""
-
-    cost: float | None
-    tokens: int | None
-    seconds: float
-
-
-def estimate(run: Run) -> Estimate | None:
-    """Scale the trial by the number of calls, and its input by how long an average item is."""
-    answered = Exchange.objects.filter(call__in=run.calls.filter(trial=True).exclude(status=Status.FAILED))
-    if not (trial := answered.select_related("call").filter(http_status=200).last()):
-        return None
-    size, call = len(stored_request(run, trial).text), trial.call
-    if item := call.item:
-        task = item.task
-        own = len(task.prompt + task.reference + (task.context.text if task.context else ""))
-        wrapping = max(0, size - own - item.length - item.length_b)
-    else:
-        wrapping = len(run.system_prompt)
-    longer = (wrapping + run.mean_size) / size
-    sent, received = trial.input_tokens or size / 4, trial.output_tokens or 0
-    # Where only the provider knows the prices, output is taken to cost four times as much as input.
-    sent_cost, received_cost = (
-        p * n for p, n in zip(run.connection.price_of(run.model) or (1, 4), (sent, received), strict=True)
-    )
-    dearer = (sent_cost * longer + received_cost) / (sent_cost + received_cost or 1)
-    return Estimate(
-        cost=None if trial.cost is None else trial.cost * dearer * run.total,
-        tokens=round((sent * longer + received) * run.total) if trial.input_tokens else None,
-        seconds=trial.latency * -(-run.total // run.connection.concurrency),
-    )

@@ -59,7 +59,15 @@ PROVIDERS = {
             "Start it with OLLAMA_CONTEXT_LENGTH set above your longest prompt."
         ),
     ),
-    "vllm": Provider("vLLM", "http://127.0.0.1:8000/v1", refuses_long_prompts=True),
+    "vllm": Provider(
+        "vLLM",
+        "http://127.0.0.1:8001/v1",
+        refuses_long_prompts=True,
+        advice=_(
+            "Start vLLM with --port 8001, since its default port is Blindbench’s too. For a reasoning model, "
+            "add --reasoning-parser, which keeps the thinking out of the reply."
+        ),
+    ),
     "yandex": Provider(
         "YandexGPT",
         "https://ai.api.cloud.yandex.net/v1",

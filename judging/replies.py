@@ -32,7 +32,8 @@ NAMED_CODES = {
     400: re.compile("invalid_request|context_length"),
 }
 FILTERED = ("content_filter", "blacklist", "safety", "recitation", "prohibited_content", "blocklist", "spii")
-TRUNCATED = ("length", "max_tokens", "model_length", "model_context_window_exceeded", "abort")
+TRUNCATED = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
 LONGEST_WAIT = 3600
 
 
@@ -105,7 +106,9 @@ def read_choice(choice: Any) -> Outcome:
         return Outcome(Status.FILTERED, _("The provider’s content filter stopped the reply."))
     if finish in TRUNCATED:
         return Outcome(Status.TRUNCATED, _("The reply reached the limit on tokens, which reasoning also uses."))
-    if finish == "error":
+    if finish == "repetition":
+        return Outcome(Status.TRUNCATED, _("The provider stopped a reply that kept repeating itself."))
+    if finish in BROKEN_OFF:
         return Outcome(Status.FAILED, _("The provider broke off its reply."), remedy="retry")
     if not text.strip():
         return Outcome(Status.UNREADABLE, _("The reply is empty."))

@@ -136,13 +136,19 @@ def cancel(run: Run, *, user: User | None) -> None:
             follow_up(run)
 
 
-def retry_failures(run: Run, *, user: User | None, by_command: bool = False) -> None:
-    """Make again the calls that gave no answer. Their verdicts stay until the new ones come."""
+def retry_failures(run: Run, *, user: User | None, cap: float | None = None, by_command: bool = False) -> None:
+    """Make again the calls that gave no answer. Their verdicts stay until the new ones come.
+
+    With no `cap`, the run keeps the one that it has.
+    """
     with changing(run, [State.RUNNING, State.PAUSED, *ENDED], "run_retried", user):
         if not (run.started and run.failed):
             raise Conflict(_("This run has no failures to retry."), code="nothing_to_do")
+        set_cap(run, run.cap if cap is None else cap)
         if run.state == State.CANCELED:
-            erase(run.calls.filter(status="", exchanges=None, held_until=None))
+            # A later run may have made the calls that this one left, those of a killed process too.
+            flying = calls.places_taken(run.connection_id)[run.pk]
+            erase(run.calls.filter(status="", exchanges=None).exclude(pk__in=flying))
             run.total, run.planned = run.calls.count(), True
         reopen(run, run.calls.exclude(status=Status.OK))
         set_going(run, State.RUNNING, by_command=by_command)
@@ -168,13 +174,14 @@ ACTIONS: dict[str, Callable[..., int | None]] = {
     "retry": retry_failures,
     "reparse": reparse,
 }
+CAPPED_ACTIONS = ("start", "resume", "retry")
 
 
 def act(run: Run, action: str, *, user: User | None, cap: float | None) -> int | None:
-    """Do one of `ACTIONS`. The cap goes with "start" and "resume"."""
+    """Do one of `ACTIONS`. The cap goes with `CAPPED_ACTIONS`."""
     if action not in ACTIONS:
         raise InputError(_("There is no such action."))
-    return ACTIONS[action](run, user=user, **({"cap": cap} if action in ("start", "resume") else {}))
+    return ACTIONS[action](run, user=user, **({"cap": cap} if action in CAPPED_ACTIONS else {}))
 
 
 def reparse_job(job: Job) -> int:

@@ -71,10 +71,9 @@ class Connections(ConnectionEndpoint):
         request=ConnectionSerializer, responses={201: ConnectionSerializer}, summary="Add a connection"
     )
     def post(self, request: Request) -> Response:
-        new = self.connection()
-        return described(
-            save_connection(new, user=self.user, **checked(ConnectionSerializer, request.data)), 201
-        )
+        new, fields = self.connection(), checked(ConnectionSerializer, request.data)
+        new.currency = PROVIDERS[fields.get("preset", new.preset)].currency
+        return described(save_connection(new, user=self.user, **fields), 201)
 
 
 @extend_schema(tags=["judges"], responses=ConnectionSerializer)

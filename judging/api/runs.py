@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -8,13 +9,14 @@ from rest_framework.response import Response
 
 from annotation.files.reading import read_tasks
 from annotation.files.tables import Table
-from annotation.rest import MAX_ID, StudyEndpoint, checked
+from annotation.rest import MAX_ID, PageQuery, StudyEndpoint, checked
 from judging import runs
+from judging.costs import estimate
 from judging.exchanges import Dialog, stored_request
 from judging.generation import open_generation, tasks_of
 from judging.loading import judges_of
 from judging.models import Call, Connection, Exchange, Run, Status
-from judging.planning import MAX_REPEATS, estimate, open_run
+from judging.planning import MAX_REPEATS, open_run
 
 
 class RunSerializer(serializers.Serializer):
@@ -77,6 +79,12 @@ class ActionSerializer(serializers.Serializer):
     action = serializers.ChoiceField(list(runs.ACTIONS))
     cap = serializers.FloatField(required=False, allow_null=True, help_text="If left out, the cap stays.")
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("cap") is not None and attrs["action"] not in runs.CAPPED_ACTIONS:
+            message = _("A cap goes with one of these actions: %(actions)s.")
+            raise serializers.ValidationError(message % {"actions": ", ".join(runs.CAPPED_ACTIONS)})
+        return attrs
+
 
 class CallSerializer(serializers.Serializer):
     id = serializers.IntegerField()
@@ -87,7 +95,7 @@ class CallSerializer(serializers.Serializer):
     problem = serializers.CharField()
 
 
-class CallQuery(serializers.Serializer):
+class CallQuery(PageQuery):
     status = serializers.ChoiceField(Status.values, required=False)
 
 
@@ -160,11 +168,14 @@ class OneRun(RunEndpoint):
 
 @extend_schema(tags=["runs"])
 class Calls(RunEndpoint):
+    page_query = CallQuery
+
     @extend_schema(parameters=[CallQuery], responses=CallSerializer(many=True), summary="List a run's calls")
     def get(self, request: Request, slug: str, run_id: int) -> Response:
         """Those on a sealed split are left out."""
         calls = runs.shown_calls(self.run(run_id)).select_related("item")
-        return self.page(calls.filter(**checked(CallQuery, request.query_params)), CallSerializer)
+        status = checked(CallQuery, request.query_params).get("status")
+        return self.page(calls.filter(status=status) if status else calls, CallSerializer)
 
 
 @extend_schema(tags=["runs"])

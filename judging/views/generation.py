@@ -14,10 +14,10 @@ from annotation.files.reading import read_tasks
 from annotation.models import Study
 from annotation.policy import researcher_required, user_of
 from annotation.records import ItemRecord
+from judging.costs import estimate
 from judging.forms import GenerationForm
 from judging.generation import open_generation, tasks_of
 from judging.models import Connection, Run
-from judging.planning import estimate
 from judging.views.forms import posted, submit
 from judging.views.runs import act
 

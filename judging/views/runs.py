@@ -11,10 +11,10 @@ from annotation.errors import InputError
 from annotation.models import Study
 from annotation.policy import researcher_required, user_of
 from judging import runs
+from judging.costs import estimate, reply_limit
 from judging.exchanges import Dialog, stored_request
 from judging.forms import CapForm
 from judging.models import Call, Run, Status
-from judging.planning import estimate
 from judging.wording import duration, statuses
 
 CALLS_SHOWN = 50
@@ -56,6 +56,7 @@ def run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
             run.seconds / run.done * (run.total - run.done) / run.connection.concurrency
         )
     context["priced"] = run.spent is not None or run.connection.price_of(run.model)
+    context["reply_limit"] = reply_limit(run)
     return render(request, "judging/run.html", context)
 
 

@@ -85,3 +85,16 @@ def test_nothing_that_a_judge_said_of_a_sealed_item_is_shown(api, client, provid
     call = judge.runs.get().calls.first()
     assert judge.verdicts.count() == 2
     assert {client.get(f"{root}{run}calls/{call.pk}/").status_code for root in ("/", "/api/")} == {404}
+
+
+def test_a_field_that_would_be_ignored_is_refused(api, provider, connection):
+    run = run_judge(judge := make_judge(make_study(1), connection))
+    assert "“cap”" in api("studies/study/runs/", {"judge": judge.pk, "cap": 5}, status=400)["problems"][0]
+    api(f"studies/study/runs/{run.pk}/", {"action": "reparse", "cap": 5}, status=400)
+    api("studies/study/report/?splt=test", status=400)
+    api("studies/study/judges/?name=judge", status=400)
+    assert len(api(f"studies/study/runs/{run.pk}/calls/?status=ok&limit=5")["results"]) == 1
+
+
+def test_a_presets_currency_is_the_default(api):
+    assert api("connections/", {"name": "c", "preset": "gigachat"}, status=201)["currency"] == "RUB"

@@ -124,6 +124,42 @@ def test_generate_makes_a_study_from_a_file_of_tasks(run, provider, tmp_path):
     assert study.tasks.filter(items__source_id="007#2", items__response__text="second: Каков срок?").exists()
 
 
+GENERATE = ("generate", "study")
+
+
+def test_settings_that_change_after_a_trial_are_the_ones_that_are_sent(run, provider, tmp_path):
+    make_study(3)
+    (system := tmp_path / "system.txt").write_text("Be terse.")
+    run(*GENERATE, "--system", str(system), "--trial", new=True)
+    system.write_text("Be thorough.")
+    run(*GENERATE, "--system", str(system), "--trial", new=True)
+    run(*GENERATE, "--system", str(system), new=True)
+    assert [r.body["messages"][0]["content"] for r in provider.requests] == ["Be terse."] + ["Be thorough."] * 3
+    assert "another name" in run(*GENERATE, "--parameters", '{"seed": 1}', new=True, status=2)
+
+
+def test_tasks_that_change_after_a_trial_are_the_ones_that_are_asked(run, provider, tmp_path):
+    (tasks := tmp_path / "tasks.csv").write_text("id,prompt\n1,Wehn?\n2,Who?\n")
+    run(*GENERATE, "--tasks", str(tasks), "--trial", new=True)
+    tasks.write_text("id,prompt\n1,When?\n2,Who?\n")
+    run(*GENERATE, "--tasks", str(tasks), new=True)
+    assert sorted(Run.objects.last().study.tasks.values_list("prompt", flat=True)) == ["When?", "Who?"]
+
+
+def test_a_stopped_generation_stores_its_responses_and_none_is_paid_for_twice(run, provider):
+    study = make_study(6)
+    provider.answer = lambda request: completion("Yes.", usage=CENT)
+    assert "higher --cap" in run(*GENERATE, "--price", "10", "0", "--cap", "0.025", new=True, status=1)
+    study.refresh_from_db()
+    assert study.item_count == 6 + 2
+    assert "canceled" not in run(*GENERATE, "--cap", "0.035", new=True, status=1)
+    assert "unfinished" in run(*GENERATE, "--repeats", "2", "--trial", new=True, status=2)
+    assert "was canceled" in run(*GENERATE, "--repeats", "2", new=True, status=1)
+    run(*GENERATE, "--cap", "1", new=True)
+    study.refresh_from_db()
+    assert (study.item_count, len(provider.requests)) == (6 + 12, 12)
+
+
 def test_ctrl_c_waits_for_calls_in_flight_and_the_same_command_resumes(installation, provider):
     import_study(installation, 12)
     command = (*JUDGE, "--base-url", provider.url, "--model", "judge-1")

@@ -7,7 +7,7 @@ from judging import runs
 from judging.generation import open_generation, tasks_of
 from judging.loading import load_study
 from tests.factories import make_item, make_study
-from tests.judges import finish, work
+from tests.judges import finish, make_connection, work
 from tests.provider import completion, error
 
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "cost": 0.002}
@@ -69,6 +69,34 @@ def test_responses_collected_with_other_settings_need_another_name(provider, con
     finish(collect(study, connection))
     with pytest.raises(InputError, match="another name"):
         collect(study, connection, repeats=2, parameters={"temperature": 1})
+
+
+def test_a_models_name_takes_the_spelling_that_the_study_has(connection):
+    with pytest.raises(Conflict, match="model-a has already answered"):
+        collect(make_study(2), connection, model="Model-A")
+
+
+@pytest.mark.parametrize("change", [{"prompt": "Another question?"}, {"context": "Another contract."}])
+def test_another_task_under_a_stored_id_is_refused_before_any_call(connection, change):
+    with pytest.raises(InputError, match="“task-1” with another text"):
+        collect(make_study(2), connection, [make_item(0), make_item(1, task=change)])
+
+
+def test_responses_that_wait_to_be_saved_are_not_collected_again(provider, connection):
+    study = make_study(9)
+    provider.answer = lambda request: completion("Yes.", usage=USAGE)
+    runs.cancel(finish(collect(study, connection), cap=0.006), user=None)
+    with pytest.raises(Conflict, match="still being saved"):
+        collect(study, connection)
+    work()
+    finish(collect(study, connection))
+    assert len(provider.requests) == len(items_of(study)) == 9
+
+
+def test_a_placeholder_key_is_not_cut_out_of_a_response(provider, db):
+    provider.answer = lambda request: completion("Do not sign anything.")
+    finish(collect(study := make_study(1), make_connection(provider, key="anything")))
+    assert items_of(study)["task-0"].response == "Do not sign anything."
 
 
 def test_canceling_keeps_the_responses_that_were_paid_for(provider, connection):

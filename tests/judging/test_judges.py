@@ -8,9 +8,11 @@ import pytest
 from annotation.errors import Conflict, InputError
 from annotation.rubric.kinds import Check
 from annotation.studies import change_settings
+from judging.exchanges import example_prompt
 from judging.judges import delete_judge, save_judge
 from judging.planning import open_run
 from judging.prompts import fenced_texts
+from judging.runs import reparse
 from tests.factories import make_item, make_study
 from tests.judges import EVERY_KIND, finish, make_connection, make_judge, run_judge, work
 from tests.provider import completion, error
@@ -131,3 +133,41 @@ def test_only_an_unused_judge_can_be_deleted(connection):
     with pytest.raises(Conflict):
         delete_judge(used, user=None)
     assert list(study.judges.all()) == [used]
+
+
+def test_keys_that_name_a_model_get_stand_ins_and_are_stored_as_they_are(provider, connection):
+    criteria = [
+        {"key": "beats_claude", "kind": "binary", "critical": "no"},
+        {"key": "checks", "kind": "checklist", "checks": [{"id": "gemini-slip", "text": "Cites the clause"}]},
+    ]
+    own = (Check(id="claude_risk", text="Names the risk"), Check(id="plain", text="Is plain"))
+    study = make_study([make_item(0, model="claude", task={"checks": own})], criteria=criteria)
+
+    def answer(request):
+        fields = request.body["response_format"]["json_schema"]["schema"]["properties"]
+        checks = dict(zip(fields["checks"]["properties"], ("pass", "fail", "pass"), strict=True))
+        return completion({list(fields)[1]: "yes", "checks": checks})
+
+    provider.answer = answer
+    run = run_judge(judge := make_judge(study, connection))
+    sent = json.dumps(provider.requests[0].body).lower() + example_prompt(judge).lower()
+    assert ("claude" in sent, "gemini" in sent, '"plain"' in sent) == (False, False, True)
+    assert reparse(run, user=None) == 0
+    assert judge.verdicts.get().answers == {
+        "beats_claude": "yes",
+        "checks.gemini-slip": "pass",
+        "checks.claude_risk": "fail",
+        "checks.plain": "pass",
+    }
+
+
+def test_correcting_a_family_keeps_the_version_and_its_verdicts(connection):
+    run_judge(judge := make_judge(study := make_study(2), connection))
+    corrected = save_judge(study, judge.name, user=None, family="Acme")
+    assert (corrected, corrected.family, corrected.verdicts.count()) == (judge, "Acme", 2)
+
+
+def test_a_name_that_files_would_take_for_another_judges_is_refused(connection):
+    make_judge(study := make_study(1), connection, "strict")
+    with pytest.raises(InputError, match="has a judge “strict”"):
+        make_judge(study, connection, "Strict")

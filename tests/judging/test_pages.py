@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from annotation import jobs
 from blindbench import worker
 from judging.models import Run
-from tests.factories import make_member, make_study, make_user
+from tests.factories import make_item, make_member, make_study, make_user
 from tests.judges import make_connection, make_judge, run_judge, work
 from tests.provider import VERDICT, completion
 from tests.services import wait_until
@@ -139,3 +139,18 @@ def test_pages_make_as_many_queries_for_many_judges_runs_and_calls_as_for_few(cl
         return len(captured)
 
     assert queries("small", 2) == queries("large", 6)
+
+
+def test_the_run_form_offers_the_studys_splits_and_asks_nothing_of_a_study_with_none(client, connection):
+    client.force_login(make_user("admin", is_admin=True))
+    judge = make_judge(make_study(1), connection)
+    address = f"/studies/study/judges/{judge.pk}/"
+    assert list(client.get(address).context["form"].fields) == ["repeats"]
+    make_study([make_item(n, task={"split": split}) for n, split in ((1, "test"), (2, "dev"))])
+    assert [value for value, _ in client.get(address).context["form"].fields["split"].choices] == [
+        "",
+        "dev",
+        "test",
+    ]
+    client.post(address, {"split": "dev", "repeats": 1})
+    assert Run.objects.values_list("split", "total").get() == ("dev", 1)

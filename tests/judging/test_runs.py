@@ -2,14 +2,17 @@ import threading
 import time
 
 import pytest
+from django.utils import timezone
 
 from annotation.errors import Conflict, InputError
 from annotation.records import SampleRecord
 from judging import exchanges, runs
 from judging.caller import Caller
+from judging.connections import save_connection
+from judging.costs import estimate
 from judging.exchanges import stored_request
 from judging.models import Exchange, Passage
-from judging.planning import estimate, open_run
+from judging.planning import open_run
 from tests.factories import make_item, make_study
 from tests.judges import finish, make_connection, make_judge, run_judge, work
 from tests.provider import completion
@@ -77,6 +80,71 @@ def test_the_cap_pauses_a_run_before_it_is_passed(provider, connection):
     runs.resume(run, user=None, cap=0.12)
     work(run)
     assert (run.state, run.spent) == ("done", pytest.approx(0.12))
+
+
+@pytest.mark.parametrize("reported", [False, True])
+def test_long_items_after_a_short_trial_do_not_pass_the_cap(provider, db, reported):
+    def answer(request):
+        tokens = len(request.prompt) // 3
+        cost = {"cost": tokens / 1e5} if reported else {}
+        return completion(usage={"prompt_tokens": tokens, "completion_tokens": 0} | cost)
+
+    provider.answer = answer
+    study = make_study(1)
+    judge = make_judge(study, make_connection(provider, prices={} if reported else {"*": [10, 0]}))
+    work(run := open_run(judge, user=None))
+    make_study([make_item(n, task={"context": f"Clause {n}. " * 6000}) for n in range(1, 9)])
+    runs.start(run, user=None, cap=0.55)
+    work(run)
+    assert (run.halt, run.done > 1, run.spent <= 0.55) == ("cap", True, True)
+
+
+@pytest.mark.parametrize(("parameters", "long_replies"), [({"max_tokens": 5000}, 0), ({}, 1)])
+def test_long_replies_pass_the_cap_by_one_at_most_and_by_none_under_a_limit(
+    provider, db, parameters, long_replies
+):
+    provider.answer = lambda request: completion(
+        usage={"prompt_tokens": 500, "completion_tokens": 5000 if len(provider.requests) > 1 else 10}
+    )
+    judge = make_judge(make_study(9), make_connection(provider, prices={"*": [0, 100]}), parameters=parameters)
+    run = run_judge(judge, cap=0.4)
+    assert (run.halt, len(provider.requests) - 1) == ("cap", long_replies)
+
+
+def test_a_call_that_timed_out_counts_toward_the_cap(provider, db):
+    run = open_run(make_judge(make_study(2), make_connection(provider, prices={"*": [1000, 0]})), user=None)
+    work(run)
+    trial, timed_out = run.spent, threading.Event()
+    save_connection(run.connection, user=None, timeout=1)
+    provider.answer = lambda request: timed_out.wait(30) and completion()
+    runs.start(run, user=None, cap=3.6 * trial)
+    work(run)
+    timed_out.set()
+    assert (run.halt, run.spent >= 1.9 * trial, len(provider.requests) < 4) == ("cap", True, True)
+
+
+def test_retrying_takes_a_new_cap(provider, connection):
+    provider.answer = lambda request: completion("Hm.", usage=CENT)
+    run = run_judge(make_judge(make_study(4), connection))
+    runs.act(run, "retry", user=None, cap=0.059)
+    work(run)
+    assert (run.halt, len(provider.requests)) == ("cap", 5)
+
+
+def test_retrying_a_canceled_run_leaves_alone_what_a_later_run_judged(provider, connection):
+    judge = make_judge(make_study(3), connection)
+    provider.answer = lambda request: completion("Hm.")
+    work(first := open_run(judge, user=None))
+    runs.start(first, user=None)
+    # As a killed process leaves its calls.
+    first.calls.filter(status="").update(held_until=timezone.now())
+    runs.cancel(first, user=None)
+    provider.answer = lambda request: completion()
+    run_judge(judge)
+    provider.answer = lambda request: completion("Hm.")
+    runs.retry_failures(first, user=None)
+    work()
+    assert (len(provider.requests), judge.verdicts.filter(status="ok").count()) == (4, 2)
 
 
 def test_a_cap_is_refused_when_the_cost_is_unknown(connection):

@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +7,18 @@ from django.utils.translation import gettext as _
 from annotation import commands
 from annotation.commands import stored_study
 from annotation.errors import InputError
+from annotation.families import family_of
 from annotation.files.arguments import stated_spec
 from annotation.files.options import ReadOptions
 from annotation.files.reading import read_tasks
 from annotation.installation import open_database
 from annotation.models import Study
-from annotation.records import StudyData
+from annotation.records import ItemRecord, StudyData
 from judging import console
-from judging.generation import open_generation, tasks_of
+from judging.connections import parameters_of
+from judging.generation import Asking, asks_for, check_settings, name_in, open_generation, runs_of, tasks_of
+from judging.models import Connection, Run
+from judging.providers import merged
 from judging.storing import store_study
 
 
@@ -52,20 +55,39 @@ class Command(commands.Command):
         found = stored_study(study)
         tasks = list(data.items) if data else tasks_of(found)
         for each, connection in zip(model, connections, strict=True):
-            opening = partial(
-                open_generation,
-                found,
+            asking = Asking(each, system_prompt, merged(parameters_of(connection), parameters or {}))
+            self.collect(found, name_in(found, name or each), tasks, connection, asking, options)
+
+    def collect(
+        self,
+        study: Study,
+        name: str,
+        tasks: list[ItemRecord],
+        connection: Connection,
+        asking: Asking,
+        options: dict[str, Any],
+    ) -> None:
+        def open_run() -> Run:
+            scope = {"split": options["split"], "repeats": console.repeats_in(options)}
+            return open_generation(
+                study,
                 tasks,
                 connection=connection,
-                model=each,
                 user=None,
                 name=name,
                 family=options["family"] or "",
-                system_prompt=system_prompt,
-                parameters=parameters,
-                split=options["split"],
-                repeats=console.repeats_in(options),
                 by_command=True,
+                **asking._asdict(),
+                **scope,
             )
-            earlier = found.runs.filter(judge=None, name=name or each)
-            console.run_to_the_end(earlier, opening, options, self.stdout.write)
+
+        def fits(run: Run) -> bool:
+            same_family = not options["family"] or run.family == family_of("", stated=options["family"])
+            return (
+                (run.connection, Asking.of(run)) == (connection, asking)
+                and same_family
+                and asks_for(run, tasks)
+            )
+
+        check_settings(study, name, asking)
+        console.run_to_the_end(runs_of(study, name), open_run, options, self.stdout.write, fits)

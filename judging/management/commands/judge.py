@@ -49,7 +49,9 @@ class Command(commands.Command):
             sent = send(self.saved(found, name), options["send_to_people"], user=None, only=False)
             self.stdout.write(sent_sentence(sent.picked, sent.sent))
         elif options["reparse"]:
-            changed = sum(map(runs.read_all_again, self.saved(found, name).runs.filter(started=True)))
+            started = self.saved(found, name).runs.filter(started=True)
+            changed = sum(map(runs.read_all_again, started))
+            console.follow_up_now(started)
             self.stdout.write(_("The replies were read again. Statuses that changed: %(n)s.") % {"n": changed})
         elif judge and judge.kind == Judge.Kind.PANEL:
             if not options["panel"]:

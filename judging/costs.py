@@ -1,0 +1,109 @@
+"""What a run is likely to cost, and which of its calls fit under its cap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import F
+from django.db.models.functions import Coalesce, Length
+
+from annotation.models import Item
+from annotation.models.items import ItemQuerySet
+from judging import passages
+from judging.exchanges import stored_request
+from judging.models import Call, Exchange, Run, Status
+from judging.prompts import SYSTEM, literal
+from judging.replies import number
+
+# Where only the provider knows the prices, output is taken to cost four times as much as input.
+USUAL_RATES = (1, 4)
+# English has about four characters to a token, and Russian two to three.
+TOKENS_PER_CHARACTER = 0.5
+# The room that a call in flight keeps under the cap for its reply, if no parameter limits that.
+LONG_REPLY = 8192
+
+
+def item_sizes(items: ItemQuerySet) -> dict[int, int]:
+    """Characters of study text that a judge is sent with each item."""
+    task = Length("task__prompt") + Length("task__reference") + Coalesce(Length("task__context__text"), 0)
+    return dict(items.values_list("pk", task + F("length") + F("length_b")))
+
+
+def request_sizes(run: Run, calls: Sequence[Call]) -> list[int]:
+    if run.judge:
+        wrapping = len(SYSTEM) + len(literal(run.judge.settings))
+        sizes = item_sizes(Item.objects.filter(pk__in={call.item_id or 0 for call in calls}))
+        return [wrapping + sizes[call.item_id or 0] for call in calls]
+    contexts = passages.texts_of(run.study_id, [call.task["context"] for call in calls])
+    own = (len(context) + len(call.task["prompt"]) for call, context in zip(calls, contexts, strict=True))
+    return [len(run.system_prompt) + size for size in own]
+
+
+def reply_limit(run: Run) -> int | None:
+    return number(run.parameters.get("max_completion_tokens")) or number(run.parameters.get("max_tokens"))
+
+
+def token_prices(run: Run) -> tuple[float, float]:
+    """Of one input token and one output token: the connection's, else as the run's bills so far imply."""
+    if price := run.connection.price_of(run.model):
+        return price[0] / 1e6, price[1] / 1e6
+    units = USUAL_RATES[0] * run.input_tokens + USUAL_RATES[1] * run.output_tokens
+    unit = (run.spent or 0) / units if units else 0
+    return USUAL_RATES[0] * unit, USUAL_RATES[1] * unit
+
+
+def within_cap(run: Run, ready: list[Call], flying: Sequence[int]) -> list[Call]:
+    """As many of the first `ready` calls as fit under the cap, beside those in flight.
+
+    Each keeps room for its own text and the longest reply. If replies have no limit, the last of the money
+    goes one call at a time, so only one reply that is longer than usual can pass the cap.
+    """
+    if run.cap is None or run.state == Run.State.TRIAL or not ready:
+        return ready
+    (sent, received), limit = token_prices(run), reply_limit(run)
+    sizes = request_sizes(run, [*Call.objects.filter(pk__in=flying), *ready])
+
+    def cost(size: int, reply: float) -> float:
+        return max(run.dearest_call, size * TOKENS_PER_CHARACTER * sent + reply * received)
+
+    room = left = run.cap * (1 + 1e-9) - (run.spent or 0)
+    fitting = 0
+    # Until one call's cost is known, there is no telling what several would come to.
+    for size in sizes if run.spent is not None else ():
+        room -= cost(size, limit or LONG_REPLY)
+        fitting += room >= 0
+    if not fitting and cost(sizes[0], limit or run.output_tokens / max(1, run.done)) <= left:
+        fitting = 1
+    return ready[: max(0, fitting - len(flying))]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For the whole run. What the trial did not show is None."""
+
+    cost: float | None
+    tokens: int | None
+    seconds: float
+
+
+def estimate(run: Run) -> Estimate | None:
+    """Scale the trial by the number of calls, and its input by how long an average item is."""
+    answered = Exchange.objects.filter(call__in=run.calls.filter(trial=True).exclude(status=Status.FAILED))
+    if not (trial := answered.select_related("call").filter(http_status=200).last()):
+        return None
+    size, call = len(stored_request(run, trial).text), trial.call
+    if item := call.item:
+        task = item.task
+        own = len(task.prompt + task.reference + (task.context.text if task.context else ""))
+        wrapping = max(0, size - own - item.length - item.length_b)
+    else:
+        wrapping = len(run.system_prompt)
+    longer = (wrapping + run.mean_size) / size
+    sent, received = trial.input_tokens or size / 4, trial.output_tokens or 0
+    rates = run.connection.price_of(run.model) or USUAL_RATES
+    sent_cost, received_cost = rates[0] * sent, rates[1] * received
+    dearer = (sent_cost * longer + received_cost) / (sent_cost + received_cost or 1)
+    return Estimate(
+        cost=None if trial.cost is None else trial.cost * dearer * run.total,
+        tokens=round((sent * longer + received) * run.total) if trial.input_tokens else None,
+        seconds=trial.latency * -(-run.total // run.connection.concurrency),
+    )
