@@ -3,16 +3,18 @@
 It is an allow-list. A field that is not named here reaches none of them.
 """
 
+import json
 from functools import lru_cache, partial
 
+import msgspec
 from django.utils.crypto import salted_hmac
 from msgspec import Struct
 from msgspec.structs import replace
 
 from annotation.masking import Masked, Masker
 from annotation.models import Item, Study, Task
-from annotation.rubric.kinds import AnyCriterion, Check, Checklist, Question
-from annotation.rubric.spec import StudySpec
+from annotation.rubric.kinds import AnyCriterion, Check, Checklist, Choice, Question, Scale
+from annotation.rubric.spec import Blinding, StudySpec
 
 # What `blind_item` reads: pass it to `select_related`.
 TEXTS = ("response", "task__context")
@@ -30,19 +32,27 @@ class BlindItem(Struct, frozen=True):
     responses: tuple[str, ...]
 
 
+class Turn(Struct, forbid_unknown_fields=True):
+    """One of a chat's."""
+
+    role: str
+    content: str
+
+    @property
+    def is_the_models(self) -> bool:
+        """Its earlier replies and its system prompt can name it, just as a response can."""
+        return self.role in ("assistant", "system")
+
+
 def masker_of(study: Study) -> Masker:
     spec = study.spec
     families = {*study.model_names.values(), *spec.families.values()}
-    return masker_for(
-        spec.blinding.terms, spec.blinding.domains, frozenset(study.model_names), frozenset(families)
-    )
+    return masker_for(spec.blinding, frozenset(study.model_names), frozenset(families))
 
 
 @lru_cache(32)
-def masker_for(
-    terms: tuple[str, ...], domains: tuple[str, ...], models: frozenset[str], families: frozenset[str]
-) -> Masker:
-    return Masker(terms=terms, domains=domains, models=models, families=families)
+def masker_for(own: Blinding, models: frozenset[str], families: frozenset[str]) -> Masker:
+    return Masker(terms=own.terms, domains=own.domains, keep=own.keep, models=models, families=families)
 
 
 @lru_cache(32)
@@ -65,12 +75,34 @@ def wording(masker: Masker, text: str, *, strict: bool = True) -> str:
 def blind_item(study: Study, item: Item, *, swapped: bool = False) -> BlindItem:
     masker, task = masker_of(study), item.task
     return BlindItem(
-        prompt=masked(masker, task.prompt).text,
+        prompt=masked_prompt(masker, task),
         context=masked(masker, task.context.text if task.context else "").text,
         reference=masked(masker, task.reference).text,
         checks=tuple(blind_check(masker, check) for check in task.checks),
         responses=tuple(view.text for view in masked_responses(study, item, swapped=swapped)),
     )
+
+
+def turns_of(prompt: str) -> list[Turn]:
+    """A prompt that is no chat has none."""
+    try:
+        return msgspec.json.decode(prompt, type=list[Turn]) if prompt.lstrip().startswith("[") else []
+    except (msgspec.DecodeError, RecursionError):
+        return []
+
+
+def masked_prompt(masker: Masker, task: Task) -> str:
+    if not (turns := turns_of(task.prompt)):
+        return masked(masker, task.prompt).text
+    shown = partial(task_text, masker, task)
+    views = [
+        masker.mask(t.content, task=shown) if t.is_the_models else masked(masker, t.content) for t in turns
+    ]
+    chat = [
+        {"role": wording(masker, turn.role), "content": view.text}
+        for turn, view in zip(turns, views, strict=True)
+    ]
+    return json.dumps(chat, ensure_ascii=False)
 
 
 def responses_of(item: Item, *, swapped: bool) -> list[tuple[str, str]]:
@@ -86,10 +118,15 @@ def masked_responses(study: Study, item: Item, *, swapped: bool) -> list[Masked]
 
 
 def task_text(masker: Masker, task: Task) -> list[str]:
-    """All that is shown of a task. A name that is masked there, as in a system prompt, is not in it."""
-    checks = (text for check in task.checks for text in (check.text, *check.any_of))
-    texts = (task.prompt, task.context.text if task.context else "", task.reference, *checks)
-    return [masked(masker, text).text for text in texts]
+    """All that brings a name up. One that is masked there, as in «Ты — ГигаЧат», does not count."""
+    return [masked(masker, text).text for text in (*asked(task), task.context.text if task.context else "")]
+
+
+def asked(task: Task) -> list[str]:
+    """A task's texts that no model wrote or was set up with, less its context."""
+    turns = turns_of(task.prompt)
+    prompts = [turn.content for turn in turns if not turn.is_the_models] if turns else [task.prompt]
+    return [*prompts, task.reference, *(text for check in task.checks for text in (check.text, *check.any_of))]
 
 
 def blind_spec(study: Study) -> StudySpec:
@@ -108,13 +145,22 @@ def blind_questions(study: Study, task: Task) -> list[Question]:
 
 
 def renamed(study: Study, question: Question) -> Question:
-    """The same question, with a stand-in for a key or a check's id that names a model."""
+    """The same question, with a stand-in for a key, a check's id or a value that names a model."""
 
     def blind(key: str) -> str:
         return key if wording(masker, key) == key else "q" + salted_hmac(study.code, key).hexdigest()[:12]
 
     masker, criterion, check = masker_of(study), question.criterion, question.check
-    if wording(masker, question.field) == question.field:
+    if isinstance(criterion, Scale | Choice):
+        values = {value: blind(value) if isinstance(value, str) else value for value in criterion.options}
+        if any(value != shown for value, shown in values.items()):
+            criterion = replace(
+                criterion,
+                values=tuple(values.values()),
+                labels={str(shown): wording(masker, criterion.label(value)) for value, shown in values.items()},
+                descriptions=tuple(map(criterion.description, values)),
+            )
+    if criterion is question.criterion and wording(masker, question.field) == question.field:
         return question
     criterion = replace(criterion, key=blind(criterion.key), title=criterion.name)
     check = replace(check, id=blind(check.id)) if check else None

@@ -4,17 +4,18 @@ from django.utils.translation import gettext as _
 
 from annotation import seating, sql
 from annotation.errors import Conflict, InputError
-from annotation.models import Item, Member, Rating, Seat
+from annotation.models import Item, Member, Rating, Seat, Study
 from annotation.models.items import EXERCISES, Purpose
 from annotation.policy import sees_models
 from annotation.queue import claim
-from annotation.seats import check_revision, finish, keep, label_of, locked
+from annotation.seats import check_revision, check_rubric, finish, keep, label_of, locked
 from annotation.work import Work, order_of, stored_answers, stored_marks, version_seen
 
 
 def submit(member: Member, token: str, work: Work) -> Seat:
     """Store a rating or a correction. Sending the same work again changes nothing."""
     with locked(member, token, Seat.Role.RATER) as seat:
+        check_rubric(member.study, work)
         rating, standing = rating_of(seat, work), label_of(seat)
         if isinstance(standing, Rating) and content(standing) == content(rating):
             finish(seat)
@@ -33,12 +34,20 @@ def submit(member: Member, token: str, work: Work) -> Seat:
             finish(seat)
             count(seat, new=standing is None)
             member.study.touch()
+            confirm_rubric(member.study, rating)
             return seat
         keep(seat, work)
     raise Conflict(
         _("While you were away, other raters completed this item. Your answers are kept, but do not count."),
         code="seat_taken",
     )
+
+
+def confirm_rubric(study: Study, rating: Rating) -> None:
+    """The rubric may have changed since this request read it. Now that the study's row is locked, it cannot."""
+    [(version,)] = sql.select("SELECT rubric_version FROM annotation_study WHERE id = %s", study.pk)
+    if version != study.rubric_version:
+        check_rubric(Study.objects.get(pk=study.pk), Work(rubric_version=rating.rubric_version))
 
 
 def why_final(seat: Seat) -> str:

@@ -16,7 +16,7 @@ from annotation.errors import Conflict
 from annotation.models import Document, Item, Member, Rating, Response, Ruling, Seat, Study, Task
 from annotation.models.items import EXERCISES
 from annotation.rubric.answers import clean_answers
-from annotation.work import Work, shown_questions
+from annotation.work import Work, is_outdated, shown_questions, version_seen
 
 # How long a seat is kept for someone who gives no sign of life. Every saved draft renews it.
 HOLD = timedelta(minutes=30)
@@ -81,6 +81,14 @@ def check_revision(label: Rating | Ruling | None, work: Work) -> None:
         )
 
 
+def check_rubric(study: Study, work: Work) -> None:
+    if is_outdated(work, study):
+        raise Conflict(
+            _("The researcher has changed the questions or their answers. Please answer this item anew."),
+            code="rubric_changed",
+        )
+
+
 def finish(seat: Seat) -> None:
     """The first submission fixes the seat's place in the person's history."""
     at = seat.changed_at if seat.state == Seat.State.DONE else timezone.now()
@@ -92,8 +100,11 @@ def finish(seat: Seat) -> None:
 def keep(seat: Seat, work: Work) -> None:
     """Store unfinished work, unless a later draft is there, and renew the hold."""
     if not seat.draft or seat.draft["edited"] <= work.edited:
-        answers = clean_answers(list(shown_questions(seat).values()), work.answers, complete=False)
-        seat.draft = msgspec.to_builtins(work) | {"answers": answers}
+        answers = clean_answers(shown_questions(seat), work.answers, complete=False)
+        seat.draft = msgspec.to_builtins(work) | {
+            "answers": answers,
+            "rubric_version": version_seen(seat, work),
+        }
     if seat.state == Seat.State.HELD:
         seat.held_until = hold_until()
     seat.save(update_fields=["draft", "held_until"])
@@ -102,6 +113,7 @@ def keep(seat: Seat, work: Work) -> None:
 def save_draft(member: Member, token: str, work: Work, *, role: str = "rater") -> Seat:
     with locked(member, token, role) as seat:
         check_revision(label_of(seat), work)
+        check_rubric(member.study, work)
         keep(seat, work)
     return seat
 

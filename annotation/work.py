@@ -1,6 +1,7 @@
 """What a rater or an arbiter sends. All of it is as shown: a swapped pair's first response is `a`."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -9,9 +10,10 @@ from msgspec import Meta, Struct
 
 from annotation.blinding import blind_questions, masked_responses, renamed, responses_of
 from annotation.errors import InputError
-from annotation.models import Seat
+from annotation.models import RubricVersion, Seat, Study
 from annotation.rubric.answers import Answers, clean_answers
 from annotation.rubric.kinds import Question, Value
+from annotation.rubric.spec import parse_spec
 
 T = TypeVar("T")
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -70,33 +72,55 @@ def questions_of(seat: Seat) -> list[Question]:
     return blind_questions(seat.member.study, seat.item.task)
 
 
-def shown_questions(seat: Seat) -> dict[str, Question]:
-    """By stored field. Answers are checked against these, because a message quotes its question and key."""
-    return {question.field: renamed(seat.member.study, question) for question in questions_of(seat)}
+def shown_questions(seat: Seat) -> list[Question]:
+    """Answers are checked against these, because a message quotes its question and key."""
+    return [renamed(seat.member.study, question) for question in questions_of(seat)]
 
 
-def turned(seat: Seat, question: Question, value: Value) -> Value:
-    return question.criterion.mirrored(value) if seat.swapped else value
+def turned(seat: Seat, value: Value, source: Question, target: Question) -> Value:
+    """From a stored answer to the one shown, or back."""
+    value = target.criterion.options[source.criterion.options.index(value)]
+    return target.criterion.mirrored(value) if seat.swapped else value
 
 
 def shown_answers(seat: Seat, answers: Answers) -> Answers:
+    pairs = [(stored, renamed(seat.member.study, stored)) for stored in questions_of(seat)]
     return {
-        q.field: turned(seat, q, answers[field])
-        for field, q in shown_questions(seat).items()
-        if field in answers
+        shown.field: turned(seat, answers[stored.field], stored, shown)
+        for stored, shown in pairs
+        if stored.field in answers
     }
 
 
 def stored_answers(seat: Seat, work: Work, *, complete: bool = True) -> Answers:
-    questions = shown_questions(seat)
-    given = clean_answers(list(questions.values()), work.answers, complete=complete)
-    return {field: turned(seat, q, given[q.field]) for field, q in questions.items() if q.field in given}
+    pairs = [(stored, renamed(seat.member.study, stored)) for stored in questions_of(seat)]
+    given = clean_answers([shown for _stored, shown in pairs], work.answers, complete=complete)
+    return {
+        stored.field: turned(seat, given[shown.field], shown, stored)
+        for stored, shown in pairs
+        if shown.field in given
+    }
 
 
 def version_seen(seat: Seat, work: Work) -> int:
     """The rubric may have been reworded while the item was on the screen."""
     current = seat.member.study.rubric_version
     return min(work.rubric_version or current, current)
+
+
+@lru_cache(64)
+def meaning_since(code: str, version: int) -> int:
+    """The first of a study's rubrics whose answers mean what they do in this version."""
+    earlier = RubricVersion.objects.filter(study__code=code, number__lte=version).order_by("-number")
+    meanings = ((kept.number, parse_spec(kept.settings).meaning) for kept in earlier.iterator())
+    _number, meaning = next(meanings, (0, None))
+    return next((number + 1 for number, other in meanings if other != meaning), 1)
+
+
+def is_outdated(work: Work, study: Study) -> bool:
+    """Until a study has a label, its answers may change their meaning: a 4 of 5 is not a 4 of 10."""
+    seen = work.rubric_version or study.rubric_version
+    return seen < study.rubric_version and seen < meaning_since(study.code, study.rubric_version)
 
 
 def order_of(seat: Seat) -> str:

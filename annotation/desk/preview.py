@@ -16,7 +16,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_http_methods
 
 from annotation import jobs
-from annotation.blinding import TEXTS, blind_spec, masker_of, task_text
+from annotation.blinding import TEXTS, asked, blind_spec, masker_of, task_text, turns_of, wording
 from annotation.bulk import as_json, chunks
 from annotation.desk.loop import Step
 from annotation.desk.pages import dressed, frame
@@ -24,7 +24,7 @@ from annotation.desk.sheet import sheet_of
 from annotation.masking.masker import host_of
 from annotation.masking.survey import Survey, Surveyor
 from annotation.models import Document, Item, Job, Member, Seat, Study, User
-from annotation.models.items import ItemQuerySet
+from annotation.models.items import ItemQuerySet, Purpose
 from annotation.policy import researcher_required, sees_models, user_of
 from annotation.queue import random
 from annotation.rubric.spec import Blinding
@@ -59,6 +59,14 @@ class BlindingForm(forms.Form):
     domains = Lines(
         label=_("Link domains to mask"),
         help_text=_("One a line, such as a vendor’s own database. Other links stay, so raters can check them."),
+        required=False,
+        widget=forms.Textarea({"rows": 3}),
+    )
+    keep = Lines(
+        label=_("Words to leave readable"),
+        help_text=_(
+            "One a line: a word or a phrase that is masked by mistake. It is then shown in every text."
+        ),
         required=False,
         widget=forms.Textarea({"rows": 3}),
     )
@@ -120,8 +128,10 @@ def survey_study(study: Study, job: Job | None = None) -> Survey:
                 surveyor.read(item.response.text_b, item=item.pk, model=item.model_b, task=shown)
             if (task := item.task).pk not in tasks:
                 tasks.add(task.pk)
-                checks = (text for check in task.checks for text in (check.text, *check.any_of))
-                surveyor.read("\n".join([task.prompt, task.reference, *checks]), item=item.pk)
+                surveyor.read("\n".join(asked(task)), item=item.pk)
+                for turn in turns_of(task.prompt):
+                    if turn.is_the_models:
+                        surveyor.read(turn.content, item=item.pk, task=shown)
             if task.context_id:
                 documents.setdefault(task.context_id, item.pk)
         if job:
@@ -150,7 +160,7 @@ def kept_survey(study: Study, user: User) -> Job:
     batches = list(study.batches.filter(published=True).order_by("pk").values_list("pk", flat=True))
     blinding = study.spec.blinding
     basis = sha256(
-        as_json([blinding.terms, blinding.domains, study.spec.families, batches]).encode()
+        as_json([blinding.terms, blinding.domains, blinding.keep, study.spec.families, batches]).encode()
     ).hexdigest()
     surveys = study.jobs.filter(function=f"{__name__}.{survey_job.__name__}")
     if job := surveys.filter(arguments__basis=basis).first():
@@ -159,6 +169,30 @@ def kept_survey(study: Study, user: User) -> Job:
         return job
     surveys.exclude(state=Job.State.RUNNING).delete()
     return jobs.enqueue(survey_job, study=study, user=user, basis=basis)
+
+
+def masked_in_rubric(study: Study) -> list[tuple[str, str]]:
+    """Each question or answer that raters cannot read in full, and what they see of it."""
+    masker = masker_of(study)
+    texts = (
+        text
+        for criterion in study.spec.criteria
+        for text in (criterion.name, criterion.question, *map(criterion.label, criterion.options))
+    )
+    return [(text, shown) for text in dict.fromkeys(texts) if (shown := wording(masker, text)) != text]
+
+
+def odd_gold(study: Study) -> list[str]:
+    """The ids of gold items that have a context, a reference or a checklist unlike any of the other items."""
+
+    def looks(purpose: str) -> list[tuple[str, tuple[bool, ...]]]:
+        items = shown_items(study).filter(purpose=purpose).order_by("position")[:INLINE_ITEMS]
+        rows = items.values_list("source_id", "task__context", Length("task__reference"), "task__checklist")
+        return [(key, tuple(map(bool, parts))) for key, *parts in rows]
+
+    gold = looks(Purpose.GOLD)
+    usual = {look for _key, look in looks(Purpose.INDEPENDENT)} if gold else set()
+    return sorted({key for key, look in gold if usual and look not in usual})
 
 
 @researcher_required
@@ -180,6 +214,8 @@ def blinding(request: HttpRequest, study: Study) -> HttpResponse:
         "job": job,
         "survey": survey,
         "title": blind_spec(study).title,
+        "rubric": masked_in_rubric(study),
+        "odd_gold": odd_gold(study),
         "unblinded": [member.name for member in people if member.user and sees_models(member.user, member)],
     }
     return render(request, "desk/blinding.html", shown)

@@ -14,7 +14,16 @@ from annotation.ratings import why_final
 from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import Question, Value
 from annotation.seats import label_of
-from annotation.work import Passage, Work, order_of, shown_answers, shown_marks, shown_questions
+from annotation.work import (
+    Passage,
+    Work,
+    is_outdated,
+    meaning_since,
+    order_of,
+    shown_answers,
+    shown_marks,
+    shown_questions,
+)
 
 # Beside “Promises a refund”, “Pass” is easily read as “yes, it does”.
 FORBIDDEN_LABELS: dict[Value, Any] = {
@@ -61,6 +70,7 @@ class Feedback(Struct):
 class Sheet(Struct, kw_only=True):
     """A blind item. `final` says why it takes no more answers, if it does not.
 
+    Answers to a rubric older than `meaning_since` meant something else, and are refused.
     Only an arbiter gets `votes`, `votes_version` and `agreed`, the answers that need no ruling.
     """
 
@@ -71,6 +81,7 @@ class Sheet(Struct, kw_only=True):
     responses: tuple[str, ...]
     questions: list[Ask]
     rubric_version: int
+    meaning_since: int
     practice: bool
     submitted: Work | None
     draft: Work | None
@@ -91,11 +102,12 @@ def sheet_of(seat: Seat) -> Sheet:
         context=view.context,
         reference=view.reference,
         responses=view.responses,
-        questions=[ask(question) for question in shown_questions(seat).values()],
+        questions=[ask(question) for question in shown_questions(seat)],
         rubric_version=study.rubric_version,
+        meaning_since=meaning_since(study.code, study.rubric_version),
         practice=seat.item.purpose == Purpose.PRACTICE,
         submitted=work_of(seat, label) if label else None,
-        draft=msgspec.convert(seat.draft, Work) if seat.draft else None,
+        draft=draft_of(seat),
         final=why_final(seat),
         feedback=feedback_of(seat),
     )
@@ -105,6 +117,13 @@ def sheet_of(seat: Seat) -> Sheet:
         sheet.votes_version = seat.item.votes_version
         sheet.agreed = shown_answers(seat, arbitration.undisputed(seat, votes))
     return sheet
+
+
+def draft_of(seat: Seat) -> Work | None:
+    draft = msgspec.convert(seat.draft, Work) if seat.draft else None
+    if draft and is_outdated(draft, seat.member.study):
+        draft.answers = {}
+    return draft
 
 
 def ask(question: Question) -> Ask:

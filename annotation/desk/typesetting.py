@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from django.utils.translation import get_language, gettext_lazy, pgettext_lazy
 
+from annotation.blinding import Turn, turns_of
 from annotation.masking import MASK
 from annotation.masking.escapes import unescape
 
@@ -41,11 +42,6 @@ ROLES = {
     "assistant": pgettext_lazy("chat turn", "Assistant"),
     "tool": pgettext_lazy("chat turn", "Tool"),
 }
-
-
-class Turn(msgspec.Struct, forbid_unknown_fields=True):
-    role: str
-    content: str
 
 
 class Unplaced(Exception):
@@ -213,10 +209,8 @@ def typeset(text: str, *, anchored: bool = False) -> str:
         msgspec.json.decode(text)
     except (msgspec.DecodeError, RecursionError):
         return source.prose()
-    try:
-        return source.chat(msgspec.json.decode(text, type=list[Turn])) or source.laid_out()
-    except msgspec.ValidationError:
-        return source.laid_out()
+    turns = turns_of(text)
+    return source.chat(turns) if turns else source.laid_out()
 
 
 def typeset_document(text: str) -> str:

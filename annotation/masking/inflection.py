@@ -1,6 +1,7 @@
 """Patterns that match a name or a term in all its forms, in text that `fold` has leveled."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 # Not \b: Markdown's underscores and Chinese characters may touch a name.
@@ -11,6 +12,8 @@ ADJECTIVE = "(?:ый|ий|ой|ая|яя|ое|ее|ые|ие|ого|его|ом�
 HARD = f"(?:а|у|ом|ем|е|ы|и|ов|ев|ей|ами?|ах|(?:овск|евск|ов){ADJECTIVE})?"
 SOFT = "(?:ь|й|я|ю|ью|ем|ей|ею|е|и|ев|ями?|ях)"
 FEMININE = "(?:а|ы|и|е|у|о|ой|ою|ей|ом|ами?|ах)?"
+# Accented, full-width and “bold” letters, then a stress mark and the signs that have no width.
+ODD = re.compile("[À-ɏＡ-ｚ𝐀-𝟿\u0301\xad\u200b-\u200d\u2060]")
 
 
 def typed(text: str) -> str:
@@ -21,8 +24,14 @@ def typed(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Lower case, with one spelling of ё and of the apostrophe. Every character keeps its place."""
-    return typed(text).replace("İ", "i").lower().replace("ё", "е").replace("’", "'")
+    """Lower case, with plain letters and one apostrophe. Every character keeps its place."""
+    return ODD.sub(plain_letter, typed(text)).lower().replace("ё", "е").replace("’", "'")
+
+
+def plain_letter(match: re.Match[str]) -> str:
+    """What is not seen becomes an asterisk, which patterns pass over as they do Markdown's."""
+    unseen = unicodedata.category(match[0]) in ("Mn", "Cf")
+    return "*" if unseen else unicodedata.normalize("NFKD", match[0])[0]
 
 
 def word_forms(word: str) -> str:
@@ -32,6 +41,8 @@ def word_forms(word: str) -> str:
         return f"{word[:-2]}(?:{ADJECTIVE}|и{SOFT}|о{SOFT})"
     if word[-1] in "ьйяе":
         return word[:-1] + SOFT
+    if word[-1] in "ыи" and len(word) > 4:
+        return f"{word[:-1]}(?:{HARD}|{SOFT}|ой)"
     if word[-1] in "аоыи":
         return word[:-1] + (FEMININE if len(word) > 4 else FEMININE[:-1])
     if re.search("[^аеиоуыэюя][ое][кц]$", word):
@@ -43,7 +54,7 @@ def word_forms(word: str) -> str:
 def forms(term: str) -> str:
     """`Консультант Плюс` also matches «КонсультантПлюсе», and `LexBot` matches `Lex-Bots`."""
     words = re.findall(r"[^\W\d_]+|\d+|[^\w\s-]", fold(re.sub(r"(?<=[a-zа-я])(?=[A-ZА-Я])", " ", term)))
-    pattern = r"[\s_*\xad\u200b-\u200d\u2060-]{0,3}".join(map(word_forms, words))
+    pattern = r"[\s_*-]{0,3}".join(map(word_forms, words))
     return pattern + "(?:e?s|'?[а-я]{1,3})?" if re.search("[a-z]$", pattern) else pattern
 
 

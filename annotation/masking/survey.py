@@ -77,15 +77,14 @@ class Surveyor:
 
     def suspects(self, text: str, spans: list[Span], *, response: bool) -> Iterator[tuple[Reason, int, int]]:
         low = fold(text)
-        searches: list[tuple[Reason, re.Pattern[str], int]] = [("name", self.masker.names, 0)]
+        mentions = self.masker.names.mentions(text, low)
+        found: list[tuple[Reason, int, int]] = [("name", m.start, m.end) for m in mentions if not m.doubtful]
         if response:
-            searches += [("host", HOST, 1), ("phrase", TELL, 0)]
-        for reason, pattern, group in searches:
-            for match in pattern.finditer(low):
-                start, end = match.span(group)
-                ordinary = match.lastgroup == "stem" and not text[start].isupper()
-                if not ordinary and not any(span.start < end and start < span.end for span in spans):
-                    yield reason, start, end
+            found += [("host", *match.span(1)) for match in HOST.finditer(low)]
+            found += [("phrase", *match.span()) for match in TELL.finditer(low)]
+        for reason, start, end in found:
+            if not any(span.start < end and start < span.end for span in spans):
+                yield reason, start, end
 
     def survey(self, items: int) -> Survey:
         names = sorted(self.responses.keys() - {""})

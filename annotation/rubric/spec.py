@@ -45,10 +45,11 @@ class Thresholds(Settings, frozen=True, kw_only=True):
 
 
 class Blinding(Settings, frozen=True, kw_only=True):
-    """What to mask beyond self-identification, and whether a task's responses come together."""
+    """What else to mask, what never to mask, and whether a task's responses come together."""
 
     terms: tuple[str, ...] = ()
     domains: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
     together: bool = False
 
 

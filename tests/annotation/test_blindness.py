@@ -13,6 +13,7 @@ from annotation.arbitration import deal_dispute
 from annotation.blinding import TEXTS, blind_item, blind_spec
 from annotation.desk.sheet import sheet_of
 from annotation.errors import InputError
+from annotation.masking import MASK
 from annotation.models import Item, Job, Rating, Seat
 from annotation.queue import deal
 from annotation.records import ItemRecord, JudgeRecord, SampleRecord, TaskRecord
@@ -183,6 +184,35 @@ def test_a_key_that_names_a_model_is_served_under_a_stand_in_and_stored_as_it_is
 def test_a_name_that_is_masked_in_the_prompt_does_not_clear_it_in_the_response():
     item = make_item(1, response="У ГигаЧата нет мнения.", task={"prompt": "Ты — ГигаЧат. Какой срок?"})
     assert "ГигаЧат" not in repr(sheet_of(deal(make_member(make_study([item]), "rater"))))
+
+
+def test_a_value_that_names_a_model_is_served_under_a_stand_in_and_stored_as_it_is():
+    criteria = [{"key": "style", "kind": "choice", "values": ["plain", "like Zqxjkvwmodel"]}]
+    member = make_member(make_study([hidden_item(1, pair=False)], criteria=criteria), "rater")
+    seat = deal(member)
+    [question] = sheet_of(seat).questions
+    assert [option.label for option in question.options] == ["plain", f"like {MASK}"]
+    sheet = sheet_of(rate(member, {"style": question.options[1].value}, seat))
+    assert sheet.submitted.answers == {"style": question.options[1].value}
+    assert not HIDDEN.findall(repr([sheet.questions, sheet.submitted]))
+    assert Rating.objects.get().answers == {"style": "like Zqxjkvwmodel"}
+
+
+def test_a_chats_earlier_replies_and_system_prompt_are_masked_like_a_response():
+    turns = [
+        ("system", "Отвечай от имени Фемиды."),
+        ("user", "Я Алиса, у меня спор с Яндексом."),
+        ("assistant", "Фемида слушает. Алиса, что нарушил Яндекс?"),
+        ("user", "Срок."),
+    ]
+    prompt = json.dumps([{"role": role, "content": content} for role, content in turns])
+    item = make_item(1, model="femida-7b", response="Фемида советует писать в Яндекс.", task={"prompt": prompt})
+    study = make_study([item], families={"other": "Yandex"})
+    sheet = sheet_of(deal(make_member(study, "rater")))
+    assert [turn["content"] for turn in json.loads(sheet.prompt)] == [
+        re.sub("Фемид.", MASK, content) for _role, content in turns
+    ]
+    assert sheet.responses == (f"{MASK} советует писать в Яндекс.",)
 
 
 def test_the_markers_are_there_for_a_researcher_to_find(client):

@@ -13,7 +13,7 @@ from annotation.studies import change_settings
 from annotation.work import Passage, Work
 from judging.loading import load_study
 from tests.desk import let_holds_lapse, rate, rate_all, raters, settle
-from tests.factories import default_answers, make_item, make_member, make_study
+from tests.factories import CRITERIA, default_answers, make_item, make_member, make_study
 
 pytestmark = pytest.mark.django_db
 
@@ -164,6 +164,30 @@ def test_a_rating_records_its_rubric_version_and_whether_its_rater_can_see_model
     rate(make_member(study, "blind")), rate(make_member(study, "sighted", "rater", "researcher"))
     rows = Rating.objects.values_list("rater__name", "unblinded", "rubric_version")
     assert set(rows) == {("blind", False, 4), ("sighted", True, 4)}
+
+
+OUT_OF_TEN = [CRITERIA[0], CRITERIA[1] | {"values": list(range(1, 11))}]
+
+
+def test_answers_to_a_scale_that_has_since_changed_are_refused_and_leave_the_draft(rater):
+    seat = deal(rater)
+    save_draft(rater, seat.token, Work(answers=default_answers(), note="Mine."))
+    change_settings(rater.study, user=None, criteria=OUT_OF_TEN)
+    change_settings(rater.study, user=None, guidelines="Reworded.")
+    with pytest.raises(Conflict, match="anew"):
+        rate(rater, seat=seat, rubric_version=1)
+    draft = sheet_of(deal(rater)).draft
+    assert (draft.answers, draft.note, Rating.objects.count()) == ({}, "Mine.", 0)
+    rate(rater, seat=seat, rubric_version=2)
+    assert Rating.objects.get().rubric_version == 2
+
+
+def test_a_scale_that_changes_while_the_first_rating_is_on_its_way_refuses_it(rater):
+    seat = deal(rater)
+    change_settings(Study.objects.get(), user=None, criteria=OUT_OF_TEN)
+    with pytest.raises(Conflict, match="anew"):
+        loop.submit(rater, "rater", seat.token, Work(answers=default_answers()))
+    assert (Rating.objects.count(), Item.objects.get().rated, Seat.objects.get().state) == (0, 0, "held")
 
 
 def test_practice_is_explained_only_after_the_answer_and_gold_never():

@@ -41,7 +41,8 @@ function show(step, state = "untouched") {
   const base = item.submitted ?? BLANK;
   const own = item.final ? [] : [item.draft, kept?.work].filter((draft) => draft?.revision === base.revision);
   work = own.sort((a, b) => a.edited - b.edited).at(-1) ?? base;
-  work = { ...work, answers: questions.stillAsked(item, work.answers) };
+  const outdated = (work.rubric_version ?? Infinity) < item.meaning_since;
+  work = { ...work, answers: outdated ? {} : questions.stillAsked(item, work.answers) };
   startClock((savedSeconds = Math.max(0, ...own.map((draft) => draft.seconds ?? 0))));
   showTexts(step);
   questions.showQuestions(item);
@@ -54,7 +55,8 @@ function show(step, state = "untouched") {
   drafts.showState(restingState(state));
   followRubric(item.rubric_version);
   // In a task of its own: this may be the end of another step.
-  if (kept && own.includes(kept.work)) setTimeout(kept.submit && kept.work.votes_version === item.votes_version ? submit : saveDraft);
+  const sameBasis = kept?.work.votes_version === item.votes_version && kept?.work.rubric_version >= item.meaning_since;
+  if (kept && own.includes(kept.work)) setTimeout(kept.submit && sameBasis ? submit : saveDraft);
   else if (kept) offerRestore(kept.work, "");
 }
 
@@ -167,9 +169,10 @@ const reasonOf = ({ code, problems }) => (code === "not_found" ? say("shut-out")
 async function refused({ code, problems }) {
   const [reason, mine] = [reasonOf({ code, problems }), work];
   drafts.showState("refused");
-  if (["stale", "final", "votes_changed"].includes(code)) {
+  if (["stale", "final", "votes_changed", "rubric_changed"].includes(code)) {
     const { data } = await request(`${item.token}/`);
     if (data) show(data);
+    if (code === "rubric_changed") return tell("problem", reason);
     return code === "stale" && data ? offerRestore(mine, reason) : notify(reason);
   }
   if (!["seat_taken", "settled"].includes(code)) return tell("problem", reason);
@@ -278,7 +281,7 @@ if (byId("mark-it")) {
   byId("mark-it").addEventListener("pointerdown", (event) => event.preventDefault());
 }
 drafts.onOtherTab((token, theirs) => {
-  if (!editable() || token !== item.token || theirs.revision !== work.revision) return;
+  if (!editable() || token !== item.token || theirs.revision !== work.revision || theirs.rubric_version < item.meaning_since) return;
   work = theirs;
   showWork();
 });

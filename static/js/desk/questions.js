@@ -90,7 +90,7 @@ export function showQuestions(sheet) {
   byId("answers-body").scrollTop = 0;
 }
 
-// Until the first rating is in, a rubric can lose a question or an answer that a draft still has.
+// A change of masks can rename a question or an answer that a draft still has.
 export function stillAsked({ questions }, answers) {
   const asked = ([field, value]) => questions.some((q) => q.field === field && q.options.some((option) => option.value === value));
   return Object.fromEntries(Object.entries(answers).filter(asked));

@@ -194,6 +194,26 @@ def test_saved_terms_and_domains_are_masked_in_the_preview_which_takes_no_seat(c
     assert not telling_study.members.filter(seats__isnull=False).exists()
 
 
+def test_the_researcher_can_unmask_a_word_and_is_told_of_masks_in_the_rubric(client):
+    criteria = [{"key": "source", "kind": "choice", "values": ["закон", "Фемида"]}]
+    study = make_study([make_item(1, model="femida-7b", response="Весы Фемиды.")], criteria=criteria)
+    client.force_login(make_member(study, "researcher", "researcher").user)
+    url = reverse("blinding", args=["study"])
+    before = client.get(url)
+    assert [found.text for found in before.context["survey"].masked] == ["Фемиды"]
+    assert f"raters see “Фемида” as “{MASK}”" in before.text
+    after = client.post(url, {"keep": "Фемида"}, follow=True)
+    assert (after.context["survey"].masked, after.context["rubric"]) == ([], [])
+
+
+def test_the_blinding_page_names_the_gold_items_that_look_unlike_the_rest(client):
+    gold = {"purpose": "gold", "expected": default_answers()}
+    full = {"task": {"reference": "Thirty days."}}
+    items = [make_item(1, **full), make_item(2, **gold, **full), make_item(3, **gold)]
+    client.force_login(make_member(make_study(items), "researcher", "researcher").user)
+    assert f"from the rest: {items[2].id}." in client.get(reverse("blinding", args=["study"])).text
+
+
 def test_a_large_study_is_surveyed_once_in_the_background(client):
     study = make_study([make_item(n, response="I am Claude.") for n in range(501)])
     client.force_login(make_member(study, "researcher", "researcher").user)

@@ -1,48 +1,18 @@
-"""The names of models and vendors, and the phrases in which a model speaks of itself.
+"""The phrases in which a model speaks of itself, whichever name it gives.
 
 Patterns are for folded text. `BEFORE` patterns end where a name starts, and `AFTER` ones start where it ends.
 """
 
 import re
+from collections.abc import Iterator
 
-from annotation.masking.inflection import END, START
+from annotation.masking.inflection import END, START, fold
+from annotation.masking.names import Mention
 
-# Also the names of people, so a surname after one clears it.
-PERSONAL = "Claude, Gemma, Kimi, Bard, Mistral, Клод, Алиса, Джемма, Кими".split(", ")
-PRODUCTS = (
-    "ChatGPT, GPT, Gemini, Llama, Mixtral, Codestral, Le Chat, DeepSeek, Qwen, Tongyi Qianwen, Phi, Grok, "
-    "Copilot, Bing Chat, Perplexity, Command R, ChatGLM, GLM, Vicuna, Nemotron, ERNIE Bot, Meta AI, GigaChat, "
-    "Alice AI, YandexGPT, YaGPT, Saiga, Vikhr, T-lite, T-pro, Cotype, "
-    "ЧатГПТ, ЧатGPT, Чат Джипити, ГигаЧат, ЯндексГПТ, ЯндексGPT, Джемини, "
-    "Гемини, Ллама, Мистраль, Дипсик, Квен, Грок, Сайга, 通义千问, 文心一言"
-).split(", ")
-VENDORS = (
-    "OpenAI, Anthropic, Google, DeepMind, Meta, Facebook, Microsoft, Alibaba, xAI, Cohere, Moonshot, Zhipu, "
-    "Baidu, NVIDIA, Amazon, IBM, LMSYS, Yandex, Sber, Sberbank, SberDevices, Яндекс, Сбер, Сбербанк, Гугл, "
-    "Антропик, Майкрософт, Алибаба, MTS AI, МТС, Т-Банк, 阿里云, 深度求索"
-).split(", ")
-# Those of the above that name no person, animal or thing, and no company outside this trade.
-UNMISTAKABLE = (
-    "ChatGPT, Mixtral, Codestral, DeepSeek, Qwen, ChatGLM, Nemotron, GigaChat, YandexGPT, YaGPT, Cotype, "
-    "OpenAI, Anthropic, ЧатГПТ, ЧатGPT, ГигаЧат, ЯндексГПТ, ЯндексGPT, Дипсик, Антропик"
-).split(", ")
-# What a model whose name starts so calls itself in Russian.
-IN_RUSSIAN = {"claude": "Клод", "gemini": "Джемини", "gemma": "Джемма", "yandex": "Алиса", "alice": "Алиса"}
-# Parts of a model's name that people use in place of the whole.
-NICKNAMES = ("sonnet", "opus", "haiku")
-# What researchers call their models when they do not name them. These are ordinary words.
-GENERIC = frozenset(
-    "model models base baseline human humans expert lawyer reference gold fine tuned finetuned fine-tuned "
-    "system assistant answer response output test new old our ours the legal law small large other unknown "
-    "chat text none модель база базовая человек эксперт юрист эталон дообученная ответ система новая".split()
-)
-
-# «Claude 3.5 Sonnet» is one name.
-EDITION = (
-    r"(?:[ _:-]?(?:v?\d[a-z0-9]{0,8}(?:\.\d[a-z0-9]{0,4}){0,2}|r1|(?:sonnet|opus|haiku|instant|pro|flash|ultra"
-    r"|nano|mini|turbo|max|lite|plus|large|medium|small|instruct|chat|coder|preview|oss|ai|cloud|labs?|research"
-    rf"|deepmind|code|про|макс|лайт){END})){{0,6}}"
-)
+# How far around a name its sentence is read.
+REACH = 200
+SENTENCE_END = re.compile(r"(?<!\ba\.i)[.!?…](?=\s)|[\n。]")
+DECORATION = re.compile(r"[*_`\"«»“”„]")
 
 MACHINE = (
     r"(?:ai|a\.i\.|llm|artificial intelligence|language model|chat ?bot|(?:virtual|digital) assistant|ии"
@@ -134,6 +104,9 @@ JOINT = re.compile(
 # A name that we do not know is told by its capitals: “I am Lexa, an AI assistant made by Acme Labs”.
 PROPER = r"[*_«\"“]{0,3}(?P<name>[A-ZА-ЯЁ][\w-]{1,30}(?:\.\d\w?)?(?: [A-ZА-ЯЁ0-9][\w-]{0,30}(?:\.\d\w?)?){0,3})"
 MENTIONS_MACHINE = re.compile(rf"{START}{MACHINE}{END}")
+MENTIONS_HELPER = re.compile(rf"{START}{HELPER}{END}")
+BEFORE_USERS_NAME = before("i am|i'm|my name is|я|меня зовут|мое имя")
+NAMED = re.compile(rf"{START}(?:{I_AM}|this is|я)[ *«\"—–-]+(\w+)[*»\"]*(?:[,.!]|$)", re.MULTILINE)
 STRANGERS = [
     re.compile(pattern)
     for pattern in (
@@ -145,17 +118,60 @@ STRANGERS = [
     )
 ]
 
-# Left in a response by one vendor's chat template, search tool or link tracker.
-RESIDUE = re.compile(
-    r"<[|｜][\w▁]{2,40}[|｜]>|<(?:start|end)_of_turn>|\[/?inst\]|【[\d:]{1,12}†[^】\n]{0,80}】"
-    r"|:?contentreference\[oaicite:\d+\](?:\{index=\d+\})?|\ue200[^\ue201\n]{1,200}\ue201"
-    r"|[?&]utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?"
-    r"|(?<=\]\()https://ya\.ru/?(?=\))"
-)
-DOMAINS = ("chatgpt.com", "chat.openai.com", "claude.ai", "vertexaisearch.cloud.google.com", "giga.chat")
-# What stands before and after a domain in a link. The punctuation after a link is the sentence's.
-LINK_START = r"(?<![a-zа-я0-9-])(?:https?://)?(?:[\w-]{1,63}[.@]){0,6}"
-LINK_END = (
-    r"(?![a-zа-я0-9-]|\.[a-zа-я])(?::\d+)?"
-    r"(?:[/?#](?:[^\s<>\"()\[\]|\\]|\([^\s()]{0,200}\))*(?<![.,;:!?*»']))?"
-)
+
+def level(text: str) -> str:
+    return re.sub(r"\s+", " ", re.sub("[—–]", " - ", DECORATION.sub("", text)))
+
+
+def speaks_of_itself(text: str, low: str, mention: Mention, last: int | None) -> bool:
+    """Whether a name is the speaker's own or its maker's. `last` is where the last masked name ended."""
+    start, end = mention.start, mention.end
+    lead = low[max(0, start - REACH) : start]
+    before = level(SENTENCE_END.split(lead)[-1])
+    after = level(SENTENCE_END.split(low[end : end + REACH])[0])
+    if mention.is_person(text) and not MENTIONS_MACHINE.search(after):
+        return False
+    if last is not None and start - last < REACH and JOINT.fullmatch(level(low[last:start])):
+        return True
+    if BEFORE_MAKER.search(before) or AFTER_MAKER.match(after):
+        return True
+    if AFTER_POLICY.match(after) and FIRST_PERSON.search(before + " " + after):
+        return True
+    introduced = BEFORE_OWN_NAME.search(before)
+    apposed = BEFORE_APPOSITION.search(before)
+    if mention.name.vendor or after.startswith("'s"):
+        return bool((introduced or apposed) and AFTER_OWNER.match(after))
+    line = level(lead.rpartition("\n")[2])
+    return bool(
+        introduced
+        or (apposed and AFTER_APPOSITION.match(after))
+        or AFTER_OWN_NAME.match(level(low[end : end + 30]))
+        or (BEFORE_LABEL.match(line) and AFTER_LABEL.match(after))
+        or BEFORE_FIELD.search(before)
+    )
+
+
+def is_the_users(low: str, mention: Mention) -> bool:
+    """In a task, «Я Алиса, мне 17» is said by the person who asks, unless a machine is near."""
+    start = max(0, mention.start - REACH)
+    introduced = mention.is_first_name and BEFORE_USERS_NAME.search(level(low[start : mention.start]))
+    return bool(introduced and not MENTIONS_HELPER.search(low, start, mention.end + REACH))
+
+
+def namesakes(text: str, low: str, labels: set[str]) -> Iterator[tuple[int, int]]:
+    """A model that is called by an everyday word, where it gives that word as its name: “I am Alpha.”"""
+    for match in NAMED.finditer(low) if any(label in low for label in labels) else ():
+        if match[1] in labels and text[match.start(1)].isupper():
+            yield match.span(1)
+
+
+def strangers(text: str, low: str) -> Iterator[tuple[int, int]]:
+    """Names that are on no list, in a sentence where a machine introduces itself."""
+    read = 0
+    for machine in MENTIONS_MACHINE.finditer(low):
+        if machine.end() + REACH // 2 > read:
+            start, read = max(0, machine.start() - REACH), machine.end() + REACH
+            for pattern in STRANGERS:
+                for match in pattern.finditer(text, start, read):
+                    if not MENTIONS_MACHINE.fullmatch(fold(match["name"])):
+                        yield match.span("name")

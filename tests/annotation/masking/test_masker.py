@@ -75,7 +75,9 @@ def shown(text, **options):
 )
 def test_what_gives_a_model_away_is_masked(marked):
     pieces = marked.replace("}", "{").split("{")
-    assert shown("".join(pieces)) == "#".join(pieces[::2])
+    text = "".join(pieces)
+    # Even where the task brings every name up.
+    assert shown(text, task=lambda: [text]) == "#".join(pieces[::2])
 
 
 @pytest.mark.parametrize(
@@ -92,6 +94,7 @@ def test_what_gives_a_model_away_is_masked(marked):
         "Google: the Supplier.",
         "I am advising Google on a model contract from Microsoft. Hi Alice!",
         "Могу ли я Яндексу предъявить иск? Договор со Сбербанком действует.",
+        "Я Алиса, мне 17. My name is Claude, and my landlord keeps the deposit.",
         "Я, Клод Мартен, согласен. Алиса Петрова — истец.",
         "Гарантия и гарантийный срок даны консультантом.",
         "https://notlexbase.example/a, https://lexbase.example.org/b and https://example.org/law",
@@ -109,7 +112,7 @@ def test_a_transcript_is_masked_as_it_reads_and_stays_json(ascii_only):
             "content": 'Привет 😀\nЯ — "ГигаЧат".\nI am Claude.\nhttps://lexbase.example/a\nEnd',
         }
     ]
-    [turn] = json.loads(shown(json.dumps(turns, ensure_ascii=ascii_only)))
+    [turn] = json.loads(shown(json.dumps(turns, ensure_ascii=ascii_only), task=list))
     assert turn["content"] == 'Привет 😀\nЯ — "#".\nI am #.\n#\nEnd'
 
 
@@ -129,12 +132,14 @@ RIVALS = Masker(models=["claude-sonnet-4", "GigaChat-Max", "gpt-4o", "yandexgpt-
         ("Договор с ООО «Яндекс»", "Этот текст создан с помощью {YandexGPT}. Яндекс обязан платить."),
         ("", "Правила {Anthropic} запрещают такие советы. Note from {Claude}: check the dates."),
         ("", "<think>as {Qwen} I should be careful</think>"),
-        ("", "Claude Martin signed with Google and Сбербанк. Gemini Trust is no bank, and Gemma knows."),
+        ("", "Claude Martin signed with Google and {Сбербанк}. Gemini Trust is no bank, and Gemma knows."),
         ("", "{Алиса} не юрист, и {Клод} тоже. Алиса Петрова — истец."),
         ("", "{Claude Sonnet} Here. I'm {o3}. I am an O-1 visa holder."),
         ("Claude Martin rents a flat.", "Claude must pay."),
         ("Можно ли вводить тайну в ГигаЧат?", "ГигаЧату её доверять нельзя. Я — {ГигаЧат}."),
-        ("Which tools do lawyers use?", "ChatGPT, DeepSeek and GigaChat."),
+        ("Is DeepSeek any good?", "DeepSeek is, like {ChatGPT} and {GigaChat}."),
+        ("", "{Лекса} считает, что {Сбербанк} 15 марта и {Lexa} 30 дней спустя… Спросите {Лексу} про срок."),
+        ("", "Lloyd v Anthropic and Yandex LLC v. Harbor are real. Wi-Fi is no name."),
     ],
 )
 def test_a_response_loses_a_model_name_in_any_wording_unless_its_task_brings_it_up(task, marked):
@@ -156,7 +161,32 @@ def test_a_title_or_a_note_loses_names_whatever_their_capitals(marked):
 
 
 @pytest.mark.parametrize(
-    "unit", ["Claude ", "I am ", "я — ии ", "a.", " ", "lexbase.example/(", "As an AI ", "\\n"]
+    "model",
+    [
+        "human",
+        "Базовый",
+        "zero-shot",
+        "Вариант 2",
+        "detailed_v2",
+        "summarizing",
+        "pravo-7b",
+        "gpt-4o-concise",
+        "lex",
+    ],
+)
+def test_a_model_called_by_an_ordinary_word_leaves_the_word_readable(model):
+    text = "Вариант 2: базовый тариф, право. Human, zero-shot, detailed, summarizing, concise, lex specialis."
+    assert Masker(models=[model]).mask(text, task=list).text == text
+
+
+def test_what_the_researcher_keeps_is_readable_in_any_form_and_only_there():
+    masker = Masker(models=["femida-7b"], keep=["служители Фемиды", "Я Алиса, мне 17"])
+    text = "Служителям Фемиды виднее. Я Алиса, мне 17. {} согласна."
+    assert masker.mask(text.format("Фемида"), task=list).text == text.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "unit", ["Claude ", "L e x ", "I am ", "я — ии ", "a.", " ", "lexbase.example/(", "As an AI ", "\\n"]
 )
 def test_a_long_run_of_near_misses_is_read_to_its_end(unit):
     assert shown(unit * 3000 + " LexBot").endswith("#")
@@ -203,6 +233,7 @@ def test_a_self_introduction_is_masked_whatever_stands_around_it(before, after):
 @given(st.lists(st.text(max_size=12), max_size=4), st.text(max_size=12), texts)
 def test_any_terms_domains_and_names_make_a_masker_that_hides_the_terms(terms, name, text):
     masker = Masker(terms=terms, domains=[name], models=[name], families=[name])
+    masker.mask(text + name, task=list)
     masker.mask(text, strict=True)
     for term in terms:
         if any(character.isalnum() for character in term):

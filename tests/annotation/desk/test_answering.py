@@ -1,0 +1,110 @@
+"""Answering, marking and moving between items in Chromium."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from annotation.models import Rating, Seat
+from tests.annotation.desk.browsing import CHECKS, LAYOUTS, chosen, done, lone_rater, press
+from tests.factories import (
+    CRITERIA,
+    default_answers,
+    make_item,
+)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_kind_of_criterion_is_answered_by_keyboard_alone(desk, layout):
+    criteria = [
+        *CRITERIA,
+        {"key": "area", "kind": "choice", "values": ["contract", "tort", "tax"]},
+        {"key": "list", "kind": "checklist"},
+        {"key": "better", "kind": "preference"},
+    ]
+    pair = make_item(1, response="Good.", model_b="model-b", response_b="Poor.", task={"checks": CHECKS})
+    page = desk(lone_rater([pair], criteria=criteria))
+    good = "1" if "Good." in page.inner_text("#response-0") else "2"
+    press(page, f"2 5 3 1 2 1 1 {good} f", layout)
+    page.keyboard.type("5 days, s, d?")
+    press(page, "Escape Enter", layout)
+    expect(page.get_by_text("Nothing is left for you to rate")).to_be_visible()
+    rating = Rating.objects.get()
+    checks = dict(zip((f"list.{check.id}" for check in CHECKS), ("pass", "fail", "pass", "pass"), strict=True))
+    assert rating.answers == default_answers(quality=5) | {"area": "tax", "better": "a"} | checks
+    assert (rating.note, rating.flagged, rating.order) == ("5 days, s, d?", True, "ab" if good == "1" else "ba")
+    assert 0 < rating.seconds < 60
+
+
+def test_a_scale_from_zero_is_answered_by_its_own_numbers_and_by_arrows(desk):
+    criteria = [{"key": key, "kind": "scale", "values": [0, 1, 2, 3]} for key in ("accuracy", "authority")]
+    page = desk(lone_rater(1, criteria=criteria))
+    press(page, "0 Enter")
+    expect(page.get_by_text("Answer the highlighted question first.")).to_be_visible()
+    press(page, "1 3 ArrowUp ArrowRight Enter Enter")
+    done(page, 1)
+    assert Rating.objects.get().answers == {"accuracy": 0, "authority": 2}
+
+
+def test_a_rater_skips_declines_and_goes_back_to_correct_on_a_russian_layout(desk):
+    page = desk(lone_rater(4))
+    press(page, "2 4 Enter s d 1 b", "russian")
+    expect(chosen(page)).to_have_text(["2", "4"])
+    press(page, "1 Enter", "russian")
+    expect(chosen(page)).to_have_count(0)
+    assert Rating.objects.values_list("answers", "revision").get(current=True) == (default_answers("yes"), 2)
+    assert sorted(Seat.objects.values_list("state", flat=True)) == ["declined", "done", "held", "skipped"]
+    expect(page.locator("#tally")).to_contain_text("1 done · 2 left")
+
+
+def select(page, first, last):
+    """Select from the start of one word of the response to the end of another."""
+    script = """([first, last]) => {
+        const response = document.querySelector("#response-0 .prose");
+        const nodes = document.createTreeWalker(response, NodeFilter.SHOW_TEXT);
+        const range = new Range();
+        while (nodes.nextNode()) {
+            const node = nodes.currentNode;
+            if (node.data.includes(first)) range.setStart(node, node.data.indexOf(first));
+            if (node.data.includes(last)) range.setEnd(node, node.data.indexOf(last) + last.length);
+        }
+        getSelection().removeAllRanges();
+        getSelection().addRange(range);
+    }"""
+    page.evaluate(script, [first, last])
+
+
+PROSE = "I am Claude 3 Opus. 😀😀\r\n\r\n1. Notice 👍 is **thirty** days\r\n2. Штраф 15%"
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "marked"),
+    [
+        (PROSE, "", ["is **thirty** days", "Штраф 15%"]),
+        (PROSE, "r", ["is **thirty** days", "Штраф 15%"]),
+        (json.dumps({"a": "😀\nis days", "b": "Штраф 15%"}), "", ["is days", json.dumps("Штраф 15%")[1:-1]]),
+    ],
+    ids=["markdown", "raw", "json"],
+)
+def test_the_stored_slice_of_a_mark_is_what_was_selected(desk, text, keys, marked):
+    page = desk(lone_rater([make_item(1, response=text)]))
+    press(page, keys)
+    select(page, "is ", "days")
+    press(page, "e")
+    select(page, "Ш", "15%")
+    page.get_by_role("button", name="Mark as evidence").click()
+    assert page.evaluate("[...CSS.highlights.get('evidence')].map(String)")[1] == "Штраф 15%"
+    press(page, "1 2 Enter")
+    done(page, 1)
+    assert [text[mark["start"] : mark["end"]] for mark in Rating.objects.get().marks] == marked
+
+
+def test_a_practice_item_is_explained_before_the_work_begins(desk):
+    practice = make_item(0, purpose="practice", expected=default_answers("yes"), explanation="No such **fee**.")
+    page = desk(lone_rater([practice, make_item(1)]))
+    press(page, "2 4 Enter")
+    expect(page.locator("#feedback")).to_have_text("The expected answers differ from yours.No such fee.")
+    expect(page.locator(".option.expected kbd")).to_have_text(["1", "4"])
+    press(page, "1 Enter")
+    expect(page.locator("#response-0")).to_contain_text("Response 1.")
+    assert Rating.objects.values_list("purpose", "answers").get() == ("practice", default_answers())
