@@ -207,8 +207,8 @@ def finish(draft: Draft, old: StudySpec) -> dict[str, Any]:
             else:
                 built["scores"].append(finish_score(part, [criterion.key for criterion in draft.criteria]))
         except (InputError, msgspec.ValidationError) as error:
-            name = part.title or part.key or _("Untitled")
-            problems.append(f"{name}: {error}")
+            new = _("New criterion") if isinstance(part, CriterionDraft) else _("New score")
+            problems.append(f"{part.title or part.key or new}: {error}")
     if problems:
         raise InputError(*problems)
     same = draft.guidelines == old.guidelines.strip()

@@ -73,6 +73,7 @@ def lay_out(
     if table.kind != "tasks":
         guess.answers_per_model(models)
     guess.id_from_task()
+    guess.stray_answers()
     return Layout(
         table, {column: guess.targets.get(column, "") for column in table.columns}, spec, guess.doubts
     )
@@ -290,6 +291,22 @@ class _Guess:
             for column, (field, model) in found.items():
                 self.give(column, f"{field}@{ABOUT}{model}")
             self.by_name(LABEL_FIELDS)
+
+    def stray_answers(self) -> None:
+        """A stored rating is never replaced, so a criterion that an import misses cannot be added later."""
+        if not self.has_answers("(@.+)?") or (
+            self.table.kind == "responses" and not self.has("rater", "judge")
+        ):
+            return
+        answered = {re.split("[.@]", target)[0] for target in self.targets.values()}
+        for criterion in self.spec.criteria:
+            for column in () if criterion.key in answered else self.free:
+                values = self.table.values(column, 200)
+                fact = column.startswith("#") or normal(column) in headers.KNOWN or _words(column) & _DERIVED
+                if not fact and len(set(map(cells.text, values))) > 1 and answers_fit(criterion, values):
+                    self.doubts[criterion.key] = _(
+                        "%(file)s has no column %(key)s, but “%(column)s” could be it. Say what it is read as."
+                    ) % {"file": self.table.name, "key": named(criterion.key, self.spec), "column": column}
 
     def id_from_task(self) -> None:
         """`question_id` with `model` identifies a row, unless a model answers a task twice."""

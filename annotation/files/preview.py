@@ -99,7 +99,7 @@ def _found(data: StudyData) -> Iterator[str]:
 
 
 def _names(names: Iterable[str]) -> str:
-    return listed([name for name in dict.fromkeys(names) if name])
+    return listed([name for name in dict.fromkeys(names) if name]).removesuffix(".")
 
 
 def _table(reading: Reading, layout: columns.Layout) -> TablePreview:

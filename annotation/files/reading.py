@@ -183,7 +183,7 @@ class Reading:
             gives = any(layout is giver for giver in givers)
             texts = gives or layout.kind == "tasks"
             if doubts := [doubt for field, doubt in layout.doubts.items() if texts or field not in TEXT_FIELDS]:
-                raise Unstated(COLUMN_OPTION, *doubts)
+                raise Unstated(COLUMN_OPTION, *doubts, *(self._draft() if layout.sources else ()))
             if layout.kind in ("ratings", "verdicts") or layout.sources or layout.names_source:
                 self._check_labels(layout)
             if not texts and "id" not in layout.column_of:

@@ -12,6 +12,11 @@ document.addEventListener("click", async (event) => {
   button.textContent = button.dataset.done;
 });
 
+// The second half of a double click would send a form again, or press whatever the next page has there.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")?.type === "submit") event.preventDefault();
+});
+
 // <div id="…" data-refresh> is replaced by its new self until that has no data-refresh; then the page reloads.
 async function refresh(id) {
   try {

@@ -28,6 +28,19 @@ for (const form of document.querySelectorAll("form[data-guard]")) {
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 }
 
+// Sheets with the same headers are mapped once: a choice goes to the columns of that name that were read alike.
+const columns = [...document.querySelectorAll("select[data-column]")];
+for (const select of columns) {
+  select.dataset.was = select.value;
+  select.addEventListener("change", () => {
+    const { column, was } = select.dataset;
+    for (const same of columns.filter(({ dataset }) => dataset.column === column && dataset.was === was)) {
+      // Only downward, so that a later sheet can differ.
+      if (columns.indexOf(same) >= columns.indexOf(select)) same.value = same.dataset.was = select.value;
+    }
+  });
+}
+
 // The server searches a stretch of the study at a time. This asks for further stretches until a page is full.
 const found = document.getElementById("found");
 

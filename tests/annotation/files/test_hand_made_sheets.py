@@ -177,3 +177,10 @@ def test_a_json_list_of_anything_but_objects_is_refused_unparsed(sheet):
 
 def test_an_empty_file_beside_others_is_named(sheet):
     assert preview_files([sheet(WIDE), sheet("", "ratings.csv")]).notices == ["ratings.csv has no rows."]
+
+
+def test_a_column_that_could_hold_a_missing_criterion_is_not_dropped_unasked(sheet):
+    rows = [["id", "model", "rater", "Галлюцинация", "Оценка"], [1, "Claude", "Ann", "нет", 4]]
+    files = [sheet(WIDE), sheet([*rows, [1, "GPT-4o", "Ann", "да", 2]], "review.csv")]
+    assert "but “Оценка” could be it" in refusal(files, spec=make_spec())
+    assert len(read(files, spec=make_spec(), columns={"Оценка": ""}).ratings) == 2

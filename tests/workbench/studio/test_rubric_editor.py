@@ -57,7 +57,12 @@ def test_every_unfinished_part_is_named_at_once():
     draft.criteria[4].checks[0].text, draft.criteria[4].checks[0].weight = "Cites", "heavy"
     with pytest.raises(InputError) as caught:
         finish(draft, make_spec())
-    assert [problem.split(":")[0] for problem in caught.value.problems] == ["Safe", "Tone", "List", "Untitled"]
+    assert [problem.split(":")[0] for problem in caught.value.problems] == [
+        "Safe",
+        "Tone",
+        "List",
+        "New criterion",
+    ]
 
 
 @pytest.mark.parametrize(
