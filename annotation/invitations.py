@@ -126,8 +126,11 @@ def find(token: str) -> Invitation | None:
 
 
 @transaction.atomic
-def accept(invitation: Invitation, user: User) -> None:
-    """Use the link up, and save `user`: a new account, a signed-in one, or one with a new password."""
+def accept(invitation: Invitation, user: User, *, typed: str = "") -> None:
+    """Use the link up, and save `user`: a new account, a signed-in one, or one with a new password.
+
+    `typed` is a new username with its capitals, which the study keeps.
+    """
     if not unused().filter(pk=invitation.pk).update(used_at=timezone.now()):
         raise Conflict(_("This link has just been used. Ask for a new one."))
     if user.pk is None:
@@ -138,7 +141,7 @@ def accept(invitation: Invitation, user: User) -> None:
         user.api_tokens.all().delete()
         audit.record("password_reset", study=None, user=user)
     elif invitation.study:
-        member = enroll(invitation.study, user, invitation.roles, invitation.name)
+        member = enroll(invitation.study, user, invitation.roles, invitation.name, typed or spelled(user))
         audit.record("joined", study=invitation.study, user=user, name=member.name, roles=invitation.roles)
     else:
         user.is_admin = True
@@ -146,13 +149,19 @@ def accept(invitation: Invitation, user: User) -> None:
         audit.record("administrator_added", study=None, user=user, name=user.username)
 
 
-def enroll(study: Study, user: User, roles: list[str], name: str) -> Member:
+def spelled(user: User) -> str:
+    """The username as the person's other studies spell it."""
+    names = user.memberships.values_list("name", flat=True)
+    return next((name for name in names if folded(name) == user.username), user.username)
+
+
+def enroll(study: Study, user: User, roles: list[str], name: str, username: str) -> Member:
     members = study.members.select_for_update(no_key=True)
     member = members.filter(user=user).first()
     if member and name and folded(member.name) != folded(name):
         raise Conflict(_("You are already in this study, and this link is for someone else."))
     if member is None:
-        name = name or free_name(study, user.username)
+        name = name or free_name(study, username)
         namesake = member_named(study, name)
         member = members.get(pk=namesake.pk) if namesake else Member(study=study, name=name)
         if member.user_id:

@@ -70,11 +70,16 @@ def preset_folder(name: str) -> Path:
     return Path(settings.RESOURCES, "fixtures", name)
 
 
+def preset_files(name: str, language: str | None = None) -> dict[str, Path]:
+    """The preset's files by name, in `language`: by default, the active one. `ru/` has those with words."""
+    folder = preset_folder(name)
+    russian = folder.glob("ru/*") if (language or get_language() or "").startswith("ru") else ()
+    return {path.name: path for path in (*folder.glob("*.*"), *russian)}
+
+
 def preset_spec(name: str = DEFAULT, language: str | None = None) -> StudySpec:
-    """A preset's settings, worded in `language`: by default, the active one."""
-    russian = (language or get_language() or "").startswith("ru")
-    path = preset_folder(name) / ("study.ru.toml" if russian else "study.toml")
-    raw = tomllib.loads(path.read_text(encoding="utf-8"))
+    """A preset's settings, without those of its example."""
+    raw = tomllib.loads(preset_files(name, language)["study.toml"].read_text(encoding="utf-8"))
     return parse_spec({key: value for key, value in raw.items() if key not in EXAMPLE_ONLY})
 
 

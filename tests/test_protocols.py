@@ -6,6 +6,7 @@ The expected numbers are worked out here from the files, with none of the produc
 import csv
 import io
 import json
+import re
 from collections import Counter, defaultdict
 from math import comb
 from statistics import mean, median
@@ -92,6 +93,9 @@ def test_an_example_in_russian_and_in_the_database_gives_the_same_leaderboard(na
     run("import", tmp_path / "example", "--study", "study")
     stored, original = report("study", "--language", "ru"), report(preset_folder(name))
     assert stored["synthetic"] and stored["leaderboard"] == original["leaderboard"]
+    assert all(
+        re.search("[а-я]", prompt) for prompt in Study.objects.get().tasks.values_list("prompt", flat=True)
+    )
     with pytest.raises(CommandError, match="already holds"):
         run("preset", name, "-o", tmp_path / "example")
 

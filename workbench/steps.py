@@ -67,6 +67,9 @@ def rating_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]
         if unused := sum(invited[role] for role in messages if lacking[role]):
             said.append(_("Links not yet used: %(n)s.") % {"n": unused})
         yield Step(" ".join(said), [Way(_("Invite people"), "people")])
+    if progress and progress.disputed and not progress.left and not lacking["arbiter"]:
+        text = _("Disputes that wait for an arbiter: %(n)s. Let them know.") % {"n": progress.disputed}
+        yield Step(text, [Way(_("People"), "people")])
 
 
 def judging_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]:
@@ -78,6 +81,11 @@ def judging_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step
     elif progress and not progress.queued:
         ways = [Way(_("Leaderboard"), "leaderboard"), Way(_("Draw a sample"), "samples")]
         yield Step(_("Nobody is asked to rate. To check a judge against people, draw a sample for them."), ways)
+    elif frozen := study.validations.filter(outcome=None).order_by("number").last():
+        text = _(
+            "Validation %(number)s is frozen. Decide it when the raters, the arbiter and the judge are done."
+        )
+        yield Step(text % {"number": frozen.number}, [Way(_("Validations"), "validations")])
     elif progress and not progress.left and not study.validations.exists():
         ways = [Way(_("Read the report"), "report"), Way(_("Record a validation"), "validations")]
         yield Step(_("All the ratings are in."), ways)

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from annotation.desk.typesetting import typeset
 from annotation.errors import Conflict, InputError
 from annotation.models import Study
 from annotation.policy import researcher_required, user_of
@@ -86,5 +87,6 @@ def version(request: HttpRequest, study: Study, number: int) -> HttpResponse:
     kept = get_object_or_404(study.rubric_versions, number=number)
     spec = parse_spec(kept.settings)
     criteria = [(c, [(c.label(v), c.description(v)) for v in c.options]) for c in spec.criteria]
-    context = {"study": study, "tab": "study-settings", "version": kept, "spec": spec, "criteria": criteria}
+    context = {"study": study, "tab": "study-settings", "version": kept, "criteria": criteria}
+    context["guidelines"] = typeset(spec.guidelines)
     return render(request, "studio/rubric_version.html", context)

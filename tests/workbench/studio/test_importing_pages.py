@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from django.conf import settings
@@ -219,3 +220,15 @@ def test_a_sample_is_offered_before_people_are_invited(admin):
     done = press(admin, create(admin, file(GOOD)))
     pages = [step.ways[0].page for step in done.context["steps"]]
     assert pages.index("samples") < pages.index("people")
+
+
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_the_headers_that_the_import_page_lists_need_no_mapping(admin, language):
+    admin.defaults["HTTP_ACCEPT_LANGUAGE"] = language
+    create(admin)
+    listed = re.findall("<code>(.*?)</code>", admin.get("/studies/pilot/import/").text)
+    headers = [f"{listed[0]}, {listed[1]}", *listed[2:]]
+    files = [file(f"{header}\n1\n", f"{n}.csv") for n, header in enumerate(headers)]
+    page = admin.post("/studies/pilot/import/", {"files": files}, follow=True)
+    assert ("вопрос" in headers[0]) == (language == "ru")
+    assert [sum(bool(row["chosen"]) for row in table["rows"]) for table in page.context["tables"]] == [9, 5, 5]

@@ -14,7 +14,15 @@ from annotation.seats import pass_on
 from annotation.studies import change_settings, set_state
 from annotation.tokens import owner_of
 from tests.desk import disputed_study, rate, settle
-from tests.factories import default_answers, make_item, make_member, make_rating, make_study, make_verdict
+from tests.factories import (
+    PASSWORD,
+    default_answers,
+    make_item,
+    make_member,
+    make_rating,
+    make_study,
+    make_verdict,
+)
 from workbench import browsing
 from workbench.browsing import Filter, find_items
 from workbench.progress import count_progress
@@ -326,3 +334,20 @@ def test_a_sealed_split_is_mentioned_only_if_it_holds_items(admin, page):
     assert not re.search("(in a|of) sealed split", admin.get(BASE + page).text)
     study.tasks.update(split="test")
     assert re.search("(in a|of) sealed split", admin.get(BASE + page).text)
+
+
+def test_the_overview_says_when_the_study_waits_for_its_arbiter_or_for_a_decision(admin):
+    study = disputed_study(verdicts=[make_verdict(make_item(0))])
+    make_member(study, "arbiter", "arbiter")
+    assert admin.post(f"/api{BASE}validations/", {"judge": "judge-a"}, "application/json").status_code == 201
+    disputes, decision = (step.text for step in admin.get(BASE).context["steps"])
+    assert "wait for an arbiter: 1" in disputes
+    assert "Validation 1 is frozen" in decision
+
+
+def test_an_administrator_hands_a_study_made_by_command_to_a_researcher(admin):
+    make_study()
+    link = admin.post(BASE + "people/", {"researcher": 1}).context["links"][0][2]
+    admin.logout()
+    admin.post(link, {"username": "Анна Петрова", "password1": PASSWORD, "password2": PASSWORD})
+    assert "<th>Анна Петрова</th>" in admin.get(BASE + "people/").text

@@ -10,7 +10,7 @@ from annotation import commands
 from annotation.errors import InputError
 from annotation.files.sources import read_spec
 from annotation.files.writing import settings_text
-from annotation.presets import EXAMPLE_ONLY, PRESETS, preset_folder, preset_spec
+from annotation.presets import EXAMPLE_ONLY, PRESETS, preset_files, preset_folder, preset_spec
 
 
 class Command(commands.Command):
@@ -21,7 +21,9 @@ class Command(commands.Command):
         parser.add_argument(
             "-o", "--output", type=Path, metavar="FOLDER", help="without it, study.toml is printed"
         )
-        parser.add_argument("--language", choices=("en", "ru"), help="of the rubric and the guidelines")
+        parser.add_argument(
+            "--language", choices=("en", "ru"), help="of the rubric, the guidelines and the example"
+        )
         parser.add_argument("--example", action="store_true", help="also write a small synthetic study")
 
     def handle(
@@ -43,7 +45,7 @@ class Command(commands.Command):
         if example:
             own = read_spec(source / "study.toml")
             spec = replace(spec, **{setting: getattr(own, setting) for setting in EXAMPLE_ONLY})
-            for table in source.iterdir():
+            for table in preset_files(name, language).values():
                 if table.suffix != ".toml":
                     shutil.copyfile(table, folder / table.name)
         (folder / "study.toml").write_text(settings_text(spec), encoding="utf-8")
