@@ -52,7 +52,7 @@ def work_out(validation: Validation) -> Outcome:
     if selection.design == "unknown":
         problem = _(
             "No validation can be recorded, because it is not known how the rated items were chosen. "
-            "Rate all the items, or freeze a sample and rate that."
+            "Rate all the items, or freeze a sample, rate it and validate on that sample."
         )
         raise Conflict(problem, code="unknown_selection")
     last = max(

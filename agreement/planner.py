@@ -101,21 +101,20 @@ def plan(
         items=more or 0, raters=tables.spec.raters_per_item, seconds=seconds, dispute_share=disputes
     )
     responses, sealed = selection.inside & ~tables.items.failed, 0 if cut.split else tables.sealed
-    rated, unrated = int((selection.weight > 0).sum()), responses & (progress.ratings == 0)
-    pool, waiting = (
-        int(responses.sum()) + sealed,
-        int((responses & tables.drawn & (progress.ratings < 2)).sum()),
-    )
-    unsampled, fresh = rated * (selection.design == "unknown"), int((unrated & ~tables.drawn).sum()) + sealed
-    size = math.ceil(max((more or 0) - waiting, 0) * pool / fresh) if fresh else 0
+    rated = int((selection.weight > 0).sum())
+    drawn, unsampled = responses & tables.drawn, rated * (selection.design == "unknown")
+    waiting = int((drawn & (progress.ratings < min(2, tables.spec.raters_per_item))).sum())
+    wanted = (more or 0) + unsampled - (int(drawn.sum()) if unsampled else waiting)
+    pool, undrawn = (int(mask.sum()) + sealed for mask in (responses, responses & ~drawn))
+    worth_drawing = wanted > 0 and undrawn > 0 and (selection.design != "census" or sealed > 0)
     return Plan(
         rated=rated,
-        available=int(unrated.sum()),
+        available=int((responses & (progress.ratings == 0)).sum()),
         sealed=sealed,
         unsampled=unsampled,
         waiting=waiting,
         more_items=more,
-        sample_size=min(unsampled + (more or 0) if unsampled else size, pool),
+        sample_size=min(math.ceil(wanted * pool / undrawn), pool) if worth_drawing else 0,
         expert_hours=None if more is None else hours,
         seconds_per_rating=seconds,
         seconds_measured=measured,

@@ -16,6 +16,7 @@ from annotation import audit
 from annotation.errors import Conflict, InputError
 from annotation.models import Job, Study, User
 from annotation.rubric.spec import Thresholds
+from judging.judges import definition
 from judging.loading import judges_of
 from judging.models import Judge
 
@@ -65,7 +66,7 @@ def draft_validation(
         study=study,
         judge=found.name,
         version=found.version,
-        judge_digest=digest(found.settings),
+        judge_digest=digest(definition(found)),
         split=split,
         sample=sample,
         criteria=[c.key for c in spec.reported if c.key in required or not required],
@@ -112,7 +113,7 @@ def check_decidable(validation: Validation) -> None:
     study, sealed = validation.study, validation.study.spec.sealed_splits
     if Outcome.objects.filter(validation=validation.pk).exists():
         raise Conflict(_("This validation is decided already, and a decision never changes."), code="decided")
-    if digest(find_judge(study, validation.label).settings) != validation.judge_digest:
+    if digest(definition(find_judge(study, validation.label))) != validation.judge_digest:
         raise Conflict(
             _("The judge was edited after this validation was frozen. Freeze a new one."), code="edited"
         )

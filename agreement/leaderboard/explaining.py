@@ -66,9 +66,7 @@ def lead_sentence(board: Board) -> str:
     if not any(pair.better for pair in board.comparisons) or not 0 < len(first) <= 5:
         return _("The data cannot tell which model is best.")
     if len(first) > 1:
-        return _("First place is shared, since the data cannot separate %(models)s.") % {
-            "models": ", ".join(first)
-        }
+        return _("The data cannot tell which of these is best: %(models)s.") % {"models": ", ".join(first)}
     alone = any(row.rank == (1, 1) for row in ranked)
     text = (
         _("%(model)s is ahead of every other ranked model.")

@@ -53,6 +53,11 @@ def answer_cell(question: Question, answers: Answers) -> Cell:
     return Cell(criterion.label(value), tone="bad" if value == criterion.worst else "quiet")
 
 
+def check_cell(question: Question) -> Cell:
+    forbidden = question.check is not None and question.check.forbidden
+    return Cell(question.text, _("forbidden: a pass means that it is not done") * forbidden)
+
+
 def rater_line(rating: RatingRecord) -> tuple[Cell, Answers, str]:
     role = {"ruling": _("ruling"), "second_look": _("second look")}.get(rating.purpose)
     about = ", ".join(filter(None, (role, _("in doubt") * rating.flagged)))
@@ -113,7 +118,9 @@ def case_section(
     by_check = any(question.check for question in questions)
     if by_check:
         lines = people + machines
-        rows = [[Cell(q.text), *(answer_cell(q, answers) for _who, answers, _said in lines)] for q in questions]
+        rows = [
+            [check_cell(q), *(answer_cell(q, answers) for _who, answers, _said in lines)] for q in questions
+        ]
         blocks.append(Table("", [_("Check"), *(str(who) for who, _answers, _said in lines)], rows))
     columns = [] if by_check else questions
     for lines, (who, why) in ((people, (_("Rater"), _("Note"))), (machines, (_("Judge"), _("Explanation")))):

@@ -44,14 +44,19 @@ def headline(report: Report) -> str:
     decided = any(judge.decision != "inconclusive" for judge in report.judges.values())
     if decided and report.selection == "unknown":
         return findings(report) + " " + _("This holds for the rated items only.")
+    if decided and report.counts.uncovered:
+        return findings(report) + " " + _("This holds only for the part that was sampled.")
     return findings(report)
 
 
 def findings(report: Report) -> str:
+    if not report.cuts.models:
+        sealed = _("Every item is in a sealed split, so no result is shown.")
+        return sealed if report.counts.sealed else _("The study has no responses yet.")
+    if not report.counts.items:
+        return _("This part of the study has no items to show.")
     if not report.counts.rated and report.judges:
-        return _("There are no ratings to check a judge against, so any scores are the judges’ alone.")
-    if report.counts.sealed and not report.counts.items:
-        return _("Every item is in a sealed split, so no result is shown.")
+        return _("There are no ratings here to check a judge against, so any scores are the judges’ alone.")
     if not report.counts.rated:
         return _("There are no ratings or verdicts to report on.")
     if not report.judges:

@@ -54,11 +54,17 @@ def finding_cell(topic: Topic, found: Favoritism) -> Cell:
     return Cell(_("Not detected"), note, tone="quiet")
 
 
+def peers_may_be_off(found: Favoritism) -> bool:
+    return found.finding == "not_detected" and (found.vs_peers.low or 0) > found.margin
+
+
 def finding_row(topic: Topic, name: Cell, found: Favoritism, **filters: str) -> list[Cell]:
     if found.wide_gap:
         name = replace(name, text=f"{name.text} *")
     finding = finding_cell(topic, found)
-    cells = (figure(e, topic.gap_unit, topic.link(**filters)) for e in (found.vs_humans, found.vs_peers))
+    cells = [figure(e, topic.gap_unit, topic.link(**filters)) for e in (found.vs_humans, found.vs_peers)]
+    if peers_may_be_off(found):
+        cells[1] = replace(cells[1], text=f"{cells[1].text} †")
     return [name, finding, *(replace(cell, note="") if cell.note == finding.note else cell for cell in cells)]
 
 
@@ -68,8 +74,8 @@ def doubts(topic: Topic, findings: list[Favoritism]) -> Iterator[str]:
         yield _("“Not detected” does not mean absent.")
         if topic.critical:
             yield _("On yes/no answers the test is weak, and usually misses a lenient judge’s favoritism.")
-    if any(f.finding == "not_detected" and (f.vs_peers.low or 0) > f.margin for f in findings):
-        yield _(
+    if any(map(peers_may_be_off, findings)):
+        yield "† " + _(
             "A judge that is kinder than the other judges, but not clearly kinder than the raters, is not "
             "found to favor its family. The other judges may be the ones who are off, "
             "as when they favor theirs."

@@ -153,6 +153,8 @@ def confusion_section(topic: Topic, against: str) -> list[Section]:
     note = _("Precision, recall and F1 are means over the answers that occur.")
     if topic.critical:
         note = _("Precision, recall and F1 are of the answer “%(critical)s”.") % {"critical": topic.critical}
+    if against == "final":
+        note += " " + _("Items with no final label are left out. Open disputes among them are the hard ones.")
     if topic.report.weighted:
         note += " " + _("Shares are weighted by the chance of selection; counts are not.")
     head = [_("Judge"), _("Agreement"), _("Balanced accuracy"), _("Precision"), _("Recall"), "F1", topic.units]

@@ -30,6 +30,7 @@ REASONS = {
     "unknown_family": gettext_lazy("the judge’s family is unknown"),
     "no_own_responses": gettext_lazy("no own-family responses"),
     "no_shared_tasks": gettext_lazy("no rated task has responses of its family and of another"),
+    "constant_judge": gettext_lazy("the judge gives one answer throughout"),
     "no_peers": gettext_lazy("no judge of another known family"),
     "weak_reference": gettext_lazy("the scores to compare with are too uniform or too noisy"),
     "no_spread": gettext_lazy("no spread between clusters"),

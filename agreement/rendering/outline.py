@@ -30,9 +30,13 @@ def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard:
     topics = topics_of(report, spec)
     provisional = _("Provisional: a decision here can change as data arrives. Only a validation is final.")
     boards = report.leaderboard.boards if leaderboard else {}
-    sections = [
-        section for t in topics for section in criterion_section(t, scores=t.criterion.key not in boards)
-    ]
+
+    def on_a_board(topic: Topic) -> bool:
+        """A board has no row for a self-check."""
+        models = topic.figures.models.values()
+        return topic.criterion.key in boards and all(model.role != "self_check" for model in models)
+
+    sections = [section for t in topics for section in criterion_section(t, scores=not on_a_board(t))]
     sections += leaderboard_section(report, spec) if leaderboard else []
     sections += calls_section(report)
     sections += [methods_section(report, topics)] if report.counts.rated else []
@@ -82,23 +86,9 @@ def caveats(report: Report, spec: StudySpec) -> list[Text]:
         found.append(
             Text(_("The data are synthetic. They say nothing about any real model or person."), "warn")
         )
-    if not counts.rated and report.judges:
-        sentence = _(
-            "Unless a judge runs tests or matches fields, have two or more raters answer a sample to check it."
-        )
-        found.append(Text(sentence, "quiet", {"page": "leaderboard"}, _("See the models’ scores")))
-    elif counts.sealed and not counts.items:
-        sentence = _("Figures appear once the split is opened.")
-        found.append(Text(sentence, "quiet", {"page": "splits"}, _("Open a sealed split")))
-    elif not counts.rated:
-        sentence = _("Figures appear as soon as raters answer or a judge runs.")
-        found.append(Text(sentence, "quiet", {"page": "people"}, _("Invite raters")))
+    found += [] if counts.rated else before_ratings(report)
     if report.selection == "unknown" and counts.rated:
-        sentence = _(
-            "Only some of the items are rated, and no sample records how they were chosen. The raters’ "
-            "figures and the decisions describe the rated items alone, and no validation can be recorded."
-        )
-        found.append(Text(sentence, "warn", {"page": "samples"}, _("Freeze a sample")))
+        found.append(unknown_selection(report))
     if counts.uncovered and counts.rated:
         sentence = _(
             "Items that no sample could draw, such as those added later: %(n)s. "
@@ -121,6 +111,35 @@ def caveats(report: Report, spec: StudySpec) -> list[Text]:
     if said := " ".join(remarks(report)):
         found.append(Text(said, "quiet"))
     return found
+
+
+def before_ratings(report: Report) -> list[Text]:
+    """What to do next where nothing is rated."""
+    if not report.cuts.models and report.counts.sealed:
+        sentence = _("Figures appear once the split is opened.")
+        return [Text(sentence, "quiet", {"page": "splits"}, _("Open a sealed split"))]
+    if not report.cuts.models:
+        return [Text(_("Begin with the models’ responses."), "quiet", {"page": "imports"}, _("Add responses"))]
+    if not report.counts.items or report.leaderboard.adopted:
+        return []
+    if report.judges:
+        sentence = _(
+            "Unless a judge runs tests or matches fields, have two or more raters answer a sample to check it."
+        )
+        return [Text(sentence, "quiet", {"page": "leaderboard"}, _("See the models’ scores"))]
+    sentence = _("Figures appear as soon as raters answer or a judge runs.")
+    return [Text(sentence, "quiet", {"page": "people"}, _("Invite raters"))]
+
+
+def unknown_selection(report: Report) -> Text:
+    sentence = _(
+        "Only some of the items are rated, and no sample records how they were chosen. The raters’ "
+        "figures and the decisions describe the rated items alone, and no validation can be recorded."
+    )
+    if report.cuts.samples and not report.cut.sample:
+        sentence += " " + _("The study’s samples do not account for them, but each has a report of its own.")
+        return Text(sentence, "warn", {"page": "samples"}, _("Choose a sample"))
+    return Text(sentence, "warn", {"page": "samples"}, _("Freeze a sample"))
 
 
 def unfinished(report: Report, spec: StudySpec) -> list[Text]:

@@ -46,7 +46,7 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
     if plan.more_items and stuck:
         sentence = _("That is not enough for adoption. More items alone will not settle: %(criteria)s.")
         blocks.append(Text(sentence % {"criteria": ", ".join(stuck)}, "warn"))
-    if plan.unsampled:
+    if plan.unsampled and plan.sample_size:
         sentence = _(
             "No sample accounts for the items rated so far (%(n)s), so they cannot carry a validation. "
             "Have all the rest rated, or freeze a sample of about %(size)s."

@@ -12,7 +12,7 @@ from agreement.models import Outcome, Record, Validation
 from agreement.rendering.decisions import DECISIONS, TONES, use_it
 from agreement.rendering.document import Block, Card, Cell, Document, Section, Table, Text
 from agreement.rendering.methods import thresholds_table
-from agreement.rendering.numbers import figure
+from agreement.rendering.numbers import count, figure
 from agreement.rendering.outline import cut_words, outline
 from agreement.report.schema import Report
 from annotation.rubric.spec import StudySpec, Thresholds, parse_spec
@@ -34,11 +34,15 @@ def uses_sentence(split: str, use: int) -> str:
 def part_words(validation: Validation) -> str:
     """What was sealed when it was decided stays out of it, even once it is opened."""
     outcome, study = getattr(validation, "outcome", None), validation.study
-    if outcome:
-        sealed = Report.from_json(outcome.report).counts.sealed > 0
-    else:
-        sealed = study.tasks.filter(split__in=study.spec.sealed_splits).exists()
-    return cut_words(split=validation.split, sample=validation.sample, sealed=sealed)
+    counts = Report.from_json(outcome.report).counts if outcome else None
+    sealed = counts.sealed > 0 if counts else study.tasks.filter(split__in=study.spec.sealed_splits).exists()
+    part = cut_words(split=validation.split, sample=validation.sample, sealed=sealed)
+    if counts and counts.uncovered:
+        return _("%(part)s, less the items that no sample could draw: %(n)s") % {
+            "part": part,
+            "n": count(counts.uncovered),
+        }
+    return part
 
 
 def record_section(validation: Validation, spec: StudySpec) -> Section:

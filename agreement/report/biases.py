@@ -73,6 +73,8 @@ class Biases:
             used = usable & has_own & has_other
         if not own[used].any() or (own[used].all() and not scope.is_preference):
             return not_assessable("no_shared_tasks")
+        if not np.ptp(sides.score(judge)[used]):
+            return not_assessable("constant_judge")
         others = {j.family for j in scope.tables.judges} - {"", family}
         peers = self.mean_of(sorted(j for other in others for j in self.scope.members(other)))
         sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))

@@ -25,6 +25,7 @@ NoValue = Literal[
     "unknown_family",
     "no_own_responses",  # no response in the cut is from the judge's family
     "no_shared_tasks",  # no rated task has responses both from the judge's family and from another
+    "constant_judge",  # it gives every response the same score
     "no_peers",  # no judge from another known family
     "weak_reference",  # the raters, or the peers, track quality too weakly to correct for scale
 ]

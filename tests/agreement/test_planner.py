@@ -90,3 +90,10 @@ def test_a_second_sample_is_for_what_the_first_will_not_bring_and_allows_for_ove
     )
     found = plan(tabulate(data))
     assert (found.more_items, found.waiting, found.sample_size) == (150, drawn, size)
+
+
+def test_a_sample_that_was_frozen_after_stray_ratings_is_not_asked_for_twice():
+    data = grid([[n % 5 + 1] * 3 for n in range(100)] + [[]] * 400, criterion=SCALE)
+    data.samples.extend(SampleRecord(sample="s", item=item.key, probability=0.3) for item in data.items[70:220])
+    found = plan(tabulate(data))
+    assert (found.unsampled, found.waiting, found.sample_size) == (100, 120, 0)

@@ -27,6 +27,7 @@ from annotation.jobs import run_waiting
 from annotation.models import Study
 from annotation.records import SampleRecord
 from judging.models import Judge
+from judging.panels import refresh_panel, save_panel
 from tests.agreement.grids import grid
 from tests.agreement.studies import (
     JUDGES,
@@ -261,3 +262,13 @@ def test_a_record_that_the_first_version_stored_still_opens(form):
     assert write_record(outcome, form)
     assert record_document(outcome).headline == "o3 can stand in for the raters."
     assert caveats(outcome).startswith("No clear decline since validation 1.")
+
+
+def test_a_panel_that_is_frozen_before_its_judges_finish_can_be_decided():
+    data = simulated(judges=())
+    study = stored(replace(data, verdicts=[v for j in JUDGES for v in verdicts_on(ITEMS[:90], j)]))
+    panel = save_panel(study, "jury", [judge.pk for judge in Judge.objects.all()], "majority", user=None)
+    validation = freeze_validation(study, user=None, judge="jury", split="test")
+    add(study, verdicts=[v for j in JUDGES for v in verdicts_on(ITEMS[90:], j)])
+    refresh_panel(panel)
+    assert decide(validation, None).last_repeat == 1

@@ -96,7 +96,7 @@ def test_no_file_has_a_stray_value_a_text_or_a_raters_name(seed):
 def test_every_format_has_every_figure(seed):
     case = case_of(seed)
     markdown, workbook = (write_report(case.report, case.data.spec, form) for form in ("md", "xlsx"))
-    book = CalamineWorkbook.from_filelike(io.BytesIO(workbook))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(workbook), load_merged_cells=False)
     values = (x for name in book.sheet_names for row in book.get_sheet_by_name(name).to_python() for x in row)
     numbers, text = {f"{x:.7g}" for x in values if isinstance(x, int | float)}, markdown.decode()
     for cell in case.cells:

@@ -402,3 +402,40 @@ def test_a_file_without_charts_does_not_speak_of_them_and_has_the_bold_that_it_n
     data = demo_study()
     text = write_report(build_report(tabulate(data)), data.spec, "md").decode()
     assert "through a dot" not in text and "are in bold" in text and "| **" in text
+
+
+def test_a_constant_judge_gets_no_clean_bill_and_a_gap_that_is_the_peers_fault_is_marked():
+    data = demo_study()
+    found = build_report(tabulate(data)).criteria["hallucination"].judges["birch-judge"].favoritism
+    assert (found.finding, found.reason) == ("not_assessable", "constant_judge")
+    assert "pp †" in printed(data) and "† A judge that is kinder than the other judges" in printed(data)
+
+
+def test_a_decision_on_a_sample_of_one_split_is_not_recorded_as_the_whole_studys(db):
+    data = simulated(rated=90, judges=("sound",))
+    entries = [SampleRecord(sample="s", item=item.key, probability=1) for item in data.items[:90]]
+    outcome = decide(draft_validation(stored(replace(data, samples=entries)), judge="sound"), None)
+    assert record_document(outcome).headline.endswith("only for the part that was sampled.")
+    assert part_words(outcome.validation) == "whole study, less the items that no sample could draw: 90"
+
+
+def test_an_empty_part_and_an_empty_study_are_called_that():
+    data = simulated(8, sealed_splits=["test"])
+    data.items[0].task.tags = ("first",)
+    empty = worded(data, tag="first", model="model-b")
+    assert empty.headline == "This part of the study has no items to show."
+    assert [text.action for text in worded(StudyData(data.spec)).caveats] == ["Add responses"]
+
+
+def test_an_unrated_split_does_not_ask_to_check_a_judge_that_the_study_adopts():
+    assert "to check it" not in printed(simulated(rated=90, judges=("sound",)), split="test")
+    assert "to check it" in printed(simulated(rated=90, judges=("lenient",)), split="test")
+
+
+def test_a_file_has_a_self_checks_score():
+    tables = Section("", worded(simulated(self_checks=["model-b"])).sections).walk()
+    assert "model-b (self-check)" in [str(row[0]) for t in tables if isinstance(t, Table) for row in t.rows]
+
+
+def test_models_that_cannot_be_told_apart_are_not_said_to_share_first_place():
+    assert "cannot tell which of these is best: birch-pro, alder-large." in printed(demo_study())
