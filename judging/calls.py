@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from annotation import jobs
 from judging import passages
-from judging.costs import within_cap
+from judging.costs import price_earlier_calls, within_cap
 from judging.finishing import follow_up
 from judging.judges import drop_schema
 from judging.models import Call, Connection, Exchange, Run, Status, Verdict
@@ -123,6 +123,8 @@ def record(connection: Connection, results: Sequence[Result], holder: str) -> No
     runs = Run.objects.select_for_update(no_key=True, of=["self"]).select_related("study")
     if not (run := runs.filter(pk=results[0].call.run_id, study__ready=True).first()):
         return
+    run.connection = connection
+    price_earlier_calls(run)
     calls = Call.objects.defer("task").in_bulk([result.call.pk for result in results])
     passages.keep(run.study_id, {k: text for result in results for k, text in result.long_texts.items()})
     exchanges, verdicts, changes = [], [], defaultdict(list)

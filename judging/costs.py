@@ -51,6 +51,13 @@ def token_prices(run: Run) -> tuple[float, float]:
     return USUAL_RATES[0] * unit, USUAL_RATES[1] * unit
 
 
+def price_earlier_calls(run: Run) -> None:
+    """Calls that were made before the model had a price count too, once it has one."""
+    if run.spent is None and run.input_tokens and run.connection.price_of(run.model):
+        sent, received = token_prices(run)
+        run.spent = run.input_tokens * sent + run.output_tokens * received
+
+
 def within_cap(run: Run, ready: list[Call], flying: Sequence[int]) -> list[Call]:
     """As many of the first `ready` calls as fit under the cap, beside those in flight.
 
@@ -99,11 +106,14 @@ def estimate(run: Run) -> Estimate | None:
         wrapping = len(run.system_prompt)
     longer = (wrapping + run.mean_size) / size
     sent, received = trial.input_tokens or size / 4, trial.output_tokens or 0
-    rates = run.connection.price_of(run.model) or USUAL_RATES
+    price = run.connection.price_of(run.model)
+    rates = price or USUAL_RATES
     sent_cost, received_cost = rates[0] * sent, rates[1] * received
     dearer = (sent_cost * longer + received_cost) / (sent_cost + received_cost or 1)
+    # The price may have been entered since the trial.
+    paid = (sent_cost + received_cost) / 1e6 if trial.cost is None and price else trial.cost
     return Estimate(
-        cost=None if trial.cost is None else trial.cost * dearer * run.total,
+        cost=None if paid is None else paid * dearer * run.total,
         tokens=round((sent * longer + received) * run.total) if trial.input_tokens else None,
         seconds=trial.latency * -(-run.total // run.connection.concurrency),
     )

@@ -14,6 +14,7 @@ from annotation.errors import Conflict, InputError
 from annotation.files.options import Unstated
 from annotation.models import Job, User
 from judging import calls, planning
+from judging.costs import price_earlier_calls
 from judging.exchanges import Dialog, last_exchanges, load_texts, stored_request
 from judging.finishing import follow_up
 from judging.models import Call, Run, Status
@@ -68,6 +69,7 @@ def set_cap(run: Run, cap: float | None) -> None:
         message = _("A cap needs the price of %(model)s. An administrator can add it to the connection.")
         raise Unstated("--price IN OUT", message % {"model": run.model})
     run.cap = cap
+    price_earlier_calls(run)
 
 
 def try_again(run: Run, *, user: User | None, by_command: bool = False) -> None:

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from annotation.errors import InputError
 from annotation.models import Study
 from annotation.policy import researcher_required, user_of
+from annotation.splits import withheld
 from judging import runs
 from judging.costs import estimate, reply_limit
 from judging.exchanges import Dialog, stored_request
@@ -71,7 +72,12 @@ def call_list(request: HttpRequest, run: Run) -> dict[str, Any]:
     if (before := request.GET.get("before", "")).isdecimal() and len(before) < 18:
         calls = calls.filter(pk__lt=int(before))
     page = list(calls[: CALLS_SHOWN + 1])
-    return {"status": status, "calls": page[:CALLS_SHOWN], "more": len(page) > CALLS_SHOWN and page[-2].pk}
+    return {
+        "status": status,
+        "calls": page[:CALLS_SHOWN],
+        "more": len(page) > CALLS_SHOWN and page[-2].pk,
+        "withheld": run.judge_id and withheld(run.study),
+    }
 
 
 def details(run: Run, call: Call) -> dict[str, Any]:

@@ -57,6 +57,14 @@ def test_a_run_that_its_cap_stopped_resumes_with_its_own_split(run, provider):
     assert Verdict.objects.count() == len(provider.requests) == 8
 
 
+def test_a_price_given_after_the_trial_counts_for_the_estimate_and_for_the_trial(run, provider):
+    make_study(4)
+    provider.answer = lambda request: completion(usage=CENT)
+    assert "--price" in run(*JUDGE, "--cap", "1", new=True, status=2)
+    said = run(*JUDGE, "--cap", "1", "--price", "10", "0")
+    assert ("Estimated cost: 0.040 USD" in said, "spent: 0.040 USD" in said) == (True, True)
+
+
 def test_a_failed_trial_stops_the_command_with_the_providers_words(run, provider):
     make_study(9)
     refusal = error(400, "Unsupported value: 'temperature'")
