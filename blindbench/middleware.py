@@ -5,13 +5,24 @@ from collections import Counter
 from collections.abc import Callable
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
+from django.middleware.common import CommonMiddleware
 from django.utils import translation
 
 from annotation.errors import Conflict, InputError
 from blindbench import error_pages
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+
+class SameRequestRedirect(HttpResponsePermanentRedirect):
+    status_code = 308
+
+
+class Common(CommonMiddleware):
+    """After a 301 to the address with its slash, a script's POST would become a GET, and seem to succeed."""
+
+    response_redirect_class = SameRequestRedirect
 
 
 def privacy_headers(get_response: Handler) -> Handler:

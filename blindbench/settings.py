@@ -78,7 +78,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "blindbench.middleware.privacy_headers",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "blindbench.middleware.Common",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "blindbench.middleware.personal_language",
     "blindbench.middleware.Limits",

@@ -129,8 +129,9 @@ def record(connection: Connection, results: Sequence[Result], holder: str) -> No
     passages.keep(run.study_id, {k: text for result in results for k, text in result.long_texts.items()})
     exchanges, verdicts, changes = [], [], defaultdict(list)
     for result in results:
-        call, outcome, exchange = calls[result.call.pk], result.outcome, result.exchange
-        is_open = not call.status
+        call, outcome, exchange = calls.get(result.call.pk, result.call), result.outcome, result.exchange
+        # A call whose lease ran out may have been dropped, or put last under another id.
+        is_open = call.pk in calls and not call.status
         if is_open and (call.holder == holder or not outcome.remedy):
             advance(connection, run, call, outcome)
             changes[call.status, call.problem, call.errors, call.held_until].append(call.pk)

@@ -140,12 +140,18 @@ def run_to_the_end(
         if conflict.code != "nothing_to_do":
             raise
         say(str(conflict))
+    deal_with_failures(earlier, options, say)
+
+
+def deal_with_failures(earlier: QuerySet[Run], options: dict[str, Any], say: Callable[[str], None]) -> bool:
+    """Retry them if the options ask for it, and say whether there were any."""
     failed = [run for run in earlier.filter(started=True).order_by("pk") if run.failed]
     if failed and not options["retry"]:
         say(_("To make the failed calls again, add --retry."))
     for run in failed if options["retry"] and not options["trial"] else ():
         runs.retry_failures(run, user=None, by_command=True)
         drive(run, options, say)
+    return bool(failed)
 
 
 def drive(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> None:

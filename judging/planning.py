@@ -31,7 +31,8 @@ Showing = tuple[int, int, str]
 
 
 def scope(run: Run) -> ItemQuerySet:
-    items = ratable(run.study)
+    """An item that was imported for a report alone has no text, and a verdict on it would be noise."""
+    items = ratable(run.study).exclude(length=0, length_b=0, task__prompt="", task__context=None)
     if run.sample:
         items = items.filter(sample_entries__sample=run.sample, sample_entries__selected=True)
     return items.filter(task__split=run.split) if run.split else items
@@ -84,7 +85,9 @@ def open_run(
         language=translation.get_language() or "en",
         by_command=by_command,
     )
-    items = scope(run)
+    items, every = scope(run), ratable(study)
+    if every.exists() and not every.exclude(length=0, length_b=0).exists():
+        raise InputError(_("The study has no response texts, so there is nothing to judge."))
     if not (count := items.count()):
         names = ", ".join(split_names(study)[:30]) if split else ""
         known = [_("The study’s splits: %(names)s.") % {"names": names}] if names else []

@@ -24,6 +24,8 @@ NO_CREDIT = re.compile(
 )
 BAD_KEY = re.compile(r"invalid[_ ]api[_ ]key|API[_ ]key[_ ](not valid|invalid|expired)|valid API key", re.I)
 FILTER = re.compile(r"content[_ ](filter|policy|management)|moderation|flagged|PROHIBITED_CONTENT", re.I)
+# OpenAI answers 429 to a request that no wait would let through.
+TOO_LARGE = re.compile("request too large", re.IGNORECASE)
 RETRY_DELAY = re.compile(r"(?:retryDelay\W+|(?:retry|try again) in )(\d{1,6}(?:\.\d+)?)s")
 # The codes that stand for these, in an error that came inside HTTP 200.
 NAMED_CODES = {
@@ -130,6 +132,9 @@ def read_error(reply: Reply, error: Any) -> Outcome:
         return Outcome(Status.FILTERED, problem)
     if code == 403 and dig(error, "metadata", "error_type") == "refusal":
         return Outcome(Status.REFUSED, problem)
+    # A 403 that is no JSON is a firewall's, which may object to this one text.
+    if TOO_LARGE.search(details) or (code == 403 and error is None):
+        return failure
     if code in (401, 403) or BAD_KEY.search(details):
         return replace(failure, remedy="halt", halt=Halt.KEY)
     if code in (404, 405, 410) or 300 <= code < 400:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from annotation import audit, jobs
@@ -31,6 +32,19 @@ def shown_calls(run: Run) -> QuerySet[Call]:
     """The calls whose request, reply and status may be shown: a sealed split's may not."""
     sealed = run.study.spec.sealed_splits
     return run.calls.exclude(item__task__split__in=sealed) if sealed and run.judge_id else run.calls.all()
+
+
+def reword_problems(run: Run, ended: Sequence[Call]) -> None:
+    """Put each call's `problem` in the reader's language. It was stored in that of whoever opened the run."""
+    if run.language == translation.get_language():
+        return
+    dialog, exchanges = Dialog(run), last_exchanges([call for call in ended if call.problem])
+    for call in ended:
+        if (
+            call.pk in exchanges
+            and (outcome := dialog.read_again(call, exchanges[call.pk])).status == call.status
+        ):
+            call.problem = outcome.problem
 
 
 @contextmanager
@@ -126,8 +140,18 @@ def resume(run: Run, *, user: User | None, cap: float | None, by_command: bool =
     with changing(run, [State.PAUSED, State.RUNNING], "run_resumed", user):
         set_cap(run, cap)
         set_going(run, State.RUNNING, by_command=by_command)
+        put_refused_last(run)
         if not run.planned and not run.study.jobs.filter(arguments__run=run.pk, state__in=jobs.OPEN).exists():
             jobs.enqueue(planning.plan_job, study=run.study, user=user, run=run.pk)
+
+
+def put_refused_last(run: Run) -> None:
+    """If the provider objects to these very items, they would pause the run again before any other is sent."""
+    refused = run.calls.filter(status="", held_until=None, exchanges=None).exclude(problem="")
+    rows = list(refused.order_by("pk").values("item_id", "task", "repeat", "order")) if run.planned else []
+    if rows:
+        erase(refused)
+        Call.objects.bulk_create(Call(run=run, **row) for row in rows)
 
 
 def cancel(run: Run, *, user: User | None) -> None:

@@ -40,7 +40,7 @@ def judges(request: HttpRequest, study: Study) -> HttpResponse:
         "can_combine": sum(not judge.record.panel for judge in every) > 1,
         "can_match": any(getattr(criterion, "from_reference", False) for criterion in study.spec.criteria),
         "connected": Connection.objects.exists(),
-        "runs": study.runs.select_related("judge", "connection").order_by("-pk")[:RECENT_RUNS],
+        "runs": study.runs.select_related("judge", "connection", "sample").order_by("-pk")[:RECENT_RUNS],
     }
     return render(request, "judging/judges.html", context)
 
@@ -97,7 +97,7 @@ def judge(request: HttpRequest, study: Study, judge_id: int) -> HttpResponse:
         "form": form,
         "used": is_used(judge),
         "versions": judges_of(study).filter(name=judge.name),
-        "runs": judge.runs.select_related("judge", "connection").order_by("-pk")[:RECENT_RUNS],
+        "runs": judge.runs.select_related("judge", "connection", "sample").order_by("-pk")[:RECENT_RUNS],
         "pick_form": pick_form(judge, None),
     }
     if judge.kind == Judge.Kind.LLM:

@@ -12,10 +12,12 @@ from annotation.models import Study
 from annotation.policy import researcher_required, user_of
 from annotation.splits import withheld
 from judging import runs
+from judging.client import Reply
 from judging.costs import estimate, reply_limit
 from judging.exchanges import Dialog, stored_request
 from judging.forms import CapForm
 from judging.models import Call, Run, Status
+from judging.replies import read_reply
 from judging.wording import duration, statuses
 
 CALLS_SHOWN = 50
@@ -68,10 +70,10 @@ def call_list(request: HttpRequest, run: Run) -> dict[str, Any]:
     if not (asked or (present and not run.busy)):
         return {}
     status = (asked or present)[-1]
-    calls = runs.shown_calls(run).filter(status=status).select_related("item").order_by("-pk")
+    calls = runs.shown_calls(run).filter(status=status).select_related("item__task").order_by("-pk")
     if (before := request.GET.get("before", "")).isdecimal() and len(before) < 18:
         calls = calls.filter(pk__lt=int(before))
-    page = list(calls[: CALLS_SHOWN + 1])
+    runs.reword_problems(run, page := list(calls[: CALLS_SHOWN + 1]))
     return {
         "status": status,
         "calls": page[:CALLS_SHOWN],
@@ -82,6 +84,7 @@ def call_list(request: HttpRequest, run: Run) -> dict[str, Any]:
 
 def details(run: Run, call: Call) -> dict[str, Any]:
     exchanges = list(call.exchanges.order_by("-pk"))
+    runs.reword_problems(run, [call])
     shown: dict[str, Any] = {"call": call, "exchanges": exchanges}
     if exchanges:
         body = dict(stored_request(run, exchanges[0]).body)
@@ -92,6 +95,8 @@ def details(run: Run, call: Call) -> dict[str, Any]:
         answered = [q for q in questions if q.field in outcome.answers]
         shown["answers"] = [(q.text, q.criterion.label(outcome.answers[q.field])) for q in answered]
         shown["text"] = outcome.text
+    elif call.status == Status.UNREADABLE:
+        shown["text"] = read_reply(Reply(exchanges[0].http_status, exchanges[0].reply)).text
     return shown
 
 

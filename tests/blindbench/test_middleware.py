@@ -107,3 +107,8 @@ def test_a_signed_in_request_costs_two_queries_before_its_view(client, django_as
 def test_a_links_token_is_not_logged():
     record = logging.makeLogRecord({"msg": "Forbidden: %s", "args": ("/join/0123abcd/",)})
     assert PlainFormatter().format(record).endswith("Forbidden: /join/.../")
+
+
+def test_a_post_that_lacks_its_slash_is_not_turned_into_a_get(client):
+    reply = client.post("/api/studies", {}, content_type="application/json")
+    assert (reply.status_code, reply["Location"]) == (308, "/api/studies/")

@@ -6,6 +6,7 @@ import signal
 import pytest
 from django.core.management import CommandError, call_command
 
+from annotation.studies import change_settings
 from judging.models import Connection, Judge, Run, Verdict
 from tests.factories import make_item, make_study
 from tests.judges import work
@@ -84,6 +85,17 @@ def test_failures_are_retried_only_on_request(run, provider):
     assert "Statuses that changed: 0" in run(*JUDGE, "--reparse")
     assert len(provider.requests) == 4
     assert "answered: 4" in run(*JUDGE, "--retry")
+
+
+def test_retrying_by_name_judges_no_other_split_and_makes_no_new_version(run, provider):
+    study = make_study([make_item(n, task={"split": "dev" if n < 2 else "test"}) for n in range(6)])
+    provider.answer = lambda request: completion("Hm.")
+    run(*JUDGE, "--split", "dev", "--force", new=True)
+    change_settings(study, user=None, guidelines="A typo mended.")
+    provider.answer = lambda request: completion()
+    assert "answered: 2" in run(*JUDGE, "--retry")
+    assert "no failed calls" in run(*JUDGE, "--retry")
+    assert (len(provider.requests), Judge.objects.count()) == (4, 1)
 
 
 def test_a_prompt_file_makes_a_new_version(run, provider, tmp_path):

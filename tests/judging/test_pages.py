@@ -6,6 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
+from django.utils import translation
 from playwright.sync_api import expect
 
 from annotation import jobs
@@ -154,3 +155,14 @@ def test_the_run_form_offers_the_studys_splits_and_asks_nothing_of_a_study_with_
     ]
     client.post(address, {"split": "dev", "repeats": 1})
     assert Run.objects.values_list("split", "total").get() == ("dev", 1)
+
+
+def test_what_went_wrong_is_in_the_readers_language_beside_the_models_own_words(client, provider, connection):
+    client.force_login(make_user("admin", is_admin=True, language="ru"))
+    provider.answer = lambda request: completion("Затрудняюсь ответить.")
+    with translation.override("en"):
+        run = run_judge(make_judge(make_study(1), connection))
+    address = f"/studies/study/runs/{run.pk}/"
+    listed, whole = client.get(address).text, client.get(f"{address}calls/{run.calls.get().pk}/").text
+    assert "no JSON object" in run.calls.get().problem
+    assert ("no JSON object" in listed + whole, "Затрудняюсь ответить." in whole) == (False, True)

@@ -55,6 +55,8 @@ ENDINGS = {
     "an error with no wrapper": (Raw(400, {"object": "error", "message": "Too long", "code": 400}), "failed"),
     "a prompt that is too long": (error(400, "Too long", code="context_length_exceeded"), "failed"),
     "an error in an array": (Raw(400, [{"error": {"code": 400, "message": "Unknown name"}}]), "failed"),
+    "more tokens than a minute allows": (error(429, "Request too large for m on tokens per min"), "failed"),
+    "a firewall": (Raw(403, b"<html>Blocked</html>"), "failed"),
     "a server error": (Raw(502, b"<html>Bad gateway</html>"), "failed"),
     "an error inside 200": ({"choices": None, "error": {"code": 502, "message": "Down"}}, "failed"),
     "an error inside a choice": (
@@ -223,3 +225,14 @@ def test_no_body_crashes_the_reader(status, body, retry_after):
     assert outcome.status in Status.values
     assert b"\0" not in (outcome.problem + outcome.text).encode()
     assert outcome.status != "ok" or outcome.text.strip()
+
+
+def test_an_item_that_pauses_the_run_does_not_keep_the_rest_from_being_judged(provider, db):
+    run = started(provider, make_connection(provider, concurrency=1), items=6)
+    dear = f"Response {run.calls.filter(status='').order_by('pk')[0].item.source_id[-1]}."
+    provider.answer = lambda r: error(402, "This one needs more credit") if dear in r.prompt else completion()
+    work(run)
+    assert (run.halt, run.done) == ("quota", 1)
+    runs.resume(run, user=None, cap=None)
+    work(run)
+    assert (run.halt, run.done, run.calls.count()) == ("quota", 5, 6)

@@ -235,3 +235,12 @@ def test_a_step_makes_as_many_queries_for_many_calls_as_for_few(provider, db, dj
         caller.step()
     while caller.step(take_more=False):
         caller.rest()
+
+
+def test_items_with_no_text_are_not_judged_but_an_empty_response_is(connection):
+    study = make_study([make_item(0, response="", task={"prompt": ""}), make_item(1, response="")])
+    with pytest.raises(InputError, match="no response texts"):
+        open_run(judge := make_judge(study, connection), user=None)
+    make_study([make_item(2)])
+    run_judge(judge)
+    assert sorted(judge.verdicts.values_list("item__source_id", flat=True)) == ["item-1", "item-2"]

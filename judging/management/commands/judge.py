@@ -17,6 +17,19 @@ from judging.picking import REASONS, send
 from judging.planning import open_run
 from judging.wording import sent_sentence
 
+# With none of these, `--retry` pays for the failed calls and for nothing else.
+NEW_WORK = (
+    "model",
+    "base_url",
+    "connection",
+    "prompt",
+    "parameters",
+    "no_schema",
+    "split",
+    "sample",
+    "repeats",
+)
+
 
 class Command(commands.Command):
     help = (
@@ -57,6 +70,8 @@ class Command(commands.Command):
             if not options["panel"]:
                 refresh_panel(judge)
             self.stdout.write(_("The panel’s verdicts are up to date."))
+        elif judge and options["retry"] and not any(options[option] for option in NEW_WORK):
+            self.retry(judge, options)
         else:
             self.run(self.configured(found, name, judge, options), options)
 
@@ -87,6 +102,12 @@ class Command(commands.Command):
             message = _("The judge has changed, so this is its version %(version)s. The old verdicts stay.")
             self.stdout.write(message % {"version": judge.version})
         return judge
+
+    def retry(self, judge: Judge, options: dict[str, Any]) -> None:
+        setup = setup_of(judge)
+        console.connection_for(options, setup.model, Connection.objects.filter(pk=setup.connection).first())
+        if not console.deal_with_failures(judge.runs.all(), options, self.stdout.write):
+            self.stdout.write(_("This judge has no failed calls."))
 
     def run(self, judge: Judge, options: dict[str, Any]) -> None:
         scope = {"split": options["split"], "sample": options["sample"], "repeats": console.repeats_in(options)}
