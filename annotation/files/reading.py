@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
 from django.utils.translation import gettext as _
@@ -19,8 +19,9 @@ from annotation.files.names import Names
 from annotation.files.options import ReadOptions, Unstated
 from annotation.files.responses import ResponseReader, has_text, renumbering
 from annotation.files.sources import Contents, Notify, Source, open_sources
+from annotation.files.writing import PSEUDONYM
 from annotation.presets import default_spec
-from annotation.records import ItemRecord, StudyData
+from annotation.records import ItemRecord, RatingRecord, StudyData
 from annotation.rubric.spec import StudySpec
 
 NO_OPTIONS = ReadOptions()
@@ -83,6 +84,8 @@ class Reading:
         if sum(map(bool, (options.rater, options.judge, options.final))) > 1:
             raise InputError(_("State one source of the answers: a rater, a judge or final labels."))
         self.options, self.notify = options, notify
+        # Those that an export, which brings its settings, may be repeating.
+        self.stored_ratings = known.ratings if known and contents.spec else ()
         stated = spec or contents.spec or (known and known.spec)
         self.default_rubric = not stated
         self.spec = stated or contents.implied_spec or default_spec()
@@ -151,6 +154,7 @@ class Reading:
             self.problems.check()
         except InputError as error:
             raise InputError(*error.problems, *(self._draft() if self.answers.misfit else ())) from None
+        self._check_pseudonyms(labels.ratings.values())
         for notice in chain(self._table_notices(), self._row_notices(items, labels)):
             self.notify(notice)
         return StudyData(
@@ -201,6 +205,20 @@ class Reading:
         for item in filter(self.catalog.is_another, items):
             self.problems.add(item.origin, message)
         self.problems.check()
+
+    def _check_pseudonyms(self, ratings: Collection[RatingRecord]) -> None:
+        """Back in its own study, an export without names would have each person agree with themselves."""
+        names = {rating.rater for rating in ratings if rating.rater}
+        if not names or not all(name.startswith(PSEUDONYM) for name in names):
+            return
+        stored = {_said(rating) for rating in self.stored_ratings if rating.rater not in names}
+        if sum(_said(rating) in stored for rating in ratings) > len(ratings) / 2:
+            raise InputError(
+                _(
+                    "These are this study’s own ratings, with numbers in place of names, and each would count "
+                    "twice. Import them into a new study."
+                )
+            )
 
     def _check_responses(self, layout: Layout) -> None:
         name, has = layout.table.name, layout.column_of.keys()
@@ -364,6 +382,10 @@ class Reading:
             yield _("Tasks have checklists, but nobody will answer them: the rubric has no checklist.")
         if merged := self.catalog.merged + self.people.merged:
             yield _("Taken for one name: %(names)s.") % {"names": listed(merged)}
+
+
+def _said(rating: RatingRecord) -> int:
+    return hash((rating.item, frozenset(rating.answers.items()), rating.note, rating.submitted_at))
 
 
 def listed(names: Sequence[str], length: int = 60) -> str:

@@ -22,6 +22,8 @@ from annotation.rubric.spec import StudySpec, dump_spec
 # "auto" writes the texts as JSON Lines, and the labels as CSV.
 Format = Literal["auto", "jsonl", "csv", "xlsx"]
 
+PSEUDONYM = "rater-"
+
 _TASK_COLUMNS = "task_id prompt context reference checklist scenario_group_id split tags".split()
 _SINGLE_COLUMNS = "model family response".split()
 _PAIR_COLUMNS = "model_a family_a response_a model_b family_b response_b".split()
@@ -100,7 +102,7 @@ def pseudonymized(ratings: Iterable[RatingRecord]) -> Iterator[RatingRecord]:
     names = {"": ""}
     for rating in ratings:
         if rating.rater not in names:
-            names[rating.rater] = f"rater-{len(names)}"
+            names[rating.rater] = f"{PSEUDONYM}{len(names)}"
         yield msgspec.structs.replace(rating, rater=names[rating.rater])
 
 

@@ -232,3 +232,23 @@ def test_the_headers_that_the_import_page_lists_need_no_mapping(admin, language)
     page = admin.post("/studies/pilot/import/", {"files": files}, follow=True)
     assert ("вопрос" in headers[0]) == (language == "ru")
     assert [sum(bool(row["chosen"]) for row in table["rows"]) for table in page.context["tables"]] == [9, 5, 5]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"), [({}, "Nothing was added"), ({"pseudonymize": "on"}, "count twice")]
+)
+def test_an_export_brought_back_to_its_own_study_doubles_no_rating(admin, options, said):
+    item = make_item(1)
+    make_study([item], ratings=[make_rating(item, name) for name in ("Ann", "Bob")])
+    reply = admin.post("/studies/study/export/", {"format": "auto"} | options)
+    upload = file(b"".join(reply.streaming_content), "study.zip")
+    assert said in press(admin, admin.post("/studies/study/import/", {"files": [upload]}, follow=True)).text
+    assert Rating.objects.count() == 2
+
+
+def test_an_items_page_shows_how_its_checklist_was_read_before_anyone_rates(admin):
+    press(
+        admin,
+        create(admin, file('prompt,response,model,checklist\nQ,A,m,"a) When\nb) Why"\n'), preset="checklist"),
+    )
+    assert "<li>When</li><li>Why</li>" in admin.get(f"/studies/pilot/items/{Item.objects.get().pk}/").text

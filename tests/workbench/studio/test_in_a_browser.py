@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from annotation.models import Item, Study
 from tests.desk import disputed_study
 from tests.factories import PASSWORD, make_item, make_study, make_user
+from tests.files import save
 from tests.services import wait_until
 from workbench import browsing
 
@@ -112,7 +113,7 @@ def test_a_search_goes_on_by_itself_to_the_end_of_a_large_study(page, monkeypatc
     make_study([make_item(n, response="needle" if n in (2, 28) else "hay") for n in range(30)])
     page.goto("/studies/study/items/?q=needle")
     expect(page.get_by_text("Nothing more matches.")).to_be_visible()
-    assert page.locator("#found a").all_inner_texts() == ["item-2", "item-28"]
+    assert page.locator("#found a b").all_inner_texts() == ["item-2", "item-28"]
 
 
 def test_the_api_reference_loads_and_calls_the_api_under_the_content_security_policy(page):
@@ -137,3 +138,21 @@ def test_axe_finds_no_serious_fault(page):
             (url, f["id"], f["nodes"][0]["html"]) for f in found if f["impact"] in ("serious", "critical")
         ]
     assert faults == []
+
+
+def test_a_double_click_sends_a_form_once(page):
+    make_study()
+    page.goto("/studies/study/people/")
+    page.evaluate("window.sent = 0; addEventListener('submit', (event) => (event.preventDefault(), sent++))")
+    page.get_by_role("button", name="Make the links").dblclick()
+    assert page.evaluate("sent") == 1
+
+
+def test_a_column_is_mapped_once_for_all_the_sheets_that_have_it(page, tmp_path):
+    make_study(0)
+    rows = [["prompt", "response", "Wording"], ["When?", "In May.", "Due in May."]]
+    page.goto("/studies/study/import/")
+    page.set_input_files("#files", save(tmp_path / "book.xlsx", {"alpha": rows, "beta": rows}))
+    page.get_by_role("button", name="Upload and check").click()
+    page.get_by_label("Wording").first.select_option("context")
+    expect(page.get_by_label("Wording").last).to_have_value("context")
