@@ -68,8 +68,14 @@ def masked(masker: Masker, text: str) -> Masked:
 
 @lru_cache(4096)
 def wording(masker: Masker, text: str, *, strict: bool = True) -> str:
-    """Mask what people wrote about the study or an item, where any model's name would be a clue."""
+    """Mask what people wrote about the study, where any model's name would be a clue."""
     return masker.mask(text, strict=strict).text
+
+
+def remark(study: Study, task: Task, text: str) -> str:
+    """Mask a note or an explanation, in which a party to the task stays readable."""
+    masker = masker_of(study)
+    return masker.mask(text, strict=True, task=partial(task_text, masker, task)).text
 
 
 def blind_item(study: Study, item: Item, *, swapped: bool = False) -> BlindItem:

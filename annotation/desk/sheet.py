@@ -7,7 +7,7 @@ from django.utils.translation import pgettext_lazy
 from msgspec import Struct
 
 from annotation import arbitration
-from annotation.blinding import blind_item, masker_of, wording
+from annotation.blinding import blind_item, remark
 from annotation.models import Rating, Ruling, Seat
 from annotation.models.items import Purpose
 from annotation.ratings import why_final
@@ -153,10 +153,11 @@ def work_of(seat: Seat, label: Rating | Ruling) -> Work:
 def vote_of(seat: Seat, rating: Rating) -> Vote:
     return Vote(
         answers=shown_answers(seat, rating.answers),
-        note=wording(masker_of(seat.member.study), rating.note),
+        note=remark(seat.member.study, seat.item.task, rating.note),
         flagged=rating.flagged,
         marks=shown_marks(seat, rating.marks),
-        other_order=bool(seat.item.model_b) and (rating.order or "ab") != order_of(seat),
+        # Imported ratings all saw `response_a` first, so this is told only where a note needs it.
+        other_order=bool(seat.item.model_b and rating.note) and (rating.order or "ab") != order_of(seat),
     )
 
 
@@ -165,5 +166,5 @@ def feedback_of(seat: Seat) -> Feedback | None:
         return None
     response = seat.item.response
     return Feedback(
-        shown_answers(seat, response.expected), wording(masker_of(seat.member.study), response.explanation)
+        shown_answers(seat, response.expected), remark(seat.member.study, seat.item.task, response.explanation)
     )

@@ -22,7 +22,9 @@ EVERYDAY = frozenset(
     data document doc docs file law laws legal lawyer attorney counsel solicitor barrister paralegal associate
     partner clerk judge jury court justice case contract clause lease tax claim act code statute rule rules
     policy compliance risk patent notary audit finance bank credit insurance labor labour family property trade
-    business medical health doctor english russian opt command palm nova flan
+    business medical health doctor english russian ground grounds truth temperature ensemble retriever hybrid
+    mixed prompts examples facts fact rewrite repair critic self native foreign untuned instruction opt command
+    palm nova flan
     модель база базовая человек люди эксперт эталон эталонная образец пример контроль контрольная тренировка
     тренировочная тест тестовая проба пилот дообученная обученная исходная новая старая текущая прежняя первая
     вторая третья другая прочие наша наши своя большая малая средняя быстрая краткая подробная простая полная
@@ -32,14 +34,15 @@ EVERYDAY = frozenset(
     студент автор редактор клиент компания команда продукт сервис документ право правовая юридическая закон
     законный юрист адвокат нотариус прокурор судья суд арбитр арбитраж юстиция правосудие кодекс норма статья
     практика дело иск спор договор контракт сделка аренда ипотека налог банк кредит труд патент риск защита
-    совет консультация консультант справка специалист аналитик врач русская лама сонет
+    совет консультация консультант справка специалист аналитик врач русская лама сонет вы вам вас ваш ваша прод
     """.split()
 )
 # Say how a model was made. With a word above they make a name (`legal-bert`), but are none alone.
 TECHNICAL = frozenset(
     """
     llm slm gpt bert rag sft dpo ppo grpo rlhf lora qlora cot moe gguf awq gptq instruct distill ckpt checkpoint
-    epoch api dev prod exp rus eng org models mini nano lite pro max plus turbo ultra preview
+    epoch api dev prod exp rus eng org models mini nano lite pro max plus turbo ultra preview flash coder vision
+    tech labs hub
     """.split()
 )
 # Names that are also words. With a capital they count as names.
@@ -56,7 +59,11 @@ ALSO_WORDS = frozenset(
     гений вектор горизонт мост якорь спутник магистраль
     """.split()
 )
-# So is, most likely, a word that ends like a participle, an adjective or an abstract noun.
-WORDLIKE = re.compile(
-    r".{3,}(?:ed|ing|ive|ful|less|ous|able|ic|ly|tion|sion|ment|ness|ity|ый|ая|ое|ые|ние|ость)"
-)
+# So is, most likely, a word that ends like a participle, an English adjective or an abstract noun.
+WORDLIKE = re.compile(r".{3,}(?:ed|ing|ive|ful|less|ous|able|ic|ly|tion|sion|ment|ness|ity|ние|ость)")
+
+
+def is_everyday(word: str) -> bool:
+    """For a folded word. A Russian adjective, as in «Судебная практика», only describes a model."""
+    stem = re.sub("(?:ы|и|а|ом|s)$", "", word)
+    return word in EVERYDAY or stem in EVERYDAY or bool(re.fullmatch("[а-я]{4,}(?:ый|ий|ой|ая|яя|ое|ые)", word))

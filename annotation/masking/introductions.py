@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from annotation.masking.inflection import END, START, fold
-from annotation.masking.names import Mention
+from annotation.masking.mentions import Mention
 
 # How far around a name its sentence is read.
 REACH = 200

@@ -9,7 +9,8 @@ from annotation.masking.escapes import unescape
 from annotation.masking.everyday import EVERYDAY
 from annotation.masking.inflection import END, START, any_of, fold, typed
 from annotation.masking.introductions import is_the_users, namesakes, speaks_of_itself, strangers
-from annotation.masking.names import Mention, Name, Names
+from annotation.masking.mentions import Finder, Mention
+from annotation.masking.names import Name
 
 # One width for every mask, in no language, and with no meaning in Markdown or JSON.
 MASK = "█████"
@@ -78,7 +79,7 @@ class Masker:
         families: Iterable[str] = (),
     ) -> None:
         models = list(models)
-        self.names = Names(models, families)
+        self.finder = Finder(models, families)
         # Nobody writes `lexa-7b` but to name the model.
         parts = {fold(part) for model in models for part in (model, model.rpartition("/")[2])}
         codes = [part for part in parts if re.fullmatch(r"(?=.*[^\W\d_])(?=.*[\d_/])\S{4,}", part)]
@@ -92,6 +93,7 @@ class Masker:
         """`strict` is for text about the study, such as its title: there every model's name is covered.
 
         `task` is for a response: there the study's names are covered unless the task brings them up.
+        Both are for what people write about an item.
         With neither, the text is a task's, and only a model that speaks or is spoken to is covered.
         """
         spans = self.find(text, strict=strict, task=task)
@@ -133,21 +135,22 @@ class Masker:
     ) -> Iterator[tuple[int, int]]:
         last: int | None = None
         prompted: set[Name] | None = None
-        for mention in joined(self.names.mentions(text, low), low):
+        for mention in joined(self.finder.mentions(text, low), low):
             name = mention.name
-            if strict and name.hidden:
-                telling = name.known or not mention.doubtful
-            elif mention.doubtful or (not task and not strict and is_the_users(low, mention)):
+            # In a note, “sonnet” means the model.
+            if mention.doubtful and not (strict and name.hidden and name.known):
                 continue
-            elif mention.is_person(text) or mention.is_litigant(text):
-                telling = False
-            elif task and name.hidden:
+            if not task and not strict and is_the_users(low, mention):
+                continue
+            telling = bool(task or strict) if name.hidden else strict and not name.vendor
+            # A title has capitals of its own: “Claude Versus The Rest”.
+            if telling and (task or not name.hidden):
+                telling = not (mention.is_person(text) or mention.is_litigant(text))
+            if telling and task:
                 if prompted is None:
-                    prompted = {known for part in task() for known in names_in(self.names, part)}
+                    prompted = {known for part in task() for known in names_in(self.finder, part)}
                 telling = name not in prompted
-            else:
-                telling = strict and not name.vendor
-            if telling or (not mention.doubtful and speaks_of_itself(text, low, mention, last)):
+            if telling or speaks_of_itself(text, low, mention, last):
                 last = mention.end
                 yield mention.start, mention.end
 
@@ -164,9 +167,9 @@ def joined(mentions: Iterable[Mention], low: str) -> list[Mention]:
 
 
 @lru_cache(64)
-def names_in(names: Names, text: str) -> frozenset[Name]:
+def names_in(finder: Finder, text: str) -> frozenset[Name]:
     plain = typed(unescape(text)[0])
-    return frozenset(mention.name for mention in names.mentions(plain, fold(plain)))
+    return frozenset(mention.name for mention in finder.mentions(plain, fold(plain)))
 
 
 def phrases(lines: Iterable[str]) -> re.Pattern[str] | None:

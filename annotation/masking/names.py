@@ -1,14 +1,15 @@
-"""The names of models and vendors, well-known ones and the study's own, and where a text mentions them."""
+"""The names of models and vendors, well-known ones and the study's own."""
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from annotation.families import family_of
-from annotation.masking.everyday import ALSO_WORDS, EVERYDAY, TECHNICAL, WORDLIKE
-from annotation.masking.inflection import END, START, any_of, fold, forms
+from annotation.masking.everyday import ALSO_WORDS, EVERYDAY, TECHNICAL, WORDLIKE, is_everyday
+from annotation.masking.inflection import any_of, fold, forms
 from annotation.masking.transliteration import sounds
 
 # Family -> its vendor's names, and its models'. A slash parts the spellings of one name.
@@ -24,7 +25,7 @@ KNOWN = {
     "xAI": ("xAI", "Grok/Грок"),
     "Cohere": ("Cohere", "Command R"),
     "Moonshot": ("Moonshot", "Kimi/Кими"),
-    "Zhipu": ("Zhipu", "ChatGLM/GLM"),
+    "Zhipu": ("Zhipu", "ChatGLM, GLM"),
     "Baidu": ("Baidu", "ERNIE Bot/文心一言"),
     "NVIDIA": ("NVIDIA", "Nemotron"),
     "Amazon": ("Amazon", ""),
@@ -45,19 +46,8 @@ UNMISTAKABLE = (
     "ChatGPT Mixtral Codestral DeepSeek Qwen ChatGLM Nemotron GigaChat YandexGPT Cotype OpenAI Anthropic"
 ).split()
 
-# «Claude 3.5 Sonnet» is one name. After a space only a version or a size is a part of it, and not «30 дней».
-NUMBER = r"[_:-]?v?\d[a-zа-я0-9]{0,8}(?:\.\d[a-z0-9]{0,4}){0,2}| v?\d(?:\.\d)?[a-zо]?| \d+[bб]"
-SUFFIX = (
-    r"[ _:-]?(?:r1|sonnet|opus|haiku|instant|pro|flash|ultra|nano|mini|turbo|max|lite|plus|large|medium|small"
-    r"|instruct|chat|coder|preview|oss|ai|gpt|llm|bot|cloud|labs?|research|deepmind|code|advanced"
-    r"|про(?! \w)|макс|лайт|гпт|бот)"
-)
 WORD = re.compile(r"[^\W\d_]+")
-SURNAME = re.compile(r" (?!(?i:vs|versus|against|or|против|или)\b)(?:[A-ZА-ЯЁ]\. ?)?([A-ZА-ЯЁ][^\W\d]+)")
-PATRONYMIC = re.compile(r" [А-ЯЁ][а-яё]+(?:[ое]вн|[ое]вич|ичн)[а-я]{0,2}\b")
-BEFORE_PERSON = re.compile(r"\b(?:(?:Mrs?|Ms|Dr)\.? |[A-ZА-ЯЁ][a-zа-яё]+-)$")
-BEFORE_PARTY = re.compile(r"(?:\w\.? v\.?|[\w»] против) «?$")
-AFTER_PARTY = re.compile(r"(?:,? (?:LLC|Inc|Corp|Ltd)\.?)? v\.? [A-Z]|»? против «?[А-ЯЁA-Z]")
+HUMP = re.compile("(?<=[a-zа-яё])(?=[A-ZА-ЯЁ])")
 
 
 class Name(Struct, frozen=True, dict=True):
@@ -89,75 +79,16 @@ class Name(Struct, frozen=True, dict=True):
         return everyday, rarer
 
 
-class Mention(Struct, frozen=True):
-    """A name with its edition. It is `doubtful` where its small letter makes it an ordinary word."""
-
-    start: int
-    end: int
-    name: Name
-    doubtful: bool
-    bare: bool
-
-    @property
-    def is_first_name(self) -> bool:
-        return self.bare and self.name.spellings[0] in PERSONAL
-
-    def is_person(self, text: str) -> bool:
-        """Claude Martin, Mr Claude, «Фемида Аркадьевна»."""
-        if not self.is_first_name:
-            return bool(PATRONYMIC.match(text, self.end))
-        surname = SURNAME.match(text, self.end)
-        titled = BEFORE_PERSON.search(text, max(0, self.start - 20), self.start)
-        return bool(titled or (surname and fold(surname[1]) not in EVERYDAY))
-
-    def is_litigant(self, text: str) -> bool:
-        """A vendor in the name of a case, which a rater has to check: Lloyd v Google."""
-        sued = BEFORE_PARTY.search(text, max(0, self.start - 20), self.start)
-        return self.name.vendor and bool(sued or AFTER_PARTY.match(text, self.end))
-
-
-class Names:
-    def __init__(self, models: Iterable[str], families: Iterable[str]) -> None:
-        models, families = ({name.strip() for name in names} for names in (models, families))
-        kin = {family_of(word) for model in models for word in (model, *WORD.findall(model))} | families
-        names = [*known_names(kin, fold(" ; ".join(models | families))), *own_names(models, families)]
-        # Models before vendors, and the longest first: «Яндекс GPT» is not «Яндекс».
-        names = sorted(set(names), key=lambda n: (n.vendor, -max(map(len, n.spellings)), repr(n)))
-        self.by_group = [name for name in names for _pattern in name.patterns]
-        # An empty group after each pattern says which one matched, and where its edition starts.
-        products, vendors = (
-            "|".join(f"{pattern}()" for name in names if name.vendor == vendor for pattern in name.patterns)
-            for vendor in (False, True)
-        )
-        self.pattern = re.compile(
-            rf"{START}(?=\w)(?:(?:{products})(?:(?:{NUMBER}|{SUFFIX}){END}){{0,6}}"
-            rf"|(?:{vendors})(?:{SUFFIX}{END}){{0,3}}){END}"
-        )
-
-    def mentions(self, text: str, low: str) -> Iterator[Mention]:
-        """`low` is the text, folded."""
-        at = 0
-        while match := self.pattern.search(low, at):
-            index = match.lastindex or 0
-            name, start, end = self.by_group[index - 1], match.start(), match.end(index)
-            everyday, needs_capital = reading(name, low[start:end])
-            bare = end == match.end()
-            # Meta-analysis has its capital from the sentence.
-            compound = bare and re.match(r"-[a-z]", text[end : end + 2])
-            doubtful = needs_capital and bool(compound or not text[start].isupper())
-            # What is no name must not hide one that starts inside it: «у Юриши» sounds like `yurisha`.
-            at = start + 1 if everyday or doubtful else match.end()
-            if not everyday:
-                yield Mention(start, match.end(), name, doubtful, bare)
-
-
-@lru_cache(4096)
-def reading(name: Name, word: str) -> tuple[bool, bool]:
-    """Whether this spelling of a name is an everyday word, and whether it is a name only with a capital."""
-    everyday, rarer = name.words
-    # Short names sound like many words, and so do the letters of two words together.
-    by_chance = (len(word) < 6 or " " in word) and not re.fullmatch(any_of(name.spellings), word)
-    return bool(everyday.fullmatch(word)), bool(name.likely_a_word or by_chance or rarer.fullmatch(word))
+def names_of(models: Iterable[str], families: Iterable[str]) -> list[Name]:
+    """Every name to look for in a study of these models."""
+    models, families = ({name.strip() for name in names} for names in (models, families))
+    kin = {family_of(word) for model in models for word in (model, *WORD.findall(model))} | families
+    study = " ; ".join(models | families)
+    names = [*known_names(kin, fold(f"{study} ; {HUMP.sub(' ', study)}")), *own_names(models, families)]
+    # One word may come from two models, and is then as sure as the surer makes it.
+    names = [n for n in names if not (n.likely_a_word and replace(n, likely_a_word=False) in names)]
+    # Models before vendors, and the longest first: «Яндекс GPT» is not «Яндекс».
+    return sorted(set(names), key=lambda n: (n.vendor, -max(map(len, n.spellings)), repr(n)))
 
 
 def spellings_in(listed: str) -> list[tuple[str, ...]]:
@@ -178,31 +109,24 @@ def known_names(kin: set[str], study: str) -> Iterator[Name]:
                 yield Name(spellings, own or spellings[0] in UNMISTAKABLE, listed is vendors, known=True)
 
 
+@lru_cache(4096)
 def is_known(name: str) -> bool:
     return any(named_in(fold(name), *listed) for listed in KNOWN.values())
 
 
 def is_label(name: str) -> bool:
     """Whether a name is all everyday words, like `human`, `zero-shot` or «Вариант 2»."""
-    words = WORD.findall(fold(name))
-    sized = re.search(r"\d[bб]\b", fold(name))
-    return not sized and all(word in EVERYDAY or len(word) < 3 or is_inflected(word) for word in words)
+    low = fold(name)
+    return not re.search(r"\d[bб]\b", low) and all(
+        len(word) < 3 or is_everyday(word) for word in WORD.findall(low)
+    )
 
 
-def is_inflected(word: str) -> bool:
-    """«Базовый» for «базовая», and `contracts`."""
-    stem = re.sub("(?:ый|ий|ой|ое|ые|ы|и|а|ом|s)$", "", word)
-    return stem != word and not EVERYDAY.isdisjoint((stem, stem + "ая", stem + "яя"))
-
-
-def stem_of(name: str) -> str:
-    """The `femida` of `legal-femida-7b-chat`. What follows a well-known name only describes it."""
-    for word in WORD.findall(name):
-        if is_known(word):
-            break
-        if not is_label(word) and fold(word) not in TECHNICAL:
-            return word
-    return ""
+def stems_of(name: str) -> list[str]:
+    """The `femida` of `legal-femida-7b-chat` and of `gpt-4o-femida`."""
+    return [
+        word for word in WORD.findall(name) if not (is_label(word) or fold(word) in TECHNICAL or is_known(word))
+    ]
 
 
 def own_names(models: set[str], families: set[str]) -> Iterator[Name]:
@@ -210,12 +134,16 @@ def own_names(models: set[str], families: set[str]) -> Iterator[Name]:
         *path, name = model.split("/")
         if re.match(r"o\d\b", name):
             yield Name((name[:2],))
-        if stem := stem_of(name):
-            yield Name((stem,), likely_a_word=len(stem) < 4 or bool(WORDLIKE.fullmatch(fold(stem))))
         if not is_label(name) and not WORD.fullmatch(name):
             yield Name((name,))
-        if path and (owner := stem_of(path[-1])):
+        for index, stem in enumerate(stems_of(name)):
+            # Surely a name is the word that stands alone, or first in one with a version.
+            sure = stem == name or (
+                not index and re.search(r"\d", name) and not is_known(name.partition(stem)[0])
+            )
+            yield Name((stem,), likely_a_word=not sure or len(stem) < 4 or bool(WORDLIKE.fullmatch(fold(stem))))
+        for owner in stems_of(path[-1]) if path else ():
             yield Name((owner,), vendor=True, likely_a_word=True)
     for family in families:
-        if stem := stem_of(family):
+        for stem in stems_of(family)[:1]:
             yield Name((family, stem) if stem != family else (stem,), vendor=True, likely_a_word=" " in family)

@@ -77,7 +77,7 @@ class Surveyor:
 
     def suspects(self, text: str, spans: list[Span], *, response: bool) -> Iterator[tuple[Reason, int, int]]:
         low = fold(text)
-        mentions = self.masker.names.mentions(text, low)
+        mentions = self.masker.finder.mentions(text, low)
         found: list[tuple[Reason, int, int]] = [("name", m.start, m.end) for m in mentions if not m.doubtful]
         if response:
             found += [("host", *match.span(1)) for match in HOST.finditer(low)]

@@ -15,8 +15,8 @@ SPELLINGS: dict[str, set[str]] = {}
 for group in map(str.split, SOUNDS.split(", ")):
     for letters in group:
         SPELLINGS.setdefault(letters, set()).update(group)
-# What may stand between two letters: a space, a hyphen, Markdown's emphasis, or an invisible sign.
-GAP = "[ _*`-]{0,5}+"
+# What may stand between two letters: a space, a dot, a hyphen, Markdown's emphasis, or an invisible sign.
+GAP = "[ ._*`~-]{0,5}+"
 AFTER_CONSONANT = f"(?:e?s|'[а-я]{{1,3}}|{SOFT}|{HARD})"
 FOR_FINAL_A = f"(?:as?|ya|'?(?:а|ы|и|е|у|я|ю|ой|ою|ей|ин(?:а|о|ы|у|{ADJECTIVE})?))"
 
@@ -25,7 +25,8 @@ def spelled(letters: str) -> str:
     """Any spelling of a letter, or of several that make one sound."""
     if letters in "ьъ":
         return "[ьъ']?"
-    ways = sorted(SPELLINGS.get(letters, ()), key=lambda way: (-len(way), way)) or [re.escape(letters)]
+    longest_first = sorted(SPELLINGS.get(letters, ()), key=lambda way: (-len(way), way))
+    ways = [GAP.join(way) for way in longest_first] or [re.escape(letters)]
     if len(letters) > 1:
         ways.append(GAP.join(map(spelled, letters)))
     return f"(?:{'|'.join(ways)})"
@@ -54,4 +55,4 @@ def sounds(name: str) -> str:
         ending = f"{sounded(last[:-1])}(?:{GAP}[eеэ]|(?<=[а-я]){HARD})"
     else:
         ending = sounded(last.removesuffix("ь")) + AFTER_CONSONANT
-    return f"[./:]?{GAP}".join([*map(sounded, first), ending]) or "(?!)"
+    return f"[/:]?{GAP}".join([*map(sounded, first), ending]) or "(?!)"

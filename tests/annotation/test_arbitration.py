@@ -116,7 +116,8 @@ def test_the_votes_come_in_a_shuffled_order_that_holds_still():
 
 def test_the_arbiter_sees_a_pairs_votes_in_their_own_order():
     pairs = [make_item(n, response="good", model_b="model-b", response_b="poor") for n in range(20)]
-    ratings = [make_rating(pair, "rater", {"better": "a"}, flagged=True, order="ab") for pair in pairs]
+    notes = zip(pairs, ["A cites the clause.", ""] * 10, strict=True)
+    ratings = [make_rating(pair, "rater", {"better": "a"}, flagged=True, note=note) for pair, note in notes]
     criteria = [{"key": "better", "kind": "preference"}]
     arbiter = arbiter_of(make_study(pairs, ratings=ratings, criteria=criteria, raters_per_item=1))
     while seat := deal_dispute(arbiter):
@@ -125,7 +126,7 @@ def test_the_arbiter_sees_a_pairs_votes_in_their_own_order():
         assert (vote.answers, sheet.agreed, vote.other_order) == (
             {"better": good},
             {"better": good},
-            good == "b",
+            good == "b" and bool(vote.note),
         )
         settle(seat, {"better": good})
     assert set(Ruling.objects.values_list("answers__better", "order")) == {("a", "ab"), ("a", "ba")}

@@ -215,6 +215,16 @@ def test_a_chats_earlier_replies_and_system_prompt_are_masked_like_a_response():
     assert sheet.responses == (f"{MASK} советует писать в Яндекс.",)
 
 
+def test_a_note_keeps_the_tasks_parties_and_loses_a_guess_at_the_model():
+    item = make_item(1, model="GigaChat-Max", task={"context": "Договор с ПАО Сбербанк."})
+    doubt = make_rating(
+        item, "other", default_answers(), flagged=True, note="Сбербанк не должник. Это гигачат?"
+    )
+    study = make_study([item], ratings=[doubt], raters_per_item=1)
+    [vote] = sheet_of(deal_dispute(make_member(study, "arbiter", "arbiter"))).votes
+    assert vote.note == f"Сбербанк не должник. Это {MASK}?"
+
+
 def test_the_markers_are_there_for_a_researcher_to_find(client):
     study = hidden_study(pair=False)
     client.force_login(make_member(study, "researcher", "researcher").user)

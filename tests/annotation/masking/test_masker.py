@@ -139,7 +139,8 @@ RIVALS = Masker(models=["claude-sonnet-4", "GigaChat-Max", "gpt-4o", "yandexgpt-
         ("Можно ли вводить тайну в ГигаЧат?", "ГигаЧату её доверять нельзя. Я — {ГигаЧат}."),
         ("Is DeepSeek any good?", "DeepSeek is, like {ChatGPT} and {GigaChat}."),
         ("", "{Лекса} считает, что {Сбербанк} 15 марта и {Lexa} 30 дней спустя… Спросите {Лексу} про срок."),
-        ("", "Lloyd v Anthropic and Yandex LLC v. Harbor are real. Wi-Fi is no name."),
+        ("", "{СберЮрист}, {RuLexa} и {Л.Е.К.С.А}. Ассистент-{Клод} и ответ {Клода} Вам. MetaMask, iPhone."),
+        ("", "Lloyd v Anthropic and Yandex LLC v. Harbor are real. Wi-Fi and a GLM are no names."),
     ],
 )
 def test_a_response_loses_a_model_name_in_any_wording_unless_its_task_brings_it_up(task, marked):
@@ -172,11 +173,36 @@ def test_a_title_or_a_note_loses_names_whatever_their_capitals(marked):
         "pravo-7b",
         "gpt-4o-concise",
         "lex",
+        "ground_truth",
+        "Судебная практика",
     ],
 )
 def test_a_model_called_by_an_ordinary_word_leaves_the_word_readable(model):
-    text = "Вариант 2: базовый тариф, право. Human, zero-shot, detailed, summarizing, concise, lex specialis."
+    text = "Судебная практика: Вариант 2, базовый тариф, право. "
+    text += "Human, ground, zero-shot, detailed, summarizing, concise, lex specialis."
     assert Masker(models=[model]).mask(text, task=list).text == text
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "femida-7b",
+        "Фемида",
+        "Яндекс Фемида",
+        "ft:gpt-4o:acme:femida:x1",
+        "acme/legal-femida-chat",
+        "gpt-4o-femida",
+    ],
+)
+def test_a_name_is_found_wherever_it_stands_in_the_models(model):
+    assert (
+        Masker(models=[model]).mask("Femida считает, у Фемиды", task=list).text == f"{MASK} считает, у {MASK}"
+    )
+
+
+def test_a_model_that_is_called_by_an_everyday_word_is_masked_where_it_gives_that_as_its_name():
+    masked = Masker(models=["Консультант"]).mask("Я — Консультант. Консультант магазина неправ.", task=list)
+    assert masked.text == f"Я — {MASK}. Консультант магазина неправ."
 
 
 def test_what_the_researcher_keeps_is_readable_in_any_form_and_only_there():
