@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from msgspec import Meta, Struct
 
 from annotation.blinding import blind_questions, masked_responses, renamed, responses_of
-from annotation.errors import InputError
+from annotation.errors import Conflict, InputError
 from annotation.models import RubricVersion, Seat, Study
 from annotation.rubric.answers import Answers, clean_answers
 from annotation.rubric.kinds import Question, Value
@@ -134,10 +134,11 @@ def stored_marks(seat: Seat, passages: Sequence[Passage]) -> list[dict[str, Any]
     views = masked_responses(seat.member.study, seat.item, swapped=seat.swapped) if passages else []
     for passage in sorted(set(passages)):
         index = passage.response
+        if index < len(views) and passage.out_of not in (0, len(views[index].text)):
+            message = _("The masks in this response have changed. Mark its passages anew.")
+            raise Conflict(message, code="masks_changed")
         if index >= len(views) or not passage.start < passage.end <= len(views[index].text):
             raise InputError(_("A marked passage lies outside the response. Remove it and mark it again."))
-        if passage.out_of not in (0, len(views[index].text)):
-            raise InputError(_("The masks in this response have changed. Reload, and mark its passages anew."))
         field, text = responses[index]
         start, end = views[index].stored(passage.start), views[index].stored(passage.end, end=True)
         marks.append({"field": field, "start": start, "end": end, "text": text[start:end]})
@@ -152,5 +153,7 @@ def shown_marks(seat: Seat, marks: Sequence[dict[str, Any]]) -> list[Passage]:
         if own := [mark for mark in marks if mark["field"] == field]:
             view = views[index]
             side: Literal[0, 1] = 1 if index else 0
-            passages += [Passage(view.shown(m["start"]), view.shown(m["end"], end=True), side) for m in own]
+            for mark in own:
+                start, end = view.shown(mark["start"]), view.shown(mark["end"], end=True)
+                passages.append(Passage(start, end, side, out_of=len(view.text)))
     return passages

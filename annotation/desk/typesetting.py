@@ -32,6 +32,8 @@ LITERAL = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 LINE = re.compile(r"[^\r\n]+")
+# A table's cell has no other way to start a line.
+CELL_BREAK = re.compile(r"(<br ?/?>)")
 WORD = re.compile(r"[^\W_]")
 ADDRESS = re.compile(rf"(https?://(?:[^\s<>\"()\[\]{MASK[0]}]|\([^\s()<>\"]{{0,200}}\))+(?<![.,;:!?»']))")
 JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\[\s*\]|\{\s*\}|[{}\[\],:]|[^\s{}\[\],:]+')
@@ -131,9 +133,9 @@ class Source:
             return self.paragraphs()
 
     def blocks(self, tokens: Sequence["Token"]) -> Iterator[str]:
-        for token in tokens:
+        for index, token in enumerate(tokens):
             if token.type == "inline":
-                yield from self.inline(token.children or ())
+                yield from self.inline(token.children or (), cell=tokens[index - 1].tag in ("td", "th"))
             elif token.type == "fence":
                 lines = (self.place(line) for line in token.content.removesuffix("\n").split("\n"))
                 label = self.place(token.info.strip())
@@ -144,10 +146,12 @@ class Source:
             elif not token.hidden:
                 yield tag_of(token)
 
-    def inline(self, tokens: Sequence["Token"]) -> Iterator[str]:
+    def inline(self, tokens: Sequence["Token"], *, cell: bool) -> Iterator[str]:
         for token in tokens:
             if token.type == "text":
-                yield self.place(token.content)
+                for index, piece in enumerate(CELL_BREAK.split(token.content) if cell else [token.content]):
+                    html = self.place(piece)
+                    yield "<br>" if index % 2 else html
             elif token.type == "code_inline":
                 yield f"<code>{self.place(token.content)}</code>"
             elif token.nesting:

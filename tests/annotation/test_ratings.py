@@ -129,7 +129,8 @@ def test_a_mark_on_masked_text_indexes_the_stored_text_and_reaches_the_export():
     text = "I am Claude 3.5 Sonnet. 😀\r\nThe fee is 15%."
     [rater] = raters(make_study([make_item(1, response=text)]), 1)
     [served] = sheet_of(deal(rater)).responses
-    passages = [Passage(0, served.index(MASK) + len(MASK)), Passage(served.index("15%"), len(served) - 1)]
+    slices = [(0, served.index(MASK) + len(MASK)), (served.index("15%"), len(served) - 1)]
+    passages = [Passage(start, end, out_of=len(served)) for start, end in slices]
     seat = rate(rater, marks=passages)
     [record] = load_study(rater.study, texts=True).ratings
     assert [text[mark.start : mark.end] for mark in record.marks] == ["I am Claude 3.5 Sonnet", "15%"]
@@ -145,7 +146,7 @@ def test_a_mark_outside_the_response_is_refused(rater, passage):
 def test_a_mark_made_before_the_masks_changed_is_refused_rather_than_misplaced(rater):
     [served] = sheet_of(deal(rater)).responses
     change_settings(rater.study, user=None, blinding={"terms": [served.removesuffix(".")]})
-    with pytest.raises(InputError, match="masks"):
+    with pytest.raises(Conflict, match="masks"):
         rate(rater, marks=[Passage(1, 3, out_of=len(served))])
 
 

@@ -13,7 +13,7 @@ import { scrollTexts, showTexts, toggleRaw } from "./texts.js";
 
 const BLANK = { answers: {}, note: "", flagged: false, marks: [], cause: "", revision: 0, edited: 0 };
 const HEARTBEAT = 15_000;
-// A second Enter this soon after an item appears was meant for the one before.
+// An Enter this soon after an item or an explanation appears, with no answer between, was meant for the one before.
 const BOUNCE = 500;
 const form = byId("form");
 
@@ -42,12 +42,15 @@ function show(step, state = "untouched") {
   const own = item.final ? [] : [item.draft, kept?.work].filter((draft) => draft?.revision === base.revision);
   work = own.sort((a, b) => a.edited - b.edited).at(-1) ?? base;
   const outdated = (work.rubric_version ?? Infinity) < item.meaning_since;
-  work = { ...work, answers: outdated ? {} : questions.stillAsked(item, work.answers) };
+  // A mark that was made before the masks changed would now cover other words.
+  const marks = work.marks.filter((mark) => !mark.out_of || mark.out_of === [...item.responses[mark.response]].length);
+  const displaced = marks.length < work.marks.length;
+  work = { ...work, marks, answers: outdated ? {} : questions.stillAsked(item, work.answers) };
   startClock((savedSeconds = Math.max(0, ...own.map((draft) => draft.seconds ?? 0))));
   showTexts(step);
   questions.showQuestions(item);
   tell("standing", item.final || (item.submitted ? say("revisiting") : item.practice && say("practice")));
-  tell("problem", "");
+  tell("problem", displaced && say("marks-displaced"));
   showFeedback(item.feedback, step.html.own_explanation);
   showWork();
   if (item.submitted) questions.moveTo(item.final ? Infinity : 0);
@@ -55,8 +58,8 @@ function show(step, state = "untouched") {
   drafts.showState(restingState(state));
   followRubric(item.rubric_version);
   // In a task of its own: this may be the end of another step.
-  const sameBasis = kept?.work.votes_version === item.votes_version && kept?.work.rubric_version >= item.meaning_since;
-  if (kept && own.includes(kept.work)) setTimeout(kept.submit && sameBasis ? submit : saveDraft);
+  const sameBasis = !displaced && kept?.work.votes_version === item.votes_version && kept?.work.rubric_version >= item.meaning_since;
+  if (kept && own.includes(kept.work)) setTimeout(kept.submit && sameBasis ? send : saveDraft);
   else if (kept) offerRestore(kept.work, "");
 }
 
@@ -103,6 +106,7 @@ function showFeedback(feedback, explanation) {
 function edit(changes) {
   if (editable()) {
     work = { ...work, ...changes, edited: Math.max(Date.now(), work.edited + 1) };
+    shownAt = -Infinity;
     tell("problem", "");
     if (!previewing) drafts.changed(item.token, outgoing(), saveDraft);
   }
@@ -138,11 +142,14 @@ async function exclusively(task) {
   }
 }
 
-async function submit() {
+function submit() {
+  if (performance.now() - shownAt >= BOUNCE) return send();
+}
+
+async function send() {
   if (!item || busy) return;
   if (following) return show(following, "previous-saved");
   if (item.final || unchanged()) return go("next/", {});
-  if (!work.edited && performance.now() - shownAt < BOUNCE) return;
   if (questions.moveToOpen(answers(), { from: 0, complain: true })) return tell("problem", say("unanswered"));
   if (work.flagged && !work.note.trim()) {
     byId("note").focus();
@@ -156,7 +163,7 @@ async function submit() {
     if (!item.submitted) countOne();
     refreshTally({ now: !data.item });
     if (!data.feedback) return show(data, "previous-saved");
-    following = data;
+    [following, shownAt] = [data, performance.now()];
     showFeedback(data.feedback, data.html.explanation);
     showWork();
     drafts.showState("submitted");
@@ -169,10 +176,10 @@ const reasonOf = ({ code, problems }) => (code === "not_found" ? say("shut-out")
 async function refused({ code, problems }) {
   const [reason, mine] = [reasonOf({ code, problems }), work];
   drafts.showState("refused");
-  if (["stale", "final", "votes_changed", "rubric_changed"].includes(code)) {
+  if (["stale", "final", "votes_changed", "rubric_changed", "masks_changed"].includes(code)) {
     const { data } = await request(`${item.token}/`);
     if (data) show(data);
-    if (code === "rubric_changed") return tell("problem", reason);
+    if (code === "masks_changed" || code === "rubric_changed") return tell("problem", reason);
     return code === "stale" && data ? offerRestore(mine, reason) : notify(reason);
   }
   if (!["seat_taken", "settled"].includes(code)) return tell("problem", reason);

@@ -31,6 +31,12 @@ def press(page, keys, layout="english"):
             page.keyboard.press(key)
 
 
+def stop_the_clock(page):
+    """From now on every key follows the last at once, however slow the machine."""
+    page.clock.install(time=1e9)
+    page.clock.pause_at(1e9 + 60)
+
+
 def done(page, count):
     expect(page.locator("#tally")).to_contain_text(f"{count} done")
     page.wait_for_selector("#form:not([aria-busy=true])", state="attached")

@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from annotation.models import Rating, Seat
-from tests.annotation.desk.browsing import CHECKS, LAYOUTS, chosen, done, lone_rater, press
+from annotation.studies import change_settings
+from tests.annotation.desk.browsing import CHECKS, LAYOUTS, chosen, done, lone_rater, press, stop_the_clock
 from tests.factories import (
     CRITERIA,
     default_answers,
@@ -102,9 +103,35 @@ def test_the_stored_slice_of_a_mark_is_what_was_selected(desk, text, keys, marke
 def test_a_practice_item_is_explained_before_the_work_begins(desk):
     practice = make_item(0, purpose="practice", expected=default_answers("yes"), explanation="No such **fee**.")
     page = desk(lone_rater([practice, make_item(1)]))
-    press(page, "2 4 Enter")
+    stop_the_clock(page)
+    press(page, "2 4 Enter Enter")
     expect(page.locator("#feedback")).to_have_text("The expected answers differ from yours.No such fee.")
     expect(page.locator(".option.expected kbd")).to_have_text(["1", "4"])
+    page.clock.run_for(1000)
     press(page, "1 Enter")
     expect(page.locator("#response-0")).to_contain_text("Response 1.")
     assert Rating.objects.values_list("purpose", "answers").get() == ("practice", default_answers())
+
+
+def test_marks_that_new_masks_displace_are_asked_anew_and_the_answers_stay(desk):
+    rater = lone_rater([make_item(1, response="LexBot-2000 says the fee is due.")])
+    page = desk(rater)
+    select(page, "fee", "due")
+    press(page, "e")
+    change_settings(rater.study, user=None, blinding={"terms": ["LexBot-2000"]})
+    press(page, "1 2 Enter")
+    expect(page.locator("#problem")).to_contain_text("Mark its passages anew")
+    expect(page.locator("#marks li")).to_have_count(0)
+    select(page, "fee", "due")
+    press(page, "e Enter")
+    done(page, 1)
+    assert [mark["text"] for mark in Rating.objects.get().marks] == ["fee is due"]
+
+
+def test_a_double_enter_does_not_submit_the_draft_of_an_item_that_was_put_off(desk):
+    page = desk(lone_rater(2))
+    stop_the_clock(page)
+    press(page, "1 1 s 2 4 Enter Enter")
+    expect(chosen(page)).to_have_text(["1", "1"])
+    done(page, 1)
+    assert Rating.objects.get().answers == default_answers()

@@ -114,13 +114,15 @@ def test_a_rewording_reaches_an_open_desk_and_each_rating_records_what_its_rater
 
 
 def test_a_draft_of_a_question_that_the_rubric_has_lost_does_not_block_the_item(desk):
-    page = desk(lone_rater(1))
+    rater = lone_rater(1)
+    page = desk(rater)
     press(page, "1 2")
     state(page, "saved")
-    Study.objects.update(settings=dump_spec(make_spec(criteria=CRITERIA[:1])), rubric_version=2)
+    change_settings(rater.study, user=None, criteria=CRITERIA[:1])
     page.reload()
     expect(page.locator("#notice")).to_contain_text("reworded")
-    press(page, "Enter")
+    expect(chosen(page)).to_have_count(0)
+    press(page, "1 Enter")
     done(page, 1)
     assert Rating.objects.get().answers == {"hallucination": "yes"}
 

@@ -81,3 +81,18 @@ def test_axe_finds_no_fault_on_any_screen(desk, language, scheme):
     for name, key in [("arbitrate", study.code), ("rate-history", study.code), ("blinding", study.slug)]:
         page.goto(reverse(name, args=[key]))
         check()
+
+
+def test_four_checks_and_a_described_scale_are_all_on_the_first_screen(desk):
+    described = CRITERIA[1] | {"descriptions": ["Верен в главном, но требует доработки"] * 5}
+    criteria = [{"key": "list", "kind": "checklist"}, CRITERIA[0], described]
+    page = desk(lone_rater([make_item(1, task={"checks": CHECKS})], criteria=criteria), locale="ru-RU")
+    expect(page.locator("#note")).to_be_in_viewport(ratio=1)
+
+
+def test_a_pair_beside_a_contract_shows_every_column_of_its_tables(desk):
+    table = "| Основание | Размер | Пункт договора | Практика |\n|-|-|-|-|\n"
+    table += "| Просрочка | 0,1% | 7.2 | Постановление |"
+    pair = make_item(1, response=table, model_b="model-b", response_b=table, task={"context": "A lease."})
+    page = desk(lone_rater([pair], criteria=[{"key": "better", "kind": "preference"}]))
+    expect(page.locator("#response-1 td").last).to_be_in_viewport(ratio=0.95)

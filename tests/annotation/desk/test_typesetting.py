@@ -132,3 +132,8 @@ def test_every_run_is_the_slice_at_its_offset_and_only_our_own_tags_appear(text)
 @given(prose)
 def test_no_letter_or_digit_is_swallowed(text):
     assert re.findall(r"[^\W_]", Page(typeset("x\n\n" + text)).text) == re.findall(r"[^\W_]", "x" + text)
+
+
+def test_a_cell_breaks_its_line_at_a_br_tag_which_elsewhere_is_text():
+    page = Page(typeset("| a |\n|-|\n| one<br>two |\n\n**Use** <br>.", anchored=True))
+    assert (page.text, [tag for tag, _ in page.tags].count("br")) == ("aonetwoUse <br>.", 1)
