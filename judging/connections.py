@@ -8,13 +8,15 @@ from urllib.parse import urlsplit
 
 import msgspec
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from annotation import audit
+from annotation.bulk import erase
 from annotation.errors import Conflict, InputError
 from annotation.models import User
 from judging import keys
-from judging.models import Connection, Judge
+from judging.models import Call, Connection, Exchange, Judge, Run
 from judging.providers import PROVIDERS, merged
 
 MAX_CONCURRENCY = 256
@@ -99,10 +101,19 @@ def save_connection(
 
 @transaction.atomic
 def delete_connection(connection: Connection, *, user: User | None) -> None:
-    if connection.runs.exists() or Judge.objects.filter(settings__connection=connection.pk).exists():
+    """Trials go with it, or one that was made with a mistyped address would stay for good."""
+    judges = Judge.objects.filter(settings__connection=connection.pk)
+    if connection.runs.filter(started=True).exists() or judges.exists():
         raise Conflict(_("Judges or runs use this connection, so it stays. You can remove its key."))
+    erase_trials(connection.runs.filter(started=False))
     audit.record("connection_deleted", study=None, user=user, name=connection.name)
     connection.delete()
+
+
+def erase_trials(runs: QuerySet[Run]) -> None:
+    erase(Exchange.objects.filter(call__run__in=runs))
+    erase(Call.objects.filter(run__in=runs))
+    erase(runs)
 
 
 def clean_url(text: str) -> str:
@@ -148,6 +159,13 @@ def check_key(key: str) -> None:
 def check_name(name: str) -> None:
     if not (name.strip() and len(name) <= 200 and name.isprintable()):
         raise InputError(_("A name is one line of up to 200 characters."))
+
+
+def parse_parameters(text: str) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(text, type=dict)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(_("The parameters are not a JSON object: %(error)s") % {"error": error}) from None
 
 
 def check_parameters(parameters: dict[str, Any]) -> None:

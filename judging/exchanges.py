@@ -18,11 +18,11 @@ from judging import passages
 from judging.client import Reply
 from judging.judges import setup_of
 from judging.models import Call, Exchange, Judge, Run, Status
-from judging.parsing import parse_verdict, without_thinking
-from judging.prompts import Message, answer_schema, fenced_texts, judge_messages
+from judging.parsing import without_thinking
+from judging.prompts import Message, answer_schema, judge_messages, task_messages
 from judging.providers import PROVIDERS
 from judging.replies import Outcome, prompt_was_cut, read_reply
-from judging.stand_ins import blind_view, questions_as_asked
+from judging.stand_ins import blind_view, read_verdict
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,8 @@ class Dialog:
     def request(self, call: Call) -> Request:
         settings = {"model": self.run.model}
         if not (self.setup and call.item):
-            context = [call.task["context"], "\n\n"] if call.task["context"] else []
-            system = [("system", [self.run.system_prompt])] if self.run.system_prompt else []
-            return Request(settings | self.run.parameters, [*system, ("user", [*context, call.task["prompt"]])])
+            messages = task_messages(self.run.system_prompt, call.task["context"], call.task["prompt"])
+            return Request(settings | self.run.parameters, messages)
         spec, item = blind_view(self.study, self.spec, call.item, swapped=call.order == "ba")
         schema = {"name": "verdict", "strict": True, "schema": answer_schema(spec, item.checks)}
         held = {"response_format": {"type": "json_schema", "json_schema": schema}} if self.setup.schema else {}
@@ -109,10 +108,8 @@ class Dialog:
 
     def with_verdict(self, call: Call, request: Request, outcome: Outcome) -> Outcome:
         checks = call.item.task.checks if call.item else ()
-        questions, asked = self.spec.questions(checks), questions_as_asked(self.spec, checks, request.text)
-        given, explanation = parse_verdict(outcome.text, asked, fenced_texts(request.text))
-        answers = {own.field: given[shown.field] for own, shown in zip(questions, asked, strict=True)}
-        answers = mirror(questions, answers) if call.order == "ba" else answers
+        answers, explanation = read_verdict(outcome.text, request.text, self.spec, checks)
+        answers = mirror(self.spec.questions(checks), answers) if call.order == "ba" else answers
         return replace(outcome, answers=answers, text=storable(explanation))
 
     def read_again(self, call: Call, exchange: Exchange) -> Outcome:

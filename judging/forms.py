@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
-import msgspec
 from django import forms
 from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
+from annotation.errors import InputError
 from annotation.models import Study
-from judging.connections import MAX_CONCURRENCY, MAX_TIMEOUT
+from judging.connections import MAX_CONCURRENCY, MAX_TIMEOUT, parse_parameters
 from judging.loading import judges_of
 from judging.models import Connection
 from judging.panels import RULES
@@ -34,10 +34,9 @@ class ParametersField(forms.CharField):
 
     def clean(self, value: Any) -> dict[str, Any]:
         try:
-            return msgspec.json.decode(super().clean(value) or "{}", type=dict)
-        except (msgspec.DecodeError, RecursionError) as error:
-            message = gettext("The parameters are not a JSON object: %(error)s") % {"error": error}
-            raise forms.ValidationError(message) from None
+            return parse_parameters(super().clean(value) or "{}")
+        except InputError as error:
+            raise forms.ValidationError(error.problems) from None
 
 
 def lines_of(text: str) -> list[str]:

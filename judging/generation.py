@@ -2,13 +2,13 @@
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
 import msgspec
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -20,16 +20,15 @@ from annotation.files.names import Names
 from annotation.loading import Shelf
 from annotation.models import Item, Study, User
 from annotation.models.items import EXERCISES
-from annotation.records import ItemRecord, StudyData, TaskRecord
+from annotation.records import ItemRecord
 from judging import passages
 from judging.connections import check_name, check_parameters, parameters_of
-from judging.exchanges import Dialog, last_exchanges, load_texts
-from judging.models import Call, Connection, Run, Status
+from judging.finishing import follow_ups
+from judging.models import Call, Connection, Run
 from judging.models.runs import ENDED, UNSTARTED
 from judging.planning import check_repeats
-from judging.prompts import MAX_TEMPLATE
+from judging.prompts import check_prompt
 from judging.providers import merged
-from judging.storing import store_study
 from judging.storing.plan import context_digest, digest
 
 MAX_CALLS = 200_000
@@ -74,11 +73,6 @@ def name_in(study: Study, name: str) -> str:
 
 def runs_of(study: Study, name: str) -> QuerySet[Run]:
     return study.runs.filter(judge=None, name=name)
-
-
-def follow_ups(runs: QuerySet[Run]) -> Q:
-    """Picks the jobs that plan or finish these runs."""
-    return Q(arguments__run__in=list(runs.values_list("pk", flat=True)))
 
 
 class Asking(NamedTuple):
@@ -151,8 +145,7 @@ def open_generation(
         check_name(text)
     check_parameters(parameters or {})
     check_repeats(repeats)
-    if len(system_prompt) > MAX_TEMPLATE or "\0" in system_prompt:
-        raise InputError(_("A prompt is text of up to %(n)s characters.") % {"n": MAX_TEMPLATE})
+    check_prompt(system_prompt)
     if study.spec.has_pairs:
         raise InputError(_("This study compares pairs. Collect the responses in a study of single responses."))
     tasks = [task for task in tasks if not split or task.task.split == split]
@@ -216,33 +209,3 @@ def add_calls(run: Run, wanted: Iterable[tuple[ItemRecord, int]]) -> None:
         with transaction.atomic():
             passages.keep(run.study_id, contexts)
             insert(Call, "task repeat", rows, run=run.pk)
-
-
-def collected(run: Run) -> Iterator[ItemRecord]:
-    dialog, ended = Dialog(run), run.calls.exclude(status="")
-    contexts: dict[str, str] = {}
-    for ids in chunks(list(ended.values_list("pk", flat=True)), 200):
-        calls = list(ended.filter(pk__in=ids))
-        load_texts(run, calls)
-        exchanges = last_exchanges(calls)
-        for call in calls:
-            task = msgspec.convert(call.task, TaskRecord)
-            task.context = contexts.setdefault(task.context, task.context)
-            item = ItemRecord(
-                id=call.task["id"], task=task, model=run.name, family=run.family, metadata=call.task["metadata"]
-            )
-            if exchange := exchanges.get(call.pk):
-                item.cost, item.latency = exchange.cost, exchange.latency
-            if exchange and call.status == Status.OK:
-                item.response = dialog.read_again(call, exchange).text
-                item.length = len(item.response)
-            else:
-                item.failure = call.status
-            yield item
-
-
-def store_responses(run: Run) -> None:
-    """Add the ended calls as items. A failure is an item too, which a later success replaces."""
-    answered = set(stream(Item.objects.of(run.study).filter(model=run.name, failure=""), "source_id model"))
-    items = sorted((item for item in collected(run) if item.key not in answered), key=lambda item: item.id)
-    store_study(run.study.slug, StudyData(run.study.spec, items), user=run.user)

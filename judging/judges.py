@@ -10,15 +10,14 @@ from msgspec.structs import replace
 
 from annotation import audit
 from annotation.blinding import blind_spec
-from annotation.bulk import erase
 from annotation.errors import Conflict, InputError
 from annotation.families import family_of
 from annotation.files.names import Names
 from annotation.models import Study, User
 from annotation.rubric.spec import dump_spec
-from judging.connections import check_name, check_parameters, parameters_of
+from judging.connections import check_name, check_parameters, erase_trials, parameters_of
 from judging.loading import judges_of
-from judging.models import Call, Connection, Exchange, Judge, Run
+from judging.models import Connection, Judge, Run
 from judging.models.runs import ENDED, UNSTARTED
 from judging.prompts import DEFAULT_TEMPLATE, check_template
 
@@ -160,8 +159,6 @@ def delete_judge(judge: Judge, *, user: User | None) -> None:
     if referred or is_used(judge) or any(judge.pk in panel.settings["members"] for panel in panels):
         raise Conflict(_("This judge has been used, so it stays."))
     audit.record("judge_deleted", study=judge.study, user=user, name=judge.name, version=judge.version)
-    erase(Exchange.objects.filter(call__run__judge=judge))
-    erase(Call.objects.filter(run__judge=judge))
-    erase(judge.runs.all())
+    erase_trials(judge.runs.all())
     judge.delete()
     judge.study.touch()

@@ -1,4 +1,4 @@
-"""What a judge is asked: a template, filled from the rubric and the blind view of one item."""
+"""What is asked. A judge gets a template, filled from the rubric and the blind view of one item."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from annotation.blinding import BlindItem
+from annotation.blinding import BlindItem, Turn, turns_of
 from annotation.errors import InputError
 from annotation.masking import MASK
 from annotation.rubric.kinds import Check, Criterion, object_schema
@@ -38,7 +38,7 @@ DEFAULT_TEMPLATE = """\
 
 {{format}}"""
 FIELDS = ("guidelines", "context", "prompt", "reference", "response", "rubric", "format")
-MAX_TEMPLATE = 100_000
+MAX_PROMPT = 100_000
 PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
 FENCED = re.compile(r"^<([a-z-]+-[0-9a-f]{8})>\n(.*?)\n</\1>", re.DOTALL | re.MULTILINE)
 CHECK_RULES = {
@@ -47,9 +47,13 @@ CHECK_RULES = {
 }
 
 
+def check_prompt(prompt: str) -> None:
+    if len(prompt) > MAX_PROMPT or "\0" in prompt:
+        raise InputError(_("A prompt is text of up to %(n)s characters.") % {"n": MAX_PROMPT})
+
+
 def check_template(template: str) -> None:
-    if len(template) > MAX_TEMPLATE or "\0" in template:
-        raise InputError(_("A prompt is text of up to %(n)s characters.") % {"n": MAX_TEMPLATE})
+    check_prompt(template)
     used = PLACEHOLDER.findall(template)
     if unknown := [name for name in used if name not in FIELDS]:
         raise InputError(
@@ -145,3 +149,13 @@ def judge_messages(template: str, spec: StudySpec, item: BlindItem) -> list[Mess
         skipped = not part
         parts += [part] if part else []
     return [("system", [SYSTEM]), ("user", parts)]
+
+
+def task_messages(system_prompt: str, context: str, prompt: str) -> list[Message]:
+    """What a model is asked for its response. A chat goes as its turns, and a tool's turn as the user's."""
+    turns = turns_of(prompt) or [Turn("user", prompt)]
+    messages = [(turn.role if turn.is_the_models else "user", [turn.content]) for turn in turns]
+    if context:
+        first = next((parts for role, parts in messages if role == "user"), messages[-1][1])
+        first[:0] = [context, "\n\n"]
+    return [("system", [system_prompt]), *messages] if system_prompt else messages

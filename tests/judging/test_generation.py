@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from annotation.errors import Conflict, InputError
@@ -69,6 +71,15 @@ def test_responses_collected_with_other_settings_need_another_name(provider, con
     finish(collect(study, connection))
     with pytest.raises(InputError, match="another name"):
         collect(study, connection, repeats=2, parameters={"temperature": 1})
+
+
+def test_a_chat_is_sent_as_its_turns(provider, connection):
+    turns = [("system", "Be formal."), ("user", "When?"), ("assistant", "In May."), ("user", "Which day?")]
+    chat = [{"role": role, "content": content} for role, content in turns]
+    study = make_study([make_item(0, task={"prompt": json.dumps(chat), "context": "A lease."})])
+    finish(collect(study, connection))
+    chat[1]["content"] = "A lease.\n\nWhen?"
+    assert provider.requests[0].body["messages"] == chat
 
 
 def test_a_models_name_takes_the_spelling_that_the_study_has(connection):

@@ -8,6 +8,7 @@ import pytest
 from annotation.errors import Conflict, InputError
 from annotation.rubric.kinds import Check
 from annotation.studies import change_settings
+from judging.connections import delete_connection
 from judging.exchanges import example_prompt
 from judging.judges import delete_judge, save_judge
 from judging.planning import open_run
@@ -139,6 +140,7 @@ def test_keys_that_name_a_model_get_stand_ins_and_are_stored_as_they_are(provide
     criteria = [
         {"key": "beats_claude", "kind": "binary", "critical": "no"},
         {"key": "checks", "kind": "checklist", "checks": [{"id": "gemini-slip", "text": "Cites the clause"}]},
+        {"key": "tone", "kind": "choice", "values": ["dry", "like Claude"], "descriptions": ["Curt", "Warm"]},
     ]
     own = (Check(id="claude_risk", text="Names the risk"), Check(id="plain", text="Is plain"))
     study = make_study([make_item(0, model="claude", task={"checks": own})], criteria=criteria)
@@ -146,18 +148,20 @@ def test_keys_that_name_a_model_get_stand_ins_and_are_stored_as_they_are(provide
     def answer(request):
         fields = request.body["response_format"]["json_schema"]["schema"]["properties"]
         checks = dict(zip(fields["checks"]["properties"], ("pass", "fail", "pass"), strict=True))
-        return completion({list(fields)[1]: "yes", "checks": checks})
+        return completion({list(fields)[1]: "yes", "checks": checks, "tone": fields["tone"]["enum"][1]})
 
     provider.answer = answer
     run = run_judge(judge := make_judge(study, connection))
     sent = json.dumps(provider.requests[0].body).lower() + example_prompt(judge).lower()
     assert ("claude" in sent, "gemini" in sent, '"plain"' in sent) == (False, False, True)
+    assert "like █████. Warm" in provider.requests[0].prompt
     assert reparse(run, user=None) == 0
     assert judge.verdicts.get().answers == {
         "beats_claude": "yes",
         "checks.gemini-slip": "pass",
         "checks.claude_risk": "fail",
         "checks.plain": "pass",
+        "tone": "like Claude",
     }
 
 
@@ -171,3 +175,13 @@ def test_a_name_that_files_would_take_for_another_judges_is_refused(connection):
     make_judge(study := make_study(1), connection, "strict")
     with pytest.raises(InputError, match="has a judge “strict”"):
         make_judge(study, connection, "Strict")
+
+
+def test_a_connection_that_was_only_tried_can_be_deleted(provider, connection):
+    study, mistyped = make_study(2), make_connection(provider, name="mistyped")
+    work(open_run(make_judge(study, mistyped), user=None))
+    run_judge(make_judge(study, connection))
+    delete_connection(mistyped, user=None)
+    assert study.runs.get().connection == connection
+    with pytest.raises(Conflict, match="stays"):
+        delete_connection(connection, user=None)

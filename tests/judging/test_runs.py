@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from annotation.errors import Conflict, InputError
 from annotation.records import SampleRecord
-from judging import exchanges, runs
+from judging import runs, stand_ins
 from judging.caller import Caller
 from judging.connections import save_connection
 from judging.costs import estimate
@@ -196,7 +196,7 @@ def test_replies_are_read_again_for_free(provider, connection, monkeypatch):
         raise InputError("Unreadable.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(exchanges, "parse_verdict", older_parser)
+        patch.setattr(stand_ins, "parse_verdict", older_parser)
         run = run_judge(make_judge(make_study(3), connection))
     assert run.counts == {"unreadable": 3}
     assert runs.reparse(run, user=None) == 3

@@ -14,7 +14,7 @@ from annotation.files.reading import read_tasks
 from annotation.installation import open_database
 from annotation.models import Study
 from annotation.records import ItemRecord, StudyData
-from judging import console
+from judging import arguments, console
 from judging.connections import parameters_of
 from judging.generation import Asking, asks_for, check_settings, name_in, open_generation, runs_of, tasks_of
 from judging.models import Connection, Run
@@ -36,7 +36,7 @@ class Command(commands.Command):
         add("--encoding", default="", help="of the tasks; detected by default")
         add("--rubric", metavar="PRESET-OR-TOML", help="the settings of a new study")
         add("--system", type=Path, metavar="FILE", help="a system prompt")
-        console.add_run_arguments(parser)
+        arguments.add_run_arguments(parser)
 
     def handle(self, *, study: str, model: list[str], name: str, **options: Any) -> None:
         if name and len(model) > 1:
@@ -47,9 +47,9 @@ class Command(commands.Command):
         data = options["tasks"] and read_tasks(
             options["tasks"], ReadOptions(encoding=options["encoding"]), spec=spec
         )
-        system_prompt = console.text_of(options["system"]).strip() if options["system"] else ""
-        parameters = console.parameters_in(options)
-        connections = [console.connection_for(options, each) for each in model]
+        system_prompt = arguments.text_of(options["system"]).strip() if options["system"] else ""
+        parameters = arguments.parameters_in(options)
+        connections = [arguments.connection_for(options, each) for each in model]
         if data and not existing:
             store_study(study, StudyData(data.spec))
         found = stored_study(study)
@@ -68,7 +68,7 @@ class Command(commands.Command):
         options: dict[str, Any],
     ) -> None:
         def open_run() -> Run:
-            scope = {"split": options["split"], "repeats": console.repeats_in(options)}
+            scope = {"split": options["split"], "repeats": arguments.repeats_in(options)}
             return open_generation(
                 study,
                 tasks,

@@ -8,7 +8,7 @@ from annotation import commands
 from annotation.commands import stored_study
 from annotation.errors import InputError
 from annotation.models import Study
-from judging import console, runs
+from judging import arguments, console, runs
 from judging.judges import latest, save_judge, setup_of
 from judging.loading import judges_of
 from judging.models import Connection, Judge
@@ -45,7 +45,7 @@ class Command(commands.Command):
         add("--sample", default="", help="only this sample")
         add("--prompt", type=Path, metavar="FILE", help="a template to use in place of the default prompt")
         add("--no-schema", action="store_true", help="do not send the answer schema as response_format")
-        console.add_run_arguments(parser)
+        arguments.add_run_arguments(parser)
         add = parser.add_argument_group("in place of a run").add_argument
         add("--reparse", action="store_true", help="read the stored replies again, with no call")
         add("--panel", nargs="+", metavar="JUDGE", help="combine these judges into one called NAME")
@@ -90,12 +90,12 @@ class Command(commands.Command):
             )
         given = {
             "model": model,
-            "prompt": options["prompt"] and console.text_of(options["prompt"]),
-            "parameters": console.parameters_in(options),
+            "prompt": options["prompt"] and arguments.text_of(options["prompt"]),
+            "parameters": arguments.parameters_in(options),
             "schema": False if options["no_schema"] else None,
         }
         saved = Connection.objects.filter(pk=before.connection).first() if before else None
-        given["connection"] = console.connection_for(options, model, saved).pk
+        given["connection"] = arguments.connection_for(options, model, saved).pk
         changes = {field: value for field, value in given.items() if value is not None}
         judge = save_judge(study, name, user=None, family=options["family"], **changes)
         if old and judge != old:
@@ -105,12 +105,16 @@ class Command(commands.Command):
 
     def retry(self, judge: Judge, options: dict[str, Any]) -> None:
         setup = setup_of(judge)
-        console.connection_for(options, setup.model, Connection.objects.filter(pk=setup.connection).first())
+        arguments.connection_for(options, setup.model, Connection.objects.filter(pk=setup.connection).first())
         if not console.deal_with_failures(judge.runs.all(), options, self.stdout.write):
             self.stdout.write(_("This judge has no failed calls."))
 
     def run(self, judge: Judge, options: dict[str, Any]) -> None:
-        scope = {"split": options["split"], "sample": options["sample"], "repeats": console.repeats_in(options)}
+        scope = {
+            "split": options["split"],
+            "sample": options["sample"],
+            "repeats": arguments.repeats_in(options),
+        }
         console.run_to_the_end(
             judge.runs.all(),
             lambda: open_run(judge, user=None, by_command=True, **scope),
