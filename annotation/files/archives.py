@@ -15,6 +15,7 @@ from typing import IO, Any
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError
+from annotation.families import family_of
 from annotation.files import cells, limits, tables
 from annotation.files.tables import Table
 
@@ -66,15 +67,15 @@ def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 
 def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> dict[str, Table]:
-    """Each visible sheet that has a known column, by its title. With no such sheet, the first."""
+    """Each visible sheet that has a known column, by its title. With no such sheet, the largest."""
     with unzipped(name, io.BytesIO(content), limits.WORKBOOK_BYTES) as archive:
         _check_cells(name, archive)
     grids = {title: grid for title, grid in _grids(name, content).items() if grid}
-    known = {
-        title: max(map(tables.header_score, grid[: tables.HEADER_ROWS]))[0] for title, grid in grids.items()
-    }
+    known = {title: _known_columns(grid[: tables.HEADER_ROWS]) for title, grid in grids.items()}
     enough = min(2, max(known.values(), default=0))
-    titles = [title for title in grids if known[title] >= enough][: None if enough else 1]
+    titles = [title for title in grids if known[title] >= enough]
+    if not enough:
+        titles = sorted(titles, key=lambda title: -len(grids[title]) * len(grids[title][0]))[:1]
     for title in grids:
         if title not in titles:
             notify(_("%(file)s was not read: it has no study table.") % {"file": f"{name} [{title}]"})
@@ -82,6 +83,13 @@ def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> d
         title: tables.from_grid(f"{name} [{title}]" if len(titles) > 1 else name, grids[title])
         for title in titles
     }
+
+
+def _known_columns(head: list[list[Any]]) -> int:
+    """Beside a known column, a well-known model's name counts as one too."""
+    known = max(map(tables.header_score, head))[0]
+    header = head[tables.find_header(head)]
+    return known and known + any(isinstance(cell, str) and family_of(cell[:80]) for cell in header)
 
 
 def _check_cells(name: str, archive: zipfile.ZipFile) -> None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
 
 from django.utils.translation import gettext as _
 from msgspec import Struct
@@ -68,6 +69,41 @@ class Catalog:
         """Whether a stored item has its key and none of its texts. A correction keeps one of them."""
         stored = self.by_id[item.id][item.model].texts if item.key in self else ()
         return bool(stored) and set(stored).isdisjoint(_hashes(item.task.prompt, item.response))
+
+    @cached_property
+    def by_text(self) -> dict[int, list[Entry]]:
+        """The items of each prompt and response, by its hash. Ask once all the items are added."""
+        found: dict[int, list[Entry]] = {}
+        for entry in (entry for entries in self.by_id.values() for entry in entries.values()):
+            if entry.item and entry.item.task.prompt.strip():
+                entry.texts = _hashes(entry.item.task.prompt, entry.item.response)
+            for text in set(entry.texts):
+                found.setdefault(text, []).append(entry)
+        return found
+
+    def find_by_text(self, texts: list[str], model: str) -> Entry:
+        """For a row with no id, which repeats its item's prompt or response."""
+        wanted = set(_hashes(*texts))
+        near = min((self.by_text.get(text, []) for text in wanted), key=len, default=[])
+        found = [e for e in near if wanted <= set(e.texts) and (not model or e.key[1] == self.models(model))]
+        if len(found) != 1:
+            raise InputError(
+                _("With no id, a row needs the texts and model of exactly one item. It matches %(n)s.")
+                % {"n": len(found)}
+            )
+        return found[0]
+
+    def check_texts(self, entry: Entry, texts: list[str]) -> None:
+        """A sheet that was sorted and numbered anew would put its labels on the wrong items."""
+        for text in _hashes(*texts):
+            if (others := self.by_text.get(text)) and entry.texts and text not in entry.texts:
+                raise InputError(
+                    _(
+                        "The row has the id “%(id)s”, but the text of “%(other)s” (%(model)s). If the column "
+                        "only numbers the rows, do not read it as the id."
+                    )
+                    % {"id": entry.key[0], "other": others[0].key[0], "model": others[0].key[1]}
+                )
 
     def _enter(self, item: ItemRecord, kept: ItemRecord | None) -> None:
         self.by_id.setdefault(item.id, {})[item.model] = Entry(

@@ -86,12 +86,15 @@ class Layout:
 
     @property
     def needs_source(self) -> bool:
-        """Rulings need nobody's name: they are final labels."""
+        """Rulings need nobody's name: they are final labels. Nor do columns that are still to be filled in."""
         purpose = self.column_of.get("purpose")
         rulings = purpose and all(
             normal(cells.text(row.get(purpose))) == "ruling" for _n, row in self.table.rows
         )
-        return self.has_unowned_answers and not rulings
+        asked = [
+            column for target, column in self.column_of.items() if self.is_answer(target.partition("@")[0])
+        ]
+        return self.has_unowned_answers and not rulings and any(self.table.values(c, 1) for c in asked)
 
     @cached_property
     def kind(self) -> headers.Kind:

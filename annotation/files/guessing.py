@@ -1,7 +1,9 @@
 """What each column holds, as far as its header and its cells tell."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from statistics import median
 
 from django.utils.translation import gettext as _
@@ -9,6 +11,7 @@ from django.utils.translation import gettext as _
 from annotation.errors import InputError
 from annotation.families import family_of
 from annotation.files import cells, headers
+from annotation.files.catalog import Catalog
 from annotation.files.columns import (
     ABOUT,
     ITEM_FIELDS,
@@ -47,13 +50,38 @@ _SCALE = re.compile(
 )
 
 
-def lay_out(
-    table: Table, spec: StudySpec, options: ReadOptions, *, alone: bool, models: Collection[str]
-) -> Layout:
-    """The stated mapping, completed from the header.
+def lay_out(tables: Sequence[Table], spec: StudySpec, options: ReadOptions, catalog: Catalog) -> list[Layout]:
+    """The stated mapping, completed from the headers. `catalog` has the stored items."""
+    sharing = {model for entries in catalog.by_id.values() if len(entries) > 1 for model in entries}
+    one = partial(_layout, spec=spec, options=options, models=() if options.model else sharing)
+    unnamed = [one(replace(table, kind=None), alone=True) for table in tables]
+    with_texts = [layout for layout in unnamed if layout.has_responses]
+    given = any(
+        table.kind == "responses" or (not table.kind and layout.has_responses)
+        for table, layout in zip(tables, unnamed, strict=True)
+    )
 
-    `alone`: no other table holds answers. `models` are those that share ids in the stored study.
-    """
+    def misnamed(table: Table, layout: Layout) -> bool:
+        """People call their responses `Tasks and answers`, and their ratings `Ответы экспертов`."""
+        if table.kind == "responses":
+            return bool(layout.sources and layout.kind != "responses" and (catalog.by_id or with_texts))
+        labeled = layout.sources or layout.names_source or options.states_source
+        return layout.has_responses and not given and not (table.kind in ("ratings", "verdicts") and labeled)
+
+    tables = [
+        layout.table if misnamed(table, layout) else table
+        for table, layout in zip(tables, unnamed, strict=True)
+    ]
+    alone = not any(table.kind in ("ratings", "verdicts") for table in tables)
+    return [
+        one(table, alone=alone) if table.kind else layout for table, layout in zip(tables, unnamed, strict=True)
+    ]
+
+
+def _layout(
+    table: Table, *, spec: StudySpec, options: ReadOptions, alone: bool, models: Collection[str]
+) -> Layout:
+    """`alone`: no other table holds answers. `models` are those that share ids in the stored study."""
     stated = stated_targets(table, spec, options)
     guess = _Guess(table, spec, stated)
     if table.kind == "samples" or (

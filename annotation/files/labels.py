@@ -115,7 +115,14 @@ class LabelReader:
         column_of = layout.column_of
         if column := column_of.get("model") or column_of.get("model_a"):
             model = cells.name(row.get(column), "model") or model
-        return self.catalog.find(cells.name(row.get(column_of["id"]), "id", required=True), model)
+        repeated = (row.get(column_of[field]) for field in ("prompt", "response") if field in column_of)
+        texts = [cells.text(cell) for cell in repeated if not cells.blank(cell)]
+        if "id" not in column_of:
+            return self.catalog.find_by_text(texts, model)
+        entry = self.catalog.find(cells.name(row.get(column_of["id"]), "id", required=True), model)
+        if texts:
+            self.catalog.check_texts(entry, texts)
+        return entry
 
     def _label(self, entry: Entry, given: list[tuple[str, Any]], fields: Row, origin: Origin) -> None:
         rater, judge = cells.name(fields.get("rater"), "rater"), cells.name(fields.get("judge"), "judge")

@@ -73,7 +73,7 @@ def preview_files(
         found, problems = [], error.problems
     shown = set(reading.column_notices())
     return Preview(
-        tables=[_table(reading, layout) for layout in reading.layouts],
+        tables=[_table(reading, layout) for layout in reading.all_layouts],
         own_spec=own,
         spec=reading.spec,
         problems=problems,

@@ -89,18 +89,19 @@ class Reading:
         stated = spec or contents.spec or (known and known.spec)
         self.default_rubric = not stated
         self.spec = stated or contents.implied_spec or default_spec()
-        alone = not any(table.kind in ("ratings", "verdicts") for table in contents.tables)
         self.problems = Problems()
         self.answers = AnswerReader(self.spec)
         sealed = (known.spec.sealed_splits if known else ()) + self.spec.sealed_splits
         self.catalog, self.people = Catalog(known.items if known else (), sealed), Names(people)
         self.has_stored = bool(self.catalog.by_id)
         self.responses = ResponseReader(self.catalog, self.answers, self.problems)
-        sharing = {model for entries in self.catalog.by_id.values() if len(entries) > 1 for model in entries}
+        self.all_layouts = lay_out(contents.tables, self.spec, options, self.catalog)
+        # A table is left out by stating that none of its columns holds anything.
         self.layouts = [
-            lay_out(table, self.spec, options, alone=alone, models=() if options.model else sharing)
-            for table in contents.tables
-        ]
+            layout
+            for layout in self.all_layouts
+            if layout.column_of or len(columns.stated_for(layout.table, options)) < max(len(layout.targets), 1)
+        ] or self.all_layouts
 
     def of_kind(self, *kinds: str) -> list[Layout]:
         return [layout for layout in self.layouts if layout.kind in kinds and layout.table.rows]
@@ -167,7 +168,7 @@ class Reading:
 
     def _check_tables(self) -> None:
         """Refuse what is wrong with a table as a whole, before reading its rows."""
-        used = {key for one in self.layouts for key in columns.stated_for(one.table, self.options).values()}
+        used = {key for one in self.all_layouts for key in columns.stated_for(one.table, self.options).values()}
         for key in self.options.columns.keys() - used:
             raise InputError(_("No table has a column “%(column)s”.") % {"column": cells.storable(key[:200])})
         filled = [layout for layout in self.layouts if layout.table.rows]
@@ -190,7 +191,7 @@ class Reading:
                 raise Unstated(COLUMN_OPTION, *doubts, *(self._draft() if layout.sources else ()))
             if layout.kind in ("ratings", "verdicts") or layout.sources or layout.names_source:
                 self._check_labels(layout)
-            if not texts and "id" not in layout.column_of:
+            if not texts and layout.column_of.keys().isdisjoint(("id", *TEXT_FIELDS)):
                 raise self.no_column(layout, "id")
         if self.options.states_source and not any(layout.has_unowned_answers for layout in self.layouts):
             if filled and not any(layout.sources for layout in filled):
@@ -350,7 +351,7 @@ class Reading:
 
     def column_notices(self) -> Iterator[str]:
         """How the columns were read, for someone who does not see them."""
-        for layout in self.layouts:
+        for layout in self.all_layouts:
             names = {"file": layout.table.name, "columns": listed(layout.unused)}
             if layout.unused and layout.kind in ("responses", "tasks"):
                 yield _("%(file)s: kept as hidden metadata: %(columns)s.") % names

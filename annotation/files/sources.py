@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from annotation.errors import InputError
 from annotation.files import archives, cells, headers, inspect_ai, label_studio, limits, tables, texts
+from annotation.files.options import ReadOptions
 from annotation.files.tables import Table
 from annotation.rubric.spec import StudySpec, parse_spec
 
@@ -22,6 +23,7 @@ Notify = Callable[[str], None]
 DELIMITED = (".csv", ".tsv", ".txt")
 JSON = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*DELIMITED, *JSON, ".xlsx", ".eval")
+_TEXT_HEADERS = headers.spellings({field: headers.RESPONSE_FIELDS[field] for field in ("prompt", "response")})
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,13 @@ class File:
 class Contents:
     tables: list[Table] = field(default_factory=list)
     spec: StudySpec | None = None
+
+    def may_hold_texts(self, options: ReadOptions) -> bool:
+        """Whether reading needs the stored texts to compare with. Tables of labels seldom have any."""
+        if any(table.kind not in ("ratings", "verdicts", "samples") for table in self.tables):
+            return True
+        names = (*options.columns.values(), *(column for table in self.tables for column in table.columns))
+        return any(headers.normal(name) in _TEXT_HEADERS for name in names)
 
     @property
     def implied_spec(self) -> StudySpec | None:

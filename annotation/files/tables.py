@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 # How far down a sheet its header may stand.
 HEADER_ROWS = 30
-_FOOTER = re.compile(r"(totals?|итого|всего):?|```", re.IGNORECASE)
+_FOOTER = re.compile(r"(totals?|average|mean|итого|всего|среднее):?|```", re.IGNORECASE)
 
 
 @dataclass

@@ -184,3 +184,43 @@ def test_a_column_that_could_hold_a_missing_criterion_is_not_dropped_unasked(she
     files = [sheet(WIDE), sheet([*rows, [1, "GPT-4o", "Ann", "да", 2]], "review.csv")]
     assert "but “Оценка” could be it" in refusal(files, spec=make_spec())
     assert len(read(files, spec=make_spec(), columns={"Оценка": ""}).ratings) == 2
+
+
+@pytest.mark.parametrize("name", ["Задания и ответы", "Samples for review", "Ratings template"])
+def test_responses_are_read_whatever_their_file_is_called(sheet, name):
+    assert texts(read(sheet(WIDE, f"{name}.csv"))) == texts(read(sheet(WIDE)))
+
+
+def test_ratings_may_be_called_the_experts_responses(sheet):
+    rows = [["id", "модель", "эксперт", "галлюцинация", "качество"], [1, "Claude", "Анна", "нет", 4]]
+    data = read(sheet([*rows, ["Среднее", "", "", "", "4,0"]], "Ответы экспертов.csv"), known=read(sheet(WIDE)))
+    assert (votes(data), data.items) == ([(("1", "Claude"), "Анна", "no", 4)], [])
+
+
+def test_columns_that_are_still_to_be_filled_in_need_no_rater(sheet):
+    assert len(read(sheet([["prompt", "response", "model", "Quality"], ["q", "r", "m", ""]])).items) == 1
+
+
+def test_a_sheet_whose_columns_are_all_stated_as_nothing_is_left_out(sheet):
+    book = sheet({"Data": WIDE, "Summary": [["Model", "Quality"], ["Claude", 4.2]]}, "a.xlsx")
+    assert "[Summary]" in refusal(book)
+    assert len(read(book, columns={"Model": "", "Quality": ""}).items) == 2
+
+
+def test_with_no_known_header_the_largest_sheet_is_offered(sheet):
+    book = sheet({"Intro": [["A pilot"]], "Data": [["Asked", "Said"], ["When?", "May"]]}, "a.xlsx")
+    assert [column.name for column in preview_files(book).tables[0].columns] == ["Asked", "Said"]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_ratings_that_were_sorted_and_numbered_anew_go_by_their_texts_and_never_to_another_item(sheet, stored):
+    responses = sheet([*WIDE, [2, "Who?", "Ann.", "Bob."]])
+    rows = [
+        ["No.", "Question", "Model", "Rater", "Hallucination", "Quality"],
+        [1, "Who?", "Claude", "Cy", "no", 4],
+    ]
+    files = [sheet(rows, "review.csv")] + [responses] * (not stored)
+    known = read(responses) if stored else None
+    assert "has the id “1”, but the text of “2”" in refusal(files, known=known)
+    assert votes(read(files, known=known, columns={"review.csv:No.": ""})) == [(("2", "Claude"), "Cy", "no", 4)]
+    assert "It matches 2." in refusal(files, known=known, columns={"review.csv:No.": "", "Model": ""})
