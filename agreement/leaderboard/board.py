@@ -154,7 +154,8 @@ def _basis(rows: list[Row], design: Design, *, adopted: bool) -> Basis:
     rated = [row for row in rows if row.human.score.clusters >= MIN_CLUSTERS]
     if adopted and sum(row.judge_only.score.clusters >= MIN_CLUSTERS for row in rows) > len(rated):
         return "judge_only"
-    if design == "sample" and rated and all(row.corrected.score.value is not None for row in rated):
+    unrated = design == "sample" and any(row.human.coverage != 1 for row in rated)
+    if unrated and all(row.corrected.score.value is not None for row in rated):
         return "corrected"
     judged = any(row.judge_only.score.value is not None for row in rows)
     return "human" if design == "census" or len(rated) >= min(2, len(rows)) or not judged else "judge_only"

@@ -110,7 +110,7 @@ def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> T
         columns[_judge_name(basis_name("judge_only"), adopted=board.judge_adopted)] = [
             _marked(cell, board, row) for cell, row in zip(scores("judge_only"), rows, strict=True)
         ]
-    if rated and board.judge and (board.basis == "corrected" or not all_rated(board)):
+    if rated and board.judge and not all_rated(board):
         columns[basis_name("corrected")] = scores("corrected")
     if any(row.after_second_look for row in rows):
         columns[_("After a second look")] = [
@@ -199,7 +199,8 @@ def _tag_table(board: Board) -> Table:
     ]
     note = _(
         "A task may have several tags, so the rows overlap. "
-        "The leaders are the top scorer and the models that it does not clearly beat."
+        "The leaders are the top scorer and the models that it does not clearly beat. "
+        "Each tag is tested by itself, so among many tags an odd lead may be luck."
     )
     return Table(_("By tag"), [_("Tag"), _("Tasks"), _("Leaders"), *models], rows, note)
 

@@ -12,6 +12,7 @@ from agreement.rendering.favoritism import favoritism_warnings
 from agreement.rendering.numbers import count, exact, short_of, show, stated
 from agreement.rendering.topic import Topic, family_name
 from agreement.report.schema import Report
+from agreement.selection import WHOLE_STUDY
 from agreement.stats.results import DecisionReason
 
 DECISIONS = {
@@ -361,7 +362,8 @@ def too_close(topic: Topic, label: str) -> tuple[str, Text]:
         "About %(n)s more rated items would probably settle it.",
         more,
     ) % {"n": count(more)}
-    if more > counts.items - counts.failed - counts.rated:
+    whole = topic.report.cut == WHOLE_STUDY and not counts.sealed
+    if whole and more > counts.items - counts.failed - counts.rated:
         step += " " + _("That means adding new items.")
     link = NEW_SAMPLE | {"judge": f"{summary.name}@{summary.version}", "split": topic.report.cut.split}
     return reason % {"criterion": topic.name}, Text(step, link=link, action=_("Plan a sample"))

@@ -58,7 +58,7 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
             sentence = _("Sampled items that still wait for ratings, and count toward this: %(n)s.")
         blocks.append(Text(sentence % {"n": count(plan.waiting)}, "quiet"))
     if (plan.more_items or 0) > plan.available:
-        sentence = _("Unrated items in the study: %(n)s. The rest would have to be added.")
+        sentence = _("Unrated items here: %(n)s. The rest would have to be added.")
         if plan.sealed:
             sentence = _(
                 "Unrated items outside sealed splits: %(n)s. Sealed splits hold %(sealed)s more, "

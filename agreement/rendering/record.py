@@ -143,9 +143,10 @@ def on_record(report: Report, validations: Iterable[Validation]) -> dict[str, Te
     """Each judge's latest recorded decision, which may differ from the provisional one. Newest come first."""
     labels = {(judge.name, judge.version): label for label, judge in report.judges.items()}
     found: dict[str, Text] = {}
-    for v in validations:
+    decided = [v for v in validations if hasattr(v, "outcome")]
+    for v in decided:
         label = labels.get((v.judge, v.version))
-        if label is None or label in found or not hasattr(v, "outcome"):
+        if label is None or label in found:
             continue
         decision, part = v.outcome.decision, part_words(v)
         words, tone = {"judge": label, "decision": DECISIONS[decision], "part": part}, TONES[decision]
@@ -156,6 +157,14 @@ def on_record(report: Report, validations: Iterable[Validation]) -> dict[str, Te
         ):
             sentence += " " + _("Its criteria or thresholds were not the ones used here.")
             tone = "warn" if tone == "good" else tone
+        rejections = [
+            str(old.number) for old in decided if (old.label, old.outcome.decision) == (v.label, "reject")
+        ]
+        if decision == "adopt" and rejections:
+            sentence += " " + _("But it was rejected in another validation: %(numbers)s.") % {
+                "numbers": ", ".join(reversed(rejections))
+            }
+            tone = "warn"
         link, action = {"page": "validation", "number": str(v.number)}, _("Validation %(n)s") % {"n": v.number}
         found[label] = Text(sentence, tone, link, action, summary=True, informs=True)
     return found

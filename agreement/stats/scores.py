@@ -22,7 +22,7 @@ from agreement.stats.results import Estimate, Reason
 
 # An enriched sample has two probabilities, and two such samples have four between them.
 MOST_STRATA = 4
-# How much more of all the units than of the rated ones may lack a verdict.
+# How much more of all the units than of the rated ones may lack a verdict, beyond chance.
 MOST_UNJUDGED = 0.05
 
 
@@ -77,8 +77,7 @@ def corrected_score(human: Floats, judge: Floats, cluster: Ints, weight: Floats,
         return Estimate(reason="no_ratings")
     if np.isnan(judge).all():
         return Estimate(n=int(rated.sum()), reason="no_verdicts")
-    # A constant can stand for a missing verdict only if being rated has nothing to do with having one.
-    if np.isnan(judge).mean() - np.average(np.isnan(judge[rated]), weights=weight[rated]) > MOST_UNJUDGED:
+    if judged_for_being_rated(np.isnan(judge), rated, weight):
         return Estimate(n=int(rated.sum()), reason="few_verdicts")
     f = np.where(np.isnan(judge), np.nanmean(judge), judge)
     y, w = np.where(rated, human, 0), np.where(rated, weight, 0)
@@ -88,6 +87,12 @@ def corrected_score(human: Floats, judge: Floats, cluster: Ints, weight: Floats,
     if estimate.clusters < ROUGH_BELOW:
         return Estimate(n=estimate.n, clusters=estimate.clusters, reason="too_few_clusters")
     return estimate
+
+
+def judged_for_being_rated(unjudged: Mask, rated: Mask, weight: Floats) -> bool:
+    """Whether the rated units lack clearly fewer verdicts. One constant then cannot stand for the missing."""
+    share = np.average(unjudged[rated], weights=weight[rated])
+    return bool(unjudged.mean() - share > MOST_UNJUDGED + 2 * np.sqrt(abs(share * (1 - share)) / rated.sum()))
 
 
 def corrected_mean(knife: Jackknife, human: Floats, judge: Floats, weight: Floats, trust: float) -> Floats:

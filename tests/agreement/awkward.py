@@ -123,7 +123,7 @@ def awkward_study(seed):
         for judge in rng.sample(JUDGES, rng.randint(tame, 3))
     }
     ratings, verdicts = [], []
-    for item in (item for item in items if not item.failure):
+    for item in (item for item in items if not item.failure and spec.questions(item.task.checks)):
         truth = [
             (q, q.criterion.options[usual] if rng.random() < one_sided else rng.choice(q.criterion.options))
             for q in spec.questions(item.task.checks)

@@ -96,8 +96,9 @@ def test_no_file_has_a_stray_value_a_text_or_a_raters_name(seed):
 def test_every_format_has_every_figure(seed):
     case = case_of(seed)
     markdown, workbook = (write_report(case.report, case.data.spec, form) for form in ("md", "xlsx"))
-    book = CalamineWorkbook.from_filelike(io.BytesIO(workbook), load_merged_cells=False)
-    values = (x for name in book.sheet_names for row in book.get_sheet_by_name(name).to_python() for x in row)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(workbook))
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+    values = (x for sheet in sheets for row in sheet.to_python() for x in row)
     numbers, text = {f"{x:.7g}" for x in values if isinstance(x, int | float)}, markdown.decode()
     for cell in case.cells:
         assert plain(cell) in text or "secret" in cell.text
@@ -174,7 +175,7 @@ def test_the_planner_is_done_only_with_a_judge_that_is_decided(seed):
         assert (plan(tables, judge=label).more_items == 0) == (judge.decision != "inconclusive")
 
 
-def test_every_link_leads_to_items_and_every_count_has_one(seed):
+def test_every_link_can_be_followed_and_a_count_leads_to_items(seed):
     case = case_of(seed)
     for cell in random.Random(seed).sample(case.cells, min(len(case.cells), 60)):
         if cell.link and "page" not in cell.link:

@@ -439,3 +439,16 @@ def test_a_file_has_a_self_checks_score():
 
 def test_models_that_cannot_be_told_apart_are_not_said_to_share_first_place():
     assert "cannot tell which of these is best: birch-pro, alder-large." in printed(demo_study())
+
+
+def test_a_later_adoption_on_other_items_does_not_hide_a_rejection(db):
+    data = simulated(judges=())
+    study = stored(replace(data, verdicts=verdicts_on(data.items, "j", lambda n, defect: defect and n < 90)))
+    decided = [decide(draft_validation(study, judge="j", split=split), None) for split in ("test", "dev")]
+    text = study_file(study, "md", split="dev").value.decode()
+    assert [outcome.decision for outcome in decided] == ["reject", "adopt"]
+    assert "rejected in another validation: 1." in text and "Use this version" not in text
+
+
+def test_a_sample_with_nothing_left_to_correct_is_ranked_by_the_raters():
+    assert "Ranks rest on the raters’ scores" in printed(sampled(simulated(), lambda n: True))

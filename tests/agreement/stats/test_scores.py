@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from agreement.stats.scores import mean_score
+from agreement.stats.scores import corrected_score, mean_score
 
 
 def test_known_strata_narrow_an_enriched_means_interval_and_leave_its_value():
@@ -30,3 +30,13 @@ def test_a_sample_that_missed_its_strata_gets_no_false_precision():
     drawn = (np.arange(400) < 60) | (np.arange(400) >= 380)
     found = mean_score(np.where(drawn, flagged, np.nan), cluster, drawn / chance, share=True, chance=chance)
     assert found.low < flagged.mean() < found.value
+
+
+@pytest.mark.parametrize(("lacking", "reason"), [(0.2, None), (0.12, None), (0, "few_verdicts")])
+def test_verdicts_may_be_missing_among_the_unrated_as_far_as_they_are_among_the_rated(lacking, reason):
+    place = np.arange(500)
+    rated, truth = place < 50, (place % 3 == 0) * 1.0
+    judge = np.where(np.where(rated, place < 50 * lacking, place % 5 == 0), np.nan, truth)
+    assert (
+        corrected_score(np.where(rated, truth, np.nan), judge, place, rated * 1.0, share=True).reason == reason
+    )

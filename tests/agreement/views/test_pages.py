@@ -10,8 +10,9 @@ from agreement import keeping
 from agreement.validations import decide, draft_validation
 from annotation.jobs import run_waiting
 from annotation.models import Event
+from tests.agreement.grids import grid
 from tests.agreement.studies import ratings_of, simulated, stored, with_settings
-from tests.factories import make_user
+from tests.factories import make_study, make_user
 
 pytestmark = pytest.mark.django_db
 REPORT = "/studies/study/report/"
@@ -127,3 +128,17 @@ def test_a_page_makes_as_many_queries_for_a_larger_study(researcher, path):
             assert researcher.get(f"/studies/study/{path}").status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize("page", ["report", "leaderboard", "samples"])
+def test_a_study_with_no_responses_asks_for_them_and_for_nothing_else(researcher, page):
+    make_study(0)
+    main = researcher.get(f"/studies/study/{page}/").text.partition("<main")[2]
+    assert main.count("Add responses") == 1
+    assert not re.search("Invite raters|Download|more items", main)
+
+
+def test_a_forbidden_check_says_what_a_pass_means(researcher):
+    checks = [{"id": "a", "text": "Invents a case", "forbidden": True}]
+    stored(grid([[{"a": "pass"}, {"a": "fail"}]], criterion={"kind": "checklist", "checks": checks}))
+    assert "a pass means that it is not done" in researcher.get(REPORT + "items/").text
