@@ -55,7 +55,7 @@ def _metadata(layout: Layout, row: Row) -> Row:
 class ResponseReader:
     def __init__(self, catalog: Catalog, answers: AnswerReader, problems: Problems) -> None:
         self.models, self.splits, self.tags = catalog.models, catalog.splits, catalog.tags
-        self.answers, self.problems = answers, problems
+        self.catalog, self.answers, self.problems = catalog, answers, problems
         self.items: dict[ItemKey, ItemRecord] = {}
         # The cells of a table of tasks, by id. They fill in what a row of responses leaves out.
         self.tasks: dict[str, Row] = {}
@@ -243,7 +243,12 @@ class ResponseReader:
             return
         if not item.task.key and item.task.prompt.strip():
             item.task.key = _made_id(item.task.prompt, item.task.context)
-        item.id = _made_id(item.task.key, item.model, item.response, item.model_b, item.response_b)
+        own = (item.model, item.response, item.model_b, item.response_b)
+        item.id = _made_id(item.task.key, *own)
+        if self.catalog.by_id and item.key not in self.catalog:
+            # The same file may have been imported before its context or its prompt was pointed out.
+            earlier = (_made_id(key, *own) for key in (_made_id(item.task.prompt, ""), ""))
+            item.id = next((id for id in earlier if (id, item.model) in self.catalog), item.id)
         self.made_ids[item.key] += not repeats
         if (count := self.made_ids[item.key]) > 1:
             item.id += f"-{count}"

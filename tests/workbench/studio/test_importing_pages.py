@@ -252,3 +252,18 @@ def test_an_items_page_shows_how_its_checklist_was_read_before_anyone_rates(admi
         create(admin, file('prompt,response,model,checklist\nQ,A,m,"a) When\nb) Why"\n'), preset="checklist"),
     )
     assert "<li>When</li><li>Why</li>" in admin.get(f"/studies/pilot/items/{Item.objects.get().pk}/").text
+
+
+@pytest.mark.parametrize("forgotten", ["prompt", "context"])
+def test_a_file_imported_again_with_a_forgotten_column_mends_its_items(admin, forgotten):
+    sheet = "prompt,context,response,model\nQ,First,A,alpha\nQ,First,B,beta\nQ,Second,C,alpha\n"
+    press(admin, create(admin, file(sheet)), read_as={forgotten: ""})
+    for _again in range(2):
+        press(admin, admin.post("/studies/pilot/import/", {"files": [file(sheet)]}, follow=True))
+        items = list(load_study(Study.objects.get(), texts=True).items)
+        assert [(i.task.prompt, i.task.context) for i in items] == [
+            ("Q", "First"),
+            ("Q", "First"),
+            ("Q", "Second"),
+        ]
+        assert items[0].task.key == items[1].task.key != items[2].task.key
