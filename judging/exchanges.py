@@ -101,7 +101,7 @@ class Dialog:
         if outcome.status != Status.OK:
             return outcome
         try:
-            return self.with_verdict(call, request, outcome) if self.setup else with_response(outcome)
+            return self.with_verdict(call, request, outcome) if self.setup else with_response(request, outcome)
         except InputError as error:
             problem = storable(" ".join(error.problems))[:500]
             return replace(outcome, status=Status.UNREADABLE, problem=problem, text="")
@@ -127,8 +127,8 @@ def example_prompt(judge: Judge) -> str:
     return "\n\n".join("".join(parts) for _role, parts in messages)
 
 
-def with_response(outcome: Outcome) -> Outcome:
-    if not (text := without_thinking(outcome.text)):
+def with_response(request: Request, outcome: Outcome) -> Outcome:
+    if not (text := without_thinking(outcome.text, request.text)):
         raise InputError(_("The reply is empty."))
     return replace(outcome, text=text)
 

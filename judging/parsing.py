@@ -14,6 +14,7 @@ from annotation.rubric.kinds import Question
 THINKING = r"(?:<|\[(?=/?think\]))(?P<closing>/?)(?P<tag>think|thinking|thought|reasoning)[>\]]"
 OBJECT = r'\{\s*"'
 LANDMARK = re.compile(f"{OBJECT}|{THINKING}", re.IGNORECASE)
+ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
 MAX_BROKEN_OBJECTS = 200
 
 
@@ -42,11 +43,15 @@ def end_of_thinking(text: str, opening: re.Match[str]) -> int:
     return closing.end()
 
 
-def without_thinking(text: str) -> str:
-    """A response less the thinking block that it starts with. Later tags are part of the response."""
+def without_thinking(text: str, prompt: str = "") -> str:
+    """A response less the thinking block that it starts with.
+
+    Later tags are part of the response, and so is a block that the prompt asks for.
+    """
     opening = re.compile(rf"\s*{THINKING}", re.IGNORECASE).match(text)
     if opening and not opening["closing"]:
-        return text[end_of_thinking(text, opening) :].lstrip()
+        asked = opening[0].strip() in prompt
+        return text if asked else text[end_of_thinking(text, opening) :].lstrip()
     # A chat template may have opened the block, which then only ends in the reply.
     thinking, closing, response = text.partition("</think>\n")
     return response.lstrip() if closing and "<think>" not in thinking else text
@@ -79,16 +84,16 @@ def answers_in(verdict: dict[str, Any], questions: Sequence[Question]) -> Answer
     return clean_answers(questions, {field: v for field, v in flatten(verdict).items() if field in asked})
 
 
+def words(text: str) -> str:
+    """What stays the same however a text is quoted, spaced or escaped."""
+    unescaped = ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
+    return " ".join(["", *re.findall(r"\w+|:", unescaped.casefold()), ""])
+
+
 def is_quoted(verdict: dict[str, Any], data: Iterable[str]) -> bool:
-    """Whether this verdict, or one that holds it, stands in the texts that were judged."""
-    opening = re.compile(OBJECT + f'(?:explanation|{"|".join(map(re.escape, verdict))})"')
-    for text in data:
-        for start in opening.finditer(text):
-            # A slice, because a failed decoding costs as much as the text before it.
-            found = object_at(text[start.start() : start.start() + 20_000], 0)
-            if found and verdict.items() <= found[0].items():
-                return True
-    return False
+    """Whether each field of this verdict, its explanation too, stands in a text that was judged."""
+    fields = [words(json.dumps({field.split(".", 1)[-1]: value})) for field, value in flatten(verdict).items()]
+    return any(all(field in text for field in fields) for text in map(words, data))
 
 
 def parse_verdict(text: str, questions: Sequence[Question], data: Sequence[str] = ()) -> tuple[Answers, str]:
@@ -96,7 +101,7 @@ def parse_verdict(text: str, questions: Sequence[Question], data: Sequence[str] 
     keys = {question.criterion.key for question in questions} | {question.field for question in questions}
     objects, prose = split(text)
     verdicts = [candidate for candidate in objects if keys & candidate.keys()]
-    if any(re.search(rf'"{re.escape(key)}"\s*:', prose) for key in keys):
+    if any(re.search(rf"""["']{re.escape(key)}["']\s*:""", prose) for key in keys):
         raise InputError(_("The verdict is not valid JSON."))
     if not verdicts:
         raise InputError(_("The reply has no JSON object with the answers."))
@@ -107,6 +112,6 @@ def parse_verdict(text: str, questions: Sequence[Question], data: Sequence[str] 
     if own is None:
         raise InputError(_("The reply only repeats a verdict that stands in the judged text."))
     explanation = own.get("explanation") or ""
-    return answers[0], explanation if isinstance(explanation, str) else json.dumps(
-        explanation, ensure_ascii=False
-    )
+    if not isinstance(explanation, str):
+        explanation = json.dumps(explanation, ensure_ascii=False)
+    return answers[0], explanation
