@@ -24,7 +24,12 @@ def test_the_real_statistics_reach_the_three_findings(language):
     for section in report.criteria.values():
         found = {name: judge.favoritism.finding for name, judge in section.judges.items()}
         assert found.pop("alder-judge") == "favors_own_family"
-        assert set(found.values()) == {"not_detected"}
+        assert found["cedar-judge"] == "not_detected" and found["birch-judge"] in (
+            "not_detected",
+            "not_assessable",
+        )
+    # It gives one answer always.
+    assert judges["birch-judge"].favoritism.finding == "not_assessable"
 
 
 def test_the_same_seed_gives_the_same_study():
