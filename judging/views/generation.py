@@ -37,9 +37,13 @@ def tasks_in(upload: UploadedFile, study: Study) -> list[ItemRecord]:
         return list(read_tasks(path, spec=study.spec).items)
 
 
-def passed_trials(study: Study) -> list[Run]:
-    ready = study.runs.filter(judge=None, state=Run.State.READY, counts__ok__gt=0)
-    return list(ready.select_related("connection").order_by("pk"))
+def recent_runs(study: Study) -> list[Run]:
+    runs = study.runs.filter(judge=None).select_related("connection")
+    return list(runs.order_by("-pk")[: 2 * MAX_MODELS])
+
+
+def passed_trials(runs: list[Run]) -> list[Run]:
+    return [run for run in reversed(runs) if run.state == Run.State.READY and run.failed < run.done]
 
 
 @researcher_required
@@ -72,13 +76,15 @@ def collect(request: HttpRequest, study: Study, checked: list[ItemRecord] | None
         del form.fields["tasks"]
     if response := submit(form, try_out):
         return response
+    # One reading for both lists: the page stops refreshing as soon as it shows no run at work.
+    runs = recent_runs(study)
     context = {
         "study": study,
         "form": form,
         "checked": checked,
         "connected": Connection.objects.exists(),
-        "runs": study.runs.filter(judge=None).select_related("connection").order_by("-pk")[: 2 * MAX_MODELS],
-        "ready": [(run, estimate(run)) for run in passed_trials(study)],
+        "runs": runs,
+        "ready": [(run, estimate(run)) for run in passed_trials(runs)],
     }
     return render(request, "judging/generate.html", context)
 
@@ -86,7 +92,7 @@ def collect(request: HttpRequest, study: Study, checked: list[ItemRecord] | None
 @researcher_required
 @require_POST
 def start_generations(request: HttpRequest, study: Study) -> HttpResponse:
-    for run in passed_trials(study):
+    for run in passed_trials(recent_runs(study)):
         if str(run.pk) in request.POST.getlist("run"):
             act(request, run)
     return redirect("generate", study.slug)

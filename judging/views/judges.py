@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -8,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotation import jobs
-from annotation.errors import InputError
+from annotation.errors import Conflict, InputError
 from annotation.models import Study
 from annotation.policy import researcher_required, user_of
 from annotation.seating import rates_everything
@@ -63,14 +64,18 @@ def edit_judge(request: HttpRequest, study: Study, judge_id: int) -> HttpRespons
 
 def judge_form(request: HttpRequest, study: Study, form: JudgeForm, old: Judge | None) -> HttpResponse:
     def save(*, connection: Connection, model: str, family: str, name: str = "", **setup: Any) -> HttpResponse:
-        if not old and latest(study, name or model):
-            raise InputError(_("A judge has this name already. Edit that one, or choose another name."))
-        name = old.name if old else name or model
-        # A family that was left as it stood must not stick to another vendor's model.
+        # Neither a name nor a family that came from the model must stick to another vendor's.
+        name = old.name if old and old.name != setup_of(old).model else name or model
         stated = None if old and family == old.family else family
+        if not (old and old.name == name) and latest(study, name):
+            raise InputError(_("A judge has this name already. Edit that one, or choose another name."))
+        user = user_of(request)
         judge = save_judge(
-            study, name, user=user_of(request), family=stated, connection=connection.pk, model=model, **setup
+            study, name, user=user, family=stated, connection=connection.pk, model=model, **setup
         )
+        if old and old.name != name:
+            with suppress(Conflict):
+                delete_judge(old, user=user)
         return redirect("judge", study.slug, judge.pk)
 
     context = {"study": study, "form": form, "old": old, "used": old and is_used(old)}

@@ -166,3 +166,14 @@ def test_what_went_wrong_is_in_the_readers_language_beside_the_models_own_words(
     listed, whole = client.get(address).text, client.get(f"{address}calls/{run.calls.get().pk}/").text
     assert "no JSON object" in run.calls.get().problem
     assert ("no JSON object" in listed + whole, "Затрудняюсь ответить." in whole) == (False, True)
+
+
+@pytest.mark.parametrize(("used", "left"), [(False, []), (True, [("gpt-4o", "OpenAI")])])
+def test_a_judge_named_after_its_model_does_not_keep_that_name_for_another(client, connection, used, left):
+    client.force_login(make_user("admin", is_admin=True))
+    judge = make_judge(study := make_study(1), connection, "gpt-4o", model="gpt-4o")
+    if used:
+        run_judge(judge)
+    edited = {"connection": connection.pk, "model": "claude-3", "family": "OpenAI"}
+    client.post(f"/studies/study/judges/{judge.pk}/edit/", edited)
+    assert list(study.judges.order_by("pk").values_list("name", "family")) == [*left, ("claude-3", "Anthropic")]
