@@ -11,6 +11,7 @@ import django
 import pandas as pd
 from django.apps import apps
 from django.conf import settings
+from django.utils.translation import gettext as _
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -55,7 +56,7 @@ def report(
         django.setup()
     given = {"responses": responses, "ratings": ratings, "verdicts": verdicts, "samples": samples}
     sources: list[Path | Table] = [] if folder is None else [Path(folder)]
-    sources += [Table.of(name, _rows(rows)) for name, rows in given.items() if rows is not None]
+    sources += [Table.of(name, _rows(name, rows)) for name, rows in given.items() if rows is not None]
     spec = None if study is None else parse_spec(study, source="study")
     data = read_study(sources, spec=spec, notify=partial(print, file=sys.stderr))
     return build_report(tabulate(data), Cut(split=split, tag=tag, model=model, sample=sample))
@@ -81,9 +82,12 @@ def estimates(report: Report) -> pd.DataFrame:
     return pd.DataFrame(rows).astype(dict.fromkeys(["value", "low", "high", "se"], float))
 
 
-def _rows(rows: Rows) -> Iterable[Mapping[Any, Any]]:
+def _rows(table: str, rows: Rows) -> Iterable[Mapping[Any, Any]]:
     if not isinstance(rows, pd.DataFrame):
         return rows
+    if rows.columns.has_duplicates:
+        problem = _("%(file)s has two columns named “%(column)s”. Rename or remove one.")
+        raise InputError(problem % {"file": table, "column": rows.columns[rows.columns.duplicated()][0]})
     # `id` is often the index. Nullable columns hold pd.NA, which is neither None nor NaN.
     named = rows.reset_index([name for name in rows.index.names if name and name not in rows.columns])
     return named.astype(object).where(named.notna(), None).to_dict("records")

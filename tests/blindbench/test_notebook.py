@@ -54,3 +54,8 @@ def test_the_documented_example_needs_no_settings_and_leaves_no_files(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "value=0.444" in done.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_of_two_columns_with_one_name_neither_is_dropped_in_silence():
+    with pytest.raises(blindbench.InputError, match="ratings has two columns named “hallucination”"):
+        blindbench.report(responses=RESPONSES, ratings=pd.concat([RATINGS, RATINGS["hallucination"]], axis=1))
