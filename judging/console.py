@@ -137,18 +137,19 @@ def try_out(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> No
 
 @contextmanager
 def interruption() -> Iterator[threading.Event]:
-    """The first Ctrl-C sets the event. The second ends the program at once."""
+    """The first Ctrl-C or SIGTERM sets the event. The second ends the program at once."""
     interrupted = threading.Event()
 
-    def note(*details: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    def note(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
         interrupted.set()
 
-    before = signal.signal(signal.SIGINT, note)
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield interrupted
     finally:
-        signal.signal(signal.SIGINT, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def make_calls(run: Run) -> None:

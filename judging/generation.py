@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -41,6 +41,10 @@ def tasks_of(study: Study) -> list[ItemRecord]:
         if item.task.prompt.strip() and item.purpose not in EXERCISES and item.task.key not in tasks:
             tasks[item.task.key] = ItemRecord(id=item.task.key, task=item.task, model="")
     return list(tasks.values())
+
+
+def in_split(tasks: Sequence[ItemRecord], split: str) -> list[ItemRecord]:
+    return [task for task in tasks if not split or task.task.split == split]
 
 
 def item_id(task_id: str, repeat: int) -> str:
@@ -111,17 +115,15 @@ def check_ids(study: Study, tasks: Sequence[ItemRecord]) -> None:
 
 def asks_for(run: Run, tasks: Sequence[ItemRecord]) -> bool:
     """Whether the run makes the calls that one opened now for these tasks would."""
-    given = [task for task in tasks if not run.split or task.task.split == run.split]
-    wanted = {
-        item_id(task.id, repeat): call_task(task, repeat, {})
-        for task, repeat in unanswered(run.study, run.name, given, run.repeats)
-    }
-    for status, task in run.calls.values_list("status", "task").iterator():
-        expected = wanted.pop(task["id"], None)
-        # An ended call's response may be in the study already.
-        if (expected or not status) and msgspec.json.decode(as_json(expected)) != task:
+    tasks = in_split(tasks, run.split)
+    given = {item_id(task.id, n): (task, n) for task in tasks for n in range(1, run.repeats + 1)}
+    wanted = {item_id(task.id, n) for task, n in unanswered(run.study, run.name, tasks, run.repeats)}
+    for asked in run.calls.filter(Q(status="") | Q(trial=True)).values_list("task", flat=True).iterator():
+        if asked["id"] not in given or asked != msgspec.json.decode(
+            as_json(call_task(*given[asked["id"]], {}))
+        ):
             return False
-    return not wanted
+    return wanted <= {asked["id"] for asked in run.calls.values_list("task", flat=True).iterator()}
 
 
 def open_generation(
@@ -148,8 +150,7 @@ def open_generation(
     check_prompt(system_prompt)
     if study.spec.has_pairs:
         raise InputError(_("This study compares pairs. Collect the responses in a study of single responses."))
-    tasks = [task for task in tasks if not split or task.task.split == split]
-    if not tasks:
+    if not (tasks := in_split(tasks, split)):
         raise InputError(_("There are no tasks to answer. Give a file of tasks, or check the split."))
     if len(tasks) * repeats > MAX_CALLS:
         raise InputError(_("One run collects up to %(n)s responses.") % {"n": MAX_CALLS})

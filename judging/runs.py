@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -18,7 +18,7 @@ from judging import calls, planning
 from judging.costs import price_earlier_calls
 from judging.exchanges import Dialog, last_exchanges, load_texts, stored_request
 from judging.finishing import follow_up
-from judging.models import Call, Run, Status
+from judging.models import Call, Exchange, Run, Status
 from judging.models.runs import ENDED
 from judging.verdicts import save_verdicts
 
@@ -159,7 +159,21 @@ def cancel(run: Run, *, user: User | None) -> None:
     with changing(run, [state for state in State if state not in ENDED], "run_canceled", user):
         run.state, run.halt, run.halt_detail = State.CANCELED, "", ""
         if run.started:
+            end_retries(run)
             follow_up(run)
+
+
+def end_retries(run: Run) -> None:
+    """Calls that waited for a retry are failures again, which can be retried. No new run would make them."""
+    waiting = run.calls.filter(status="").exclude(pk__in=calls.places_taken(run.connection_id)[run.pk])
+    showing = {field: OuterRef(field) for field in ("item", "repeat", "order")}
+    earlier = (
+        run.judge.verdicts.filter(**showing) if run.judge else Exchange.objects.filter(call=OuterRef("pk"))
+    )
+    if ended := waiting.filter(Exists(earlier)).update(
+        status=Status.FAILED, problem=_("The retry was canceled.")
+    ):
+        run.count(Status.FAILED, ended)
 
 
 def retry_failures(run: Run, *, user: User | None, cap: float | None = None, by_command: bool = False) -> None:

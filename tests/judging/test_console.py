@@ -180,7 +180,19 @@ def test_a_stopped_generation_stores_its_responses_and_none_is_paid_for_twice(ru
     assert (study.item_count, len(provider.requests)) == (6 + 12, 12)
 
 
-def test_ctrl_c_waits_for_calls_in_flight_and_the_same_command_resumes(installation, provider):
+def test_a_retry_of_generations_that_was_stopped_goes_on(run, provider, tmp_path):
+    (tasks := tmp_path / "tasks.csv").write_text("prompt,tags\nWhen?,a\nWho?,b\nWhy?,c\n")
+    command = (*GENERATE, "--tasks", str(tasks), "--price", "10", "0")
+    provider.answer = lambda request: completion("", usage=CENT)
+    run(*command, "--force", new=True)
+    provider.answer = lambda request: completion("Yes.", usage=CENT)
+    run(*command, "--retry", "--cap", "0.045", new=True, status=1)
+    assert "answered: 3" in run(*command, "--retry", "--cap", "1", new=True)
+    assert (Run.objects.get().state, len(provider.requests)) == ("done", 6)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_waits_for_calls_in_flight_and_the_same_command_resumes(installation, provider, stop):
     import_study(installation, 12)
     command = (*JUDGE, "--base-url", provider.url, "--model", "judge-1")
     interrupted = []
@@ -189,7 +201,7 @@ def test_ctrl_c_waits_for_calls_in_flight_and_the_same_command_resumes(installat
     )
     process = installation.start("blindbench", *command)
     wait_until(lambda: provider.in_flight == 4)
-    process.process.send_signal(signal.SIGINT)
+    process.process.send_signal(stop)
     interrupted.append(True)
     assert (process.process.wait(60), "Traceback" in process.output()) == (130, False)
     done = installation.run(*command)

@@ -131,6 +131,17 @@ def test_retrying_takes_a_new_cap(provider, connection):
     assert (run.halt, len(provider.requests)) == ("cap", 5)
 
 
+def test_a_retry_that_was_canceled_can_be_asked_for_again(provider, connection):
+    provider.answer = lambda request: completion("Hm.")
+    run = run_judge(make_judge(make_study(3), connection))
+    runs.retry_failures(run, user=None)
+    runs.cancel(run, user=None)
+    provider.answer = lambda request: completion()
+    runs.retry_failures(run, user=None)
+    work(run)
+    assert (run.failed, run.judge.verdicts.filter(status="ok").count(), len(provider.requests)) == (0, 3, 6)
+
+
 def test_retrying_a_canceled_run_leaves_alone_what_a_later_run_judged(provider, connection):
     judge = make_judge(make_study(3), connection)
     provider.answer = lambda request: completion("Hm.")

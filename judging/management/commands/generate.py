@@ -82,12 +82,11 @@ class Command(commands.Command):
             )
 
         def fits(run: Run) -> bool:
-            same_family = not options["family"] or run.family == family_of("", stated=options["family"])
-            return (
-                (run.connection, Asking.of(run)) == (connection, asking)
-                and same_family
-                and asks_for(run, tasks)
-            )
+            family = family_of("", stated=options["family"]) if options["family"] else run.family
+            if (run.connection, Asking.of(run), run.family) != (connection, asking, family):
+                return False
+            # With no file, a run that is under way goes on with the tasks that it has.
+            return (run.started and not options["tasks"]) or asks_for(run, tasks)
 
         check_settings(study, name, asking)
         console.run_to_the_end(runs_of(study, name), open_run, options, self.stdout.write, fits)
