@@ -17,13 +17,17 @@ document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("form button")?.type === "submit") event.preventDefault();
 });
 
-// <div id="…" data-refresh> is replaced by its new self until that has no data-refresh; then the page reloads.
+// <div id="…" data-refresh> is replaced by its new self until that has no data-refresh; then the page reloads,
+// unless that would wipe what is being typed into a form.
+let typed = false;
+addEventListener("input", ({ target }) => (typed ||= target.form?.method === "post" && target.matches("textarea, [type=text]")));
+
 async function refresh(id) {
   try {
     const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
     const fresh = page.getElementById(id);
-    if (!fresh?.hasAttribute("data-refresh")) return location.reload();
     const shown = document.getElementById(id);
+    if (!fresh?.hasAttribute("data-refresh")) return typed ? shown.replaceWith(fresh ?? "") : location.reload();
     if (!shown.contains(document.activeElement)) shown.replaceWith(fresh);
   } catch {
     // The server is restarting or the network is down: ask again.

@@ -156,3 +156,15 @@ def test_a_column_is_mapped_once_for_all_the_sheets_that_have_it(page, tmp_path)
     page.get_by_role("button", name="Upload and check").click()
     page.get_by_label("Wording").first.select_option("context")
     expect(page.get_by_label("Wording").last).to_have_value("context")
+
+
+def test_background_work_that_ends_does_not_wipe_what_is_being_typed(page):
+    html = """<script type="module" src="/static/js/base.js"></script>
+    <p id="work" %s</p><form method="post"><textarea></textarea></form>"""
+    state = ["data-refresh>Running"]
+    page.route("**/working/", lambda route: route.fulfill(body=html % state[0], content_type="text/html"))
+    page.goto("/working/")
+    page.fill("textarea", "Be brief.")
+    state[0] = ">Done"
+    expect(page.locator("#work")).to_have_text("Done")
+    expect(page.locator("textarea")).to_have_value("Be brief.")
