@@ -136,7 +136,7 @@ def tabulate(data: StudyData) -> Tables:
     seats = [unit.tally(ratings, seated) for unit in units]
     disputed = [_disputed(spec, unit.criterion, counts) for unit, counts in zip(units, seats, strict=True)]
     in_dispute = np.concatenate([unit.item[mask] for unit, mask in zip(units, disputed, strict=True)])
-    progress = _progress(spec, ratings, seated, in_dispute, len(items))
+    progress = _progress(spec, records, ratings, seated, in_dispute)
     settled = progress.ruled | (progress.full & ~progress.disputed)
 
     criteria = {}
@@ -277,13 +277,18 @@ def _judges(records: list[JudgeRecord], families: tuple[str, ...], verdicts: Gat
     return tuple(judges)
 
 
-def _progress(spec: StudySpec, ratings: Gathered, seated: Mask, in_dispute: Ints, size: int) -> Progress:
+def _progress(
+    spec: StudySpec, records: list[ItemRecord], ratings: Gathered, seated: Mask, in_dispute: Ints
+) -> Progress:
+    size = len(records)
+
     def per_item(mask: Mask) -> Ints:
         return np.bincount(ratings.item[mask], minlength=size)
 
     flagged, unblinded, seconds = (ratings.extra[name] for name in ("flagged", "unblinded", "seconds"))
-    full = per_item(seated) >= spec.raters_per_item
+    full = (per_item(seated) >= spec.raters_per_item) & ~np.array([r.sent_to_rater for r in records], bool)
     contested = (np.bincount(in_dispute, minlength=size) > 0) | (per_item(seated & (flagged > 0)) > 0)
+    contested |= np.array([r.sent_to_arbiter for r in records], bool)
     timed = seated & (seconds > 0)
     # Whole milliseconds add up to the same sum in any order.
     spent = np.bincount(ratings.item[timed], np.round(seconds[timed] * 1000), size) / 1000

@@ -46,7 +46,7 @@ class Shelf:
     def items(self) -> Iterator[ItemRecord]:
         fields = (
             "source_id model family model_b family_b length length_b cost latency failure purpose "
-            "task__key task__scenario task__split task__tags task__checklist"
+            "task__key task__scenario task__split task__tags task__checklist seats rated referred"
         )
         if self.texts:
             fields += (
@@ -59,7 +59,7 @@ class Shelf:
             if self.texts and not (needed := {row[-1] for row in chunk} - {None}) <= contexts.keys():
                 contexts = dict(Document.objects.filter(pk__in=needed).values_list("pk", "text"))
             for row in chunk:
-                yield item_record(row, contexts)
+                yield item_record(row, contexts, self.study.spec.raters_per_item)
 
     def ratings(self) -> Iterator[RatingRecord]:
         """Current ratings and rulings, in the order of `items`."""
@@ -104,7 +104,7 @@ checks_of = lru_cache(256)(msgspec.json.Decoder(tuple[Check, ...]).decode)
 tags_of = lru_cache(256)(msgspec.json.Decoder(tuple[str, ...]).decode)
 
 
-def item_record(row: Sequence[Any], contexts: dict[int, str]) -> ItemRecord:
+def item_record(row: Sequence[Any], contexts: dict[int, str], raters_per_item: int) -> ItemRecord:
     task = TaskRecord(
         key=row[11], scenario=row[12], split=row[13], tags=tags_of(row[14]), checks=checks_of(row[15])
     )
@@ -121,8 +121,10 @@ def item_record(row: Sequence[Any], contexts: dict[int, str]) -> ItemRecord:
         latency=row[8],
         failure=row[9],
         purpose=row[10],
+        sent_to_rater=row[16] > row[17] and row[16] > raters_per_item,
+        sent_to_arbiter=bool(row[18]),
     )
-    if texts := row[16:]:
+    if texts := row[19:]:
         (
             task.prompt,
             task.reference,

@@ -61,6 +61,9 @@ class ItemRecord(Struct, kw_only=True, gc=False):
     # Why generation gave no response. Such an item is counted, but nobody rates it.
     failure: str = ""
     purpose: ItemPurpose = "independent"
+    # It waits for a rating beyond the study's `raters_per_item`; it is in dispute, whatever its ratings say.
+    sent_to_rater: bool = False
+    sent_to_arbiter: bool = False
     # Practice and gold items: the right answers, and why.
     expected: Answers = {}
     explanation: str = ""

@@ -43,7 +43,7 @@ class FinalLabels:
 
     def watch(self, ratings: Iterable[RatingRecord]) -> Iterator[RatingRecord]:
         """Pass on ratings that come in the items' order, writing the files on the way."""
-        fields = "source_id model purpose seats task__checklist"
+        fields = "source_id model purpose seats referred task__checklist"
         groups = groupby(ratings, attrgetter("item"))
         key, group = next(groups, (None, iter(())))
         for row in stream(Item.objects.of(self.study).order_by("batch", "pk"), fields):
@@ -59,11 +59,18 @@ class FinalLabels:
         self._flush()
 
     def _add(
-        self, own: list[RatingRecord], id: str, model: str, purpose: str, seats: int, checklist: str
+        self,
+        own: list[RatingRecord],
+        id: str,
+        model: str,
+        purpose: str,
+        seats: int,
+        referred: bool,
+        checklist: str,
     ) -> None:
         votes = [(rating.answers, rating.flagged) for rating in own if rating.purpose == purpose]
         ruling = next((rating.answers for rating in own if rating.purpose == "ruling"), None)
-        fields = self.label(checklist, seats, msgspec.json.encode((votes, ruling)))
+        fields = self.label(checklist, seats, bool(referred), msgspec.json.encode((votes, ruling)))
         name = "pairs" if self.pairs else model
         if name not in self.files:
             self.files[name] = self._file_name(name)
@@ -94,11 +101,13 @@ class FinalLabels:
         self.lines.clear()
 
 
-def _label(spec: StudySpec, checklist: str, seats: int, labels: bytes) -> dict[str, Any]:
+def _label(spec: StudySpec, checklist: str, seats: int, referred: bool, labels: bytes) -> dict[str, Any]:
     """An item's fields, or none. `labels` is its votes, each with its flag, and its ruling, as JSON."""
     votes, ruling = msgspec.json.decode(labels)
     checks = checks_of(checklist)
-    state, _severity = seating.standing(spec, checks, votes, seats=seats, ruled=ruling is not None)
+    state, _severity = seating.standing(
+        spec, checks, votes, seats=seats, ruled=ruling is not None, referred=referred
+    )
     questions = spec.questions(checks)
     answers = final_answers(
         questions, [vote for vote, _flag in votes], ruling=ruling, agreed=state == Item.State.AGREED

@@ -41,6 +41,8 @@ RESPONSE_FIELDS = {
     "family_b": "",
     "failure": "",
     "purpose": "",
+    "sent_to_rater": "",
+    "sent_to_arbiter": "",
     "expected": "",
     "explanation": "",
     "metadata": "",

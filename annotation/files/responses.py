@@ -206,6 +206,8 @@ class ResponseReader:
                 item.family = cells.name(value, field)
             elif field in ("cost", "latency"):
                 setattr(item, field, cells.number(value, field))
+            elif field in ("sent_to_rater", "sent_to_arbiter"):
+                setattr(item, field, cells.flag(value, field))
         if "failure" in fields:
             self._failure(item, fields["failure"])
         if "purpose" in fields:

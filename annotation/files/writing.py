@@ -27,7 +27,9 @@ PSEUDONYM = "rater-"
 _TASK_COLUMNS = "task_id prompt context reference checklist scenario_group_id split tags".split()
 _SINGLE_COLUMNS = "model family response".split()
 _PAIR_COLUMNS = "model_a family_a response_a model_b family_b response_b".split()
-_ITEM_COLUMNS = "cost latency failure purpose expected explanation metadata".split()
+_ITEM_COLUMNS = (
+    "cost latency failure purpose sent_to_rater sent_to_arbiter expected explanation metadata".split()
+)
 _RATING_COLUMNS = "note purpose flagged marks cause seconds order unblinded rubric_version submitted_at".split()
 _VERDICT_COLUMNS = "status explanation version judge_family panel repeat order".split()
 
@@ -141,6 +143,8 @@ def _item_row(item: ItemRecord, models: list[str]) -> Row:
         "latency": item.latency,
         "failure": item.failure,
         "purpose": "" if item.purpose == "independent" else item.purpose,
+        "sent_to_rater": "yes" if item.sent_to_rater else "",
+        "sent_to_arbiter": "yes" if item.sent_to_arbiter else "",
         "expected": item.expected or None,
         "explanation": item.explanation,
         "metadata": item.metadata or None,

@@ -89,7 +89,7 @@ class Writer:
         """New items, with their ratings."""
         tasks = self.add_tasks([item.task for item in items])
         rows = [item_row(item, *task) + self.seats_row(item) for item, task in zip(items, tasks, strict=True)]
-        fields = ITEM_FIELDS + " purpose queued position seats open_seats rated state severity"
+        fields = ITEM_FIELDS + " purpose queued position referred seats open_seats rated state severity"
         ids = insert(Item, fields, rows, study=self.study.pk, batch=self.batch.pk)
         self.plan.item_ids.update(zip((item.key for item in items), ids, strict=True))
         insert(Response, RESPONSE_FIELDS, [response_row(item, pk) for item, pk in zip(items, ids, strict=True)])
@@ -100,14 +100,14 @@ class Writer:
     def seats_row(self, item: ItemRecord) -> tuple[Any, ...]:
         spec, position = self.study.spec, self.random.uniform(self.floor, 1)
         if item.purpose in EXERCISES:
-            return (item.purpose, False, position, 0, 0, 0, "open", 0)
+            return (item.purpose, False, position, False, 0, 0, 0, "open", 0)
         ratings = self.plan.ratings.get(item.key, ())
         votes = [(rating.answers, rating.flagged) for rating in ratings if rating.purpose == item.purpose]
-        seats = max(spec.raters_per_item, len(votes))
+        seats, referred = max(spec.raters_per_item, len(votes)) + item.sent_to_rater, item.sent_to_arbiter
         ruled = any(rating.purpose == "ruling" for rating in ratings)
         queued = not item.failure and (self.queue_all or item.purpose == "second_look")
-        state = seating.standing(spec, item.task.checks, votes, seats=seats, ruled=ruled)
-        return (item.purpose, queued, position, seats, seats - len(votes), len(votes), *state)
+        state = seating.standing(spec, item.task.checks, votes, seats=seats, ruled=ruled, referred=referred)
+        return (item.purpose, queued, position, referred, seats, seats - len(votes), len(votes), *state)
 
     def add_labels(self, labels: Sequence[RatingRecord], *, seated: set[tuple[int, int]]) -> None:
         """Ratings and rulings, with a seat for each (item, person) that is not in `seated`."""
