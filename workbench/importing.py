@@ -68,8 +68,7 @@ def _read(
     slug: str, source: Source | Sequence[Source], options: ReadOptions, spec: StudySpec | None, notify: Notify
 ) -> StudyData:
     contents = open_sources(source, options.encoding, notify)
-    # Only new responses are compared with the stored prompts.
-    texts = any(table.kind not in ("ratings", "verdicts", "samples") for table in contents.tables)
+    texts = contents.may_hold_texts(options)
     return Reading(contents, options, spec=spec, notify=notify, **_stored(_study(slug), texts=texts)).study()
 
 
@@ -90,7 +89,7 @@ def _stored(study: Study | None, *, texts: bool) -> dict[str, Any]:
 
 def summary_of(stored: Stored, *, dry_run: bool) -> str:
     if not stored.changed:
-        return _("Nothing was added: %(study)s already has all of this.") % {"study": stored.slug}
+        return _("Nothing was added: the study already has all of this.")
     counts = (
         (stored.items, ngettext("%(n)s item", "%(n)s items", stored.items)),
         (stored.ratings, ngettext("%(n)s rating", "%(n)s ratings", stored.ratings)),
@@ -104,6 +103,6 @@ def summary_of(stored: Stored, *, dry_run: bool) -> str:
     elif stored.created:
         sentence = _("Created %(study)s: %(added)s.")
     else:
-        sentence = _("Added to %(study)s: %(added)s.")
+        sentence = _("Added: %(added)s.")
     repeated = " " + _("Already there: %(n)s.") % {"n": stored.repeated} if stored.repeated else ""
     return sentence % {"study": stored.slug, "added": added} + repeated

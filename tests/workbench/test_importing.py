@@ -23,7 +23,7 @@ def test_a_dry_run_changes_nothing_and_a_repeat_adds_nothing(tmp_path):
     assert import_files("s", tmp_path, dry_run=True).summary.endswith("s would get: 2 items, 2 ratings.")
     assert not Study.objects.exists()
     assert import_files("s", tmp_path).summary == "Created s: 2 items, 2 ratings."
-    assert import_files("s", tmp_path).summary == "Nothing was added: s already has all of this."
+    assert import_files("s", tmp_path).summary == "Nothing was added: the study already has all of this."
     assert (Item.objects.count(), Rating.objects.count()) == (2, 2)
 
 
@@ -98,7 +98,7 @@ def test_a_preview_suggests_a_mapping_that_can_be_posted_back(tmp_path):
     assert preview_import("s", path, ReadOptions(columns=columns)).tables[0].needs_model
     options = ReadOptions(columns=columns, model=table.stem)
     assert preview_import("s", path, options).problems == []
-    assert import_files("s", path, options).summary == "Added to s: 1 item."
+    assert import_files("s", path, options).summary == "Added: 1 item."
 
 
 def test_every_offered_target_is_taken(tmp_path):
@@ -112,4 +112,10 @@ def test_every_offered_target_is_taken(tmp_path):
 def test_an_empty_study_takes_its_items_from_a_ratings_file_with_texts(tmp_path):
     make_study(0, slug="s")
     path = save(tmp_path / "ratings.csv", [RESPONSES[0] | RATINGS[0]])
-    assert import_files("s", path).summary == "Added to s: 1 item, 1 rating."
+    assert import_files("s", path).summary == "Added: 1 item, 1 rating."
+
+
+def test_a_ratings_file_is_checked_against_the_stored_texts(tmp_path):
+    import_files("s", save(tmp_path / "responses.csv", RESPONSES))
+    with pytest.raises(InputError, match="but the text of"):
+        import_files("s", save(tmp_path / "ratings.csv", [RATINGS[0] | {"prompt": RESPONSES[1]["prompt"]}]))
