@@ -1,5 +1,6 @@
 """A row's cells as answers to the rubric."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,8 +12,12 @@ from annotation.errors import InputError
 from annotation.files import cells
 from annotation.files.checklists import id_of
 from annotation.rubric.answers import Answers
-from annotation.rubric.kinds import Check, Checklist, Question, Scale, Value
+from annotation.rubric.kinds import Check, Checklist, Question, Scale, Value, spelling
 from annotation.rubric.spec import StudySpec
+
+_WORDED = re.compile(
+    r"(?P<score>\d{1,3}) ?(?:(?:/|of|out of|из) ?(?P<top>\d{1,3})|[-–—:=.()] ?(?P<words>[^\W\d]\D{0,200}))"
+)
 
 
 class _Questions:
@@ -99,11 +104,27 @@ class AnswerReader:
             except InputError:
                 if cells.missing(cell):
                     self.parsed[key] = None
+                elif (score := _worded_score(question, cell)) is not None:
+                    self.parsed[key] = score
                 elif means and (mean := _mean(question, cell)) is not None:
                     return mean
                 else:
                     raise
         return self.parsed[key]
+
+
+def _worded_score(question: Question, cell: Any) -> Value | None:
+    """A score as a form exports it: `4 - good`, `4 (good)`, `4/5`. Words of another score are no answer."""
+    scale, found = question.criterion, _WORDED.fullmatch(str(cell).strip())
+    if not (found and isinstance(scale, Scale) and scale.numeric and int(found["score"]) in scale.values):
+        return None
+    score = scale.parse(int(found["score"]))
+    if found["top"]:
+        return score if int(found["top"]) == max(scale.points) else None
+    others = {
+        spelling(words(v)) for v in scale.values if v != score for words in (scale.label, scale.description)
+    }
+    return None if spelling(found["words"].strip(" )")) in others - {""} else score
 
 
 def _mean(question: Question, cell: Any) -> float | None:

@@ -1,4 +1,4 @@
-"""One cell's value as text, a name, a number, a date or a list. A bad cell raises `InputError`."""
+"""One cell's value as text, a name, a number or a list. A bad cell raises `InputError`."""
 
 import json
 import math
@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -21,7 +20,6 @@ PLACEHOLDERS = {"", "na", "n/a", "#n/a", "#н/д", "н/д", "nan", "null", "none
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
-_DOTTED_DATE = re.compile(r"^(\d\d)\.(\d\d)\.(\d{4})")
 _JSON = json.JSONDecoder(strict=False)
 
 
@@ -164,17 +162,6 @@ def keyword(value: Any, column: str, options: tuple[str, ...]) -> Any:
     if (word := spelling(value).replace(" ", "_").replace("-", "_")) not in options:
         raise bad(value, column, _("Use one of: %(options)s.") % {"options": ", ".join(options)})
     return word
-
-
-def moment(value: Any, column: str) -> datetime | None:
-    """A time with no zone is taken as UTC."""
-    if missing(value):
-        return None
-    try:
-        result = datetime.fromisoformat(_DOTTED_DATE.sub(r"\3-\2-\1", str(value).strip()).replace("/", "-"))
-        return result.astimezone(UTC) if result.tzinfo else result.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise bad(value, column, _("Write the date as 2026-01-31 14:30.")) from None
 
 
 def tags(value: Any) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import msgspec
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
-from annotation.files import cells
+from annotation.files import cells, dates
 from annotation.files.answers import AnswerReader
 from annotation.files.catalog import Catalog, Entry
 from annotation.files.columns import ABOUT, Layout
@@ -36,7 +36,7 @@ _RATING_CELLS: dict[str, Callable[[Any, str], Any]] = {
     "seconds": cells.number,
     "cause": partial(cells.keyword, options=("slip", "guidelines", "ambiguous")),
     "rubric_version": cells.ordinal,
-    "submitted_at": cells.moment,
+    "submitted_at": dates.moment,
 }
 _PURPOSES = get_args(RatingPurpose)
 
