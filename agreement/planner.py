@@ -47,13 +47,15 @@ class Need(Result, frozen=True, kw_only=True):
     ]
     more_items: int | None
     prevalence: float | None = None
+    # That many more would probably bring a rejection, and then the other criteria need none.
+    rejecting: bool = False
 
 
 class Plan(Result, frozen=True, kw_only=True):
-    """`more_items` is the largest need; None if no criterion that is still open can be helped by items."""
+    """`more_items` is the largest need, or the nearest rejection; None if items cannot help what is open."""
 
     rated: int
-    # Responses in the cut that nobody has rated. A need can be larger.
+    # Responses in the cut that lack the two ratings that make them count. A need can be larger.
     available: int
     # Items in sealed splits, which a sample of the whole study draws too.
     sealed: int
@@ -90,8 +92,7 @@ def plan(
     }
     known = [need.more_items for need in needs.values() if need.more_items is not None]
     more = max(known) if any(known) or len(known) == len(needs) else None
-    if any(need.basis == "rejected" for need in needs.values()):
-        more = 0
+    more = min((need.more_items or 0 for need in needs.values() if need.rejecting), default=more)
     timed = progress.seconds[~np.isnan(progress.seconds)]
     measured = seconds is None and len(timed) >= 10
     seconds = float(timed.mean()) if measured else seconds or ASSUMED_SECONDS
@@ -103,13 +104,14 @@ def plan(
     responses, sealed = selection.inside & ~tables.items.failed, 0 if cut.split else tables.sealed
     rated = int((selection.weight > 0).sum())
     drawn, unsampled = responses & tables.drawn, rated * (selection.design == "unknown")
-    waiting = int((drawn & (progress.ratings < min(2, tables.spec.raters_per_item))).sum())
+    lacking = responses & (progress.ratings < min(2, tables.spec.raters_per_item))
+    waiting = int((drawn & lacking).sum())
     wanted = (more or 0) + unsampled - (int(drawn.sum()) if unsampled else waiting)
     pool, undrawn = (int(mask.sum()) + sealed for mask in (responses, responses & ~drawn))
     worth_drawing = wanted > 0 and undrawn > 0 and (selection.design != "census" or sealed > 0)
     return Plan(
         rated=rated,
-        available=int((responses & (progress.ratings == 0)).sum()),
+        available=int(lacking.sum()),
         sealed=sealed,
         unsampled=unsampled,
         waiting=waiting,
@@ -128,9 +130,14 @@ def _need(scope: Scope, judge: int | None, prevalence: float | None) -> Need:
     spec, units = scope.tables.spec, scope.rated.paired
     found = None if judge is None else adoption(scope, judge, spec.thresholds)
     if found and found.decision != "inconclusive":
-        return Need(basis="adopted" if found.decision == "adopt" else "rejected", more_items=0)
+        rejected = found.decision == "reject"
+        return Need(basis="rejected" if rejected else "adopted", more_items=0, rejecting=rejected)
     if found and found.reason == "needs_more_items":
-        return Need(basis="margin" if found.more_items else "too_close", more_items=found.more_items)
+        return Need(
+            basis="margin" if found.more_items else "too_close",
+            more_items=found.more_items,
+            rejecting=found.heads_for_rejection,
+        )
     if spec.raters_per_item == 1 and not len(units):
         return Need(basis="one_rater", more_items=None)
     varied, among_raters = scope.varied(units), units.knife.estimate(human_kappa(units), form="kappa")

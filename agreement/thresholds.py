@@ -13,7 +13,7 @@ THRESHOLDS = {
     "kappa_ratio": _("Share of the raters’ kappa that a judge must reach"),
     "scale_kappa_ratio": _("The same, on a scale"),
     "recall_ratio": _("Share of a rater’s recall of defects that a judge must reach"),
-    "min_human_kappa": _("Lowest kappa between raters that allows a decision"),
+    "min_human_kappa": _("Lowest kappa between raters that allows adoption"),
     "min_clusters": _("Fewest independent tasks or scenarios"),
     "min_critical": _("Fewest defects found by the raters"),
     "min_critical_clusters": _("Fewest tasks or scenarios with a defect"),

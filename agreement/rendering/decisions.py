@@ -1,5 +1,6 @@
 """Each decision in plain words: what it is, why, and what to do next."""
 
+import math
 from dataclasses import replace
 from typing import get_args
 
@@ -13,7 +14,7 @@ from agreement.rendering.numbers import count, exact, short_of, show, stated
 from agreement.rendering.topic import Topic, family_name
 from agreement.report.schema import Report
 from agreement.selection import WHOLE_STUDY
-from agreement.stats.results import DecisionReason
+from agreement.stats.results import Adoption, DecisionReason
 
 DECISIONS = {
     "adopt": pgettext_lazy("decision", "Adopt"),
@@ -71,7 +72,7 @@ def findings(report: Report) -> str:
     biased = [label for label in adopted if favors_its_family(report, label)]
     cannot = (
         ngettext("%(judges)s cannot.", "%(judges)s cannot.", len(rejected))
-        if adopted
+        if adopted and not biased
         else ngettext(
             "%(judges)s cannot stand in for the raters.",
             "%(judges)s cannot stand in for the raters.",
@@ -112,9 +113,19 @@ def cards(report: Report, topics: list[Topic], *, recorded: bool = False) -> lis
     return [card(report, topics, label, recorded=recorded) for label in labels if report.counts.rated]
 
 
+def precedence(judge: Adoption) -> tuple[int, bool, float]:
+    """Of the criteria that need more items, the nearest rejection settles the judge, or else the slowest."""
+    more = math.inf if judge.more_items is None else judge.more_items
+    return (
+        GRAVITY.index(judge.reason),
+        not judge.heads_for_rejection,
+        more if judge.heads_for_rejection else -more,
+    )
+
+
 def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> Card:
     summary = report.judges[label]
-    deciding = min(topics, key=lambda topic: GRAVITY.index(topic.figures.judges[label].reason))
+    deciding = min(topics, key=lambda topic: precedence(topic.figures.judges[label]))
     if summary.decision == "adopt":
         reason, step = adoption(report, topics, label, recorded=recorded)
     else:
@@ -218,7 +229,7 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
             words["least"] = count(least)
             words["clusters"] = count(judge.critical_clusters or 0)
             words["least_clusters"] = count(limits.min_critical_clusters)
-            return reason % words, find_defects()
+            return reason % words, find_defects(topic.report)
         case "low_coverage":
             return low_coverage(topic, label)
         case "too_few_items":
@@ -271,9 +282,20 @@ def mend_the_rubric(topic: Topic) -> Text:
     return Text(step, link=topic.link(only="split"), action=action % {"n": disputed}, informs=True)
 
 
-def find_defects() -> Text:
+def rest_is_due(report: Report) -> Text | None:
+    """No new items are asked for while those already chosen wait for their ratings."""
+    if report.selection == "unknown" or not report.unfinished():
+        return None
+    return Text(
+        _("Have the rest of the items rated. The planner says whether more will be needed."),
+        link=NEW_SAMPLE,
+        action=_("Plan a sample"),
+    )
+
+
+def find_defects(report: Report) -> Text:
     step = _("Rate more items. A sample enriched by two judges’ flags finds defects sooner.")
-    return Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
+    return rest_is_due(report) or Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
 
 
 def lacks_verdicts(topic: Topic, label: str) -> bool:
@@ -314,15 +336,16 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
     if judge.kappa.clusters < least:
         reason = ngettext(
             "There is too little data: “%(criterion)s” was compared on %(n)s independent task or scenario, "
-            "and a decision needs %(least)s.",
+            "and adoption needs at least %(least)s.",
             "There is too little data: “%(criterion)s” was compared on %(n)s independent tasks or scenarios, "
-            "and a decision needs %(least)s.",
+            "and adoption needs at least %(least)s.",
             judge.kappa.clusters,
         )
         if topic.figures.raters.percent.clusters >= least:
             return reason % words, low_coverage(topic, label)[1]
         step = _("Have more independent tasks rated. More of the same tasks or scenarios will not do.")
-        return reason % words, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
+        more = Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
+        return reason % words, rest_is_due(topic.report) or more
     if lacks_verdicts(topic, label):
         return low_coverage(topic, label)
     raters = topic.figures.raters
@@ -338,7 +361,7 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
         )
     commonest = topic.figures.options[raters.label_counts.index(max(raters.label_counts))]
     if topic.figures.critical not in (None, commonest):
-        return reason % words, find_defects()
+        return reason % words, find_defects(topic.report)
     return reason % words, Text(_("Have more varied items rated."))
 
 
@@ -363,7 +386,9 @@ def too_close(topic: Topic, label: str) -> tuple[str, Text]:
         more,
     ) % {"n": count(more)}
     whole = topic.report.cut == WHOLE_STUDY and not counts.sealed
-    if whole and more > counts.items - counts.failed - counts.rated:
+    # An item with one rating is still to be had. A checklist's figures count checks, not items.
+    spent = counts.fully_rated if topic.by_check else topic.figures.raters.percent.n
+    if whole and more > counts.items - counts.failed - spent:
         step += " " + _("That means adding new items.")
     link = NEW_SAMPLE | {"judge": f"{summary.name}@{summary.version}", "split": topic.report.cut.split}
     return reason % {"criterion": topic.name}, Text(step, link=link, action=_("Plan a sample"))

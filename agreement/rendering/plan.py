@@ -58,11 +58,11 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
             sentence = _("Sampled items that still wait for ratings, and count toward this: %(n)s.")
         blocks.append(Text(sentence % {"n": count(plan.waiting)}, "quiet"))
     if (plan.more_items or 0) > plan.available:
-        sentence = _("Unrated items here: %(n)s. The rest would have to be added.")
+        sentence = _("Items here that still lack two ratings: %(n)s. The rest would have to be added.")
         if plan.sealed:
             sentence = _(
-                "Unrated items outside sealed splits: %(n)s. Sealed splits hold %(sealed)s more, "
-                "whose ratings count once the split is opened."
+                "Items outside sealed splits that still lack two ratings: %(n)s. "
+                "Sealed splits hold %(sealed)s more, whose ratings count once the split is opened."
             )
         blocks.append(Text(sentence % {"n": count(plan.available), "sealed": count(plan.sealed)}, "warn"))
     rows = [

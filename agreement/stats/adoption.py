@@ -130,9 +130,10 @@ def decide(
         (below[0], "reject", "below_human"),
         (any(below), "reject", "misses_critical"),
         (not enough_clusters or None in lows, "inconclusive", "too_few_items"),
+        # The next rows count only what has a verdict, and would blame the ratings for an unfinished run.
+        (not covered, "inconclusive", "low_coverage"),
         (not raters_agree, "inconclusive", "raters_disagree"),
         (not enough_critical, "inconclusive", "too_few_critical"),
-        (not covered, "inconclusive", "low_coverage"),
         (not varied, "inconclusive", "too_few_items"),
         (all(low is not None and low > 0 for low in lows), "adopt", "matches_human"),
         (True, "inconclusive", "needs_more_items"),

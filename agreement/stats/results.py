@@ -38,9 +38,9 @@ DecisionReason = Literal[
     "below_human",
     "misses_critical",
     "too_few_items",
+    "low_coverage",
     "raters_disagree",
     "too_few_critical",
-    "low_coverage",
     "matches_human",
     "needs_more_items",
 ]
@@ -127,6 +127,12 @@ class Adoption(Result, frozen=True, kw_only=True):
     critical_coverage: float | None
     # Further rated items that would probably settle it. None if more items would not help, or if unknown.
     more_items: int | None
+
+    @property
+    def heads_for_rejection(self) -> bool:
+        """Whether `more_items` would bring a rejection, which settles the judge on every criterion."""
+        margins = (self.kappa_margin, self.recall_margin)
+        return self.more_items is not None and any(m and (m.value or 0) < 0 for m in margins)
 
     def covered(self, least: float) -> bool:
         return all(share is None or share >= least for share in (self.coverage, self.critical_coverage))
