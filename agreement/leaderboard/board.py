@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace as changed
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from agreement.leaderboard.measures import Measure
 from agreement.leaderboard.ranking import Field, compare, in_order, leads, ranks
-from agreement.leaderboard.schema import Basis, Board, Comparison, Figure, Row, TagCut
+from agreement.leaderboard.schema import Basis, Bias, Board, Comparison, Figure, Row, TagCut
 from agreement.report.models import best_judge
 from agreement.report.schema import JudgeReport
 from agreement.selection import Design, Selection
@@ -17,7 +17,6 @@ from agreement.stats.jackknife import MIN_CLUSTERS, Ints, Mask, distinct
 from agreement.stats.results import Estimate
 from agreement.tables import Judge, Tables
 
-Bias = Literal["favors_own_family", "tilt"]
 # Pairs grow as the square of the models. Past this many there are scores, and no ranks.
 MAX_RANKED = 100
 
@@ -74,25 +73,29 @@ def build_board(
 def _row(tables: Tables, field: Field, name: str, judge: Judge | None, sections: list[Judged]) -> Row:
     """All that does not depend on the other models."""
     rows, family = field.rows[name], tables.families[tables.models.index(name)]
-    judges = {j.label: s for j, s in zip(tables.judges, field.measure.judges, strict=True) if s.weight.any()}
-    several = judges.items() if len(judges) > 1 else ()
+    judges = [(j, s) for j, s in zip(tables.judges, field.measure.judges, strict=True) if s.weight.any()]
+    several = judges if len(judges) > 1 else []
+
+    def judged(by: Judge | None, its: Field) -> Figure:
+        bias = _bias(by.label, sections) if by and by.family == family else None
+        return replace(_figure(its, rows, "judge_only"), bias=bias)
+
     return Row(
         model=name,
         rank=None,
         human=_figure(field, rows, "human"),
-        judge_only=_figure(field, rows, "judge_only"),
+        judge_only=judged(judge, field),
         corrected=_figure(field, rows, "corrected"),
         not_final=int(field.measure.units.not_final[rows].sum()),
         on_common_tasks=None,
         after_second_look=_after_second_look(field, rows),
-        judge_bias=_bias(judge.label, sections) if judge and judge.family == family else None,
-        by_judge={label: _figure(changed(field, judge=s), rows, "judge_only") for label, s in several},
+        by_judge={j.label: judged(j, changed(field, judge=s)) for j, s in several},
     )
 
 
 def _may_be_ranked(row: Row, basis: Basis) -> bool:
     """A judge that favors its family may not compare it on its own."""
-    barred = basis == "judge_only" and row.judge_bias == "favors_own_family"
+    barred = basis == "judge_only" and row.judge_only.bias == "favors_own_family"
     return getattr(row, basis).score.value is not None and not barred
 
 
@@ -101,8 +104,10 @@ def _placed(rows: list[Row], ranked: Field, basis: Basis, comparisons: list[Comp
     rank, common = ranks(comparisons), ranked.within(ranked.common_tasks).rows
     # A win rate is against the model's own opponents, and has no tasks to pair on.
     paired = ranked.measure.kind != "preference"
-    lead = leads(comparisons) if paired else {}
     uneven = paired and any(len(own) < len(ranked.rows[name]) for name, own in common.items())
+    # Each corrected difference has its own λ, and a small one can go against the two scores that are shown.
+    by_score = not paired or (basis == "corrected" and bool(common) and not uneven)
+    lead = {} if by_score else leads(comparisons)
     sign = -1 if ranked.measure.higher_is_better else 1
 
     def order(row: Row) -> tuple[object, ...]:
@@ -180,8 +185,10 @@ def _tag_cut(field: Field, basis: Basis) -> TagCut:
     comparisons = compare(field, basis, only=top)
     tested = {name for pair in comparisons if pair.p_value is not None for name in pair.models}
     rank = ranks(comparisons)
+    task, rows = field.measure.units.task, np.concatenate(list(field.rows.values()))
     return TagCut(
-        tasks=distinct(field.measure.units.task[np.concatenate(list(field.rows.values()))]),
+        tasks=distinct(task[rows]),
+        scored=distinct(task[field.counted(rows, basis)]),
         basis=basis,
         scores=scores,
         leaders=[name for name in scores if name in tested and rank[name][0] == 1],

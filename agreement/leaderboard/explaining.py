@@ -1,9 +1,11 @@
 """The sentences around a board: what its score means, who leads, and what a reader must know."""
 
+from collections.abc import Iterable
+
 from django.utils.translation import gettext as _
 
 from agreement.leaderboard.ranking import MAX_MISSING
-from agreement.leaderboard.schema import Basis, Board, Row
+from agreement.leaderboard.schema import Basis, Board, Figure, Row
 from agreement.rendering.numbers import count, exact, show
 from agreement.rendering.topic import scale_words
 from agreement.report.schema import Report
@@ -88,6 +90,15 @@ def all_rated(board: Board) -> bool:
     )
 
 
+def bias_notes(figures: Iterable[Figure]) -> list[str]:
+    found = {figure.bias for figure in figures}
+    sentences = {
+        "favors_own_family": _("†† The judge favors this model’s family, and may not rank it on its own."),
+        "tilt": _("† The judge is kinder to this model’s family than the raters are."),
+    }
+    return [sentence for bias, sentence in sentences.items() if bias in found]
+
+
 def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     """The notes without which the table would mislead."""
     rows, people = board.rows, report.leaderboard.participants
@@ -95,7 +106,8 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
         "human": _("Ranks rest on the raters’ scores."),
         "judge_only": _("Ranks rest on the judge’s scores."),
         "corrected": _(
-            "Ranks rest on the corrected scores: the judge’s, less the error it makes on rated items."
+            "Ranks rest on the corrected scores: the raters’, adjusted by the judge’s verdicts "
+            "on all the items, as far as the judge follows the raters."
         ),
     }
     undecided = max(sum(getattr(row, basis).undecided for row in rows) for basis in ("human", "judge_only"))
@@ -110,6 +122,15 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     said = (
         # A judge that is not adopted has a warning of its own.
         (board.comparisons and (board.basis != "judge_only" or board.judge_adopted), rests[board.basis]),
+        (
+            board.judge_adopted,
+            _("The judge is %(judge)s, adopted on the ratings so far.") % {"judge": board.judge},
+        ),
+        (
+            board.judge and not board.judge_adopted and board.basis != "judge_only",
+            _("The judge-only scores come from %(judge)s, which has not been adopted.")
+            % {"judge": board.judge},
+        ),
         (
             (board.kind != "preference" and board.comparisons and not board.common_tasks)
             or any(row.on_common_tasks for row in rows),
@@ -164,19 +185,11 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             _("A failed generation has no answer to this question, and is not in the score."),
         ),
         (
-            any(row.judge_bias == "favors_own_family" for row in rows),
-            _("†† The judge favors this model’s family, and may not rank it on its own."),
-        ),
-        (
-            any(row.judge_bias == "tilt" for row in rows),
-            _("† The judge is kinder to this model’s family than the raters are."),
-        ),
-        (
             any(lacks_verdicts(board, row) for row in rows),
             _("‡ Fewer of this model’s responses have a verdict. If the rest are worse, this flatters it."),
         ),
     )
-    return [sentence for applies, sentence in said if applies]
+    return [sentence for applies, sentence in said if applies] + bias_notes(row.judge_only for row in rows)
 
 
 def notes(report: Report, board: Board, score: Score | None) -> list[str]:
@@ -189,27 +202,22 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
             _("A rank such as 1–3 spans the places that the data cannot rule out."),
         ),
         (
-            board.judge_adopted,
-            _("The judge is %(judge)s, adopted on the ratings so far.") % {"judge": board.judge},
-        ),
-        (
             board.judge and all_rated(board),
             _("Every item is rated, so the judge has nothing to correct."),
-        ),
-        (
-            board.judge and not board.judge_adopted and board.basis != "judge_only",
-            _("The judge-only scores come from %(judge)s, which has not been adopted.")
-            % {"judge": board.judge},
         ),
         (
             by_check and any(row.not_final for row in rows),
             _("A check with no final label yet counts by the raters’ majority."),
         ),
         (
+            not score and any(row.not_final for row in rows),
+            _("An item with no final label yet counts by the raters’ mean, not their majority."),
+        ),
+        (
             rated and isinstance(score, WeightedShare),
             _(
-                "The agreement report’s share of checks passed can differ: it has no weights, "
-                "and takes the raters’ mean where a label is not final."
+                "The agreement report’s share of checks passed can differ: it pools all the checks "
+                "with no weights, and takes the raters’ mean where a label is not final."
             ),
         ),
         (

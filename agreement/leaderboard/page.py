@@ -23,7 +23,9 @@ def leaderboard(request: HttpRequest, study: Study) -> HttpResponse:
 
     def worded(report: Report, href: Href) -> dict[str, Any]:
         boards, records = board_sections(report, study.spec), on_record(report, validations_of(study))
-        sections = [*boards, participation_section(report.leaderboard)] if report.counts.items else []
+        sections = (
+            [*boards, participation_section(report.leaderboard, study.spec)] if report.counts.items else []
+        )
         return {
             "report": report,
             "controls": [control for control in cut_controls(report) if control[0] != "model"],

@@ -53,6 +53,11 @@ class Field:
     def source(self, basis: Basis) -> Scores | None:
         return self.judge if basis == "judge_only" else self.measure.human
 
+    def counted(self, rows: Ints, basis: Basis) -> Ints:
+        """The rows that a score rests on."""
+        scores = self.source(basis) or self.measure.human
+        return rows[self.measure.units.population[rows] if basis == "corrected" else scores.weight[rows] > 0]
+
     def mean(self, scores: Scores, rows: Ints) -> Estimate:
         return mean_score(
             scores.value[rows],
@@ -213,9 +218,7 @@ def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:
     p = difference_p(replace(lead, reason="no_spread") if low is not None and (lead.se or 0) < 1e-9 else lead)
     if p is not None and basis == "judge_only":
         p = max(p, _p_of_wins_at_worst(field, rows, ahead=(value or 0) > 0))
-    scores = field.source(basis) or field.measure.human
-    counted = units.population[rows] if basis == "corrected" else scores.weight[rows] > 0
-    tasks = len(np.unique(units.task[rows[counted]]))
+    tasks = len(np.unique(units.task[field.counted(rows, basis)]))
     return Comparison(models=(a, b), tasks=tasks, difference=lead, win_rate=wins, p_value=p, better=None)
 
 
@@ -231,7 +234,7 @@ def ranks(comparisons: list[Comparison]) -> dict[str, tuple[int, int]]:
 
 
 def leads(comparisons: list[Comparison]) -> dict[str, float]:
-    """Each model's mean difference from the others. On the same tasks, this orders them as their scores do."""
+    """Each model's mean difference from the others."""
     gaps: dict[str, list[float]] = {}
     for pair in comparisons:
         if (gap := pair.difference.value) is not None:

@@ -6,6 +6,7 @@ from agreement.stats.results import Estimate, Result
 
 # Where a score comes from: people alone, the judge alone, or the judge corrected by people.
 Basis = Literal["human", "judge_only", "corrected"]
+Bias = Literal["favors_own_family", "tilt"]
 
 
 class Figure(Result, frozen=True, kw_only=True):
@@ -16,6 +17,8 @@ class Figure(Result, frozen=True, kw_only=True):
     # Outcomes that a check leaves open. `score` counts them as fails, and `at_best` as passes.
     undecided: int = 0
     at_best: Estimate | None = None
+    # What a judge's score must be marked with.
+    bias: Bias | None = None
 
 
 class Row(Result, frozen=True, kw_only=True):
@@ -31,8 +34,6 @@ class Row(Result, frozen=True, kw_only=True):
     on_common_tasks: Estimate | None
     # The judge's score after people's second look has replaced its verdicts, if there was one.
     after_second_look: Estimate | None
-    # What the judge-only score must be marked with.
-    judge_bias: Literal["favors_own_family", "tilt"] | None
     # Every judge's score, if there are several.
     by_judge: dict[str, Figure]
 
@@ -55,6 +56,8 @@ class TagCut(Result, frozen=True, kw_only=True):
     """`leaders` are the top scorer and the models that it does not beat. Empty if nothing can be tested."""
 
     tasks: int
+    # Those of them that the scores rest on.
+    scored: int
     basis: Basis
     scores: dict[str, Estimate]
     leaders: list[str]
@@ -87,7 +90,7 @@ class Participant(Result, frozen=True, kw_only=True):
     role: Literal["model", "self_check", "withdrawn"]
     tasks: int
     tasks_by_tag: dict[str, int]
-    # Failed ones included.
+    # Failed ones included. In a study of pairs, the pairs that the model is in.
     generations: int
     failed: int
     # Over the generations that state them: the mean of one, of a task with its repeats, and the sum.

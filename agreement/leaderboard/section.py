@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from agreement.leaderboard.explaining import (
     all_rated,
     basis_name,
+    bias_notes,
     essentials,
     lacks_verdicts,
     lead_sentence,
@@ -28,7 +29,7 @@ from judging.field_match import matches_fields
 def leaderboard_section(report: Report, spec: StudySpec) -> list[Section]:
     """One section, or none if nothing is scored."""
     boards = board_sections(report, spec)
-    blocks: list[Block] = [*boards, participation_section(report.leaderboard)] if boards else []
+    blocks: list[Block] = [*boards, participation_section(report.leaderboard, spec)] if boards else []
     if matches_fields(spec):
         hint = _("The command “blindbench match” matches the fields, and also gives macro-F1 and recall.")
         blocks.append(Text(hint, summary=True))
@@ -53,6 +54,8 @@ def _board_section(
     opening = [Text(" ".join(filter(None, (meaning(spec, key, score), lead_sentence(board)))))]
     if board.basis == "judge_only" and not board.judge_adopted:
         warning = _("These scores and ranks come from %(judge)s alone, a judge that has not been adopted.")
+        if any(row.human.score.n for row in board.rows):
+            warning = _("The ranks and judge-only scores come from %(judge)s, which has not been adopted.")
         opening.append(Text(warning % {"judge": board.judge}, "warn"))
     table, musts = _score_table(report, spec, title, board), essentials(report, board, score)
     note, gist = " ".join(musts + notes(report, board, score)), " ".join([*map(str, opening), *musts])
@@ -108,7 +111,8 @@ def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> T
         columns[basis_name("human")] = scores("human")
     if board.judge:
         columns[_judge_name(basis_name("judge_only"), adopted=board.judge_adopted)] = [
-            _marked(cell, board, row) for cell, row in zip(scores("judge_only"), rows, strict=True)
+            _marked(cell, row.judge_only, "‡" * lacks_verdicts(board, row))
+            for cell, row in zip(scores("judge_only"), rows, strict=True)
         ]
     if rated and board.judge and not all_rated(board):
         columns[basis_name("corrected")] = scores("corrected")
@@ -146,8 +150,8 @@ def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> T
     return Table(title, list(columns), cells, chart=chart)
 
 
-def _marked(cell: Cell, board: Board, row: Row) -> Cell:
-    mark = {"favors_own_family": "††", "tilt": "†", None: ""}[row.judge_bias] + "‡" * lacks_verdicts(board, row)
+def _marked(cell: Cell, found: Figure, also: str = "") -> Cell:
+    mark = {"favors_own_family": "††", "tilt": "†", None: ""}[found.bias] + also
     return changed(cell, text=f"{cell.text} {mark}", tone="warn") if mark else cell
 
 
@@ -171,6 +175,11 @@ def _comparison_table(board: Board) -> Table:
         "Each pair is compared only on the tasks that both answered. An interval is for its pair alone; "
         "p is adjusted for the number of pairs by Holm’s method, and a model is ahead if p is under 0.05."
     )
+    if board.basis == "corrected" and not wins:
+        note += " " + _(
+            "The judge’s correction is fitted to each difference anew, so a difference need not equal "
+            "one corrected score less the other."
+        )
     title = _("Win rates, pair by pair") if wins else _("Paired differences")
     return Table(title, [*head, _("Tasks"), "p", _("Ahead")], rows, note)
 
@@ -191,7 +200,11 @@ def _tag_table(board: Board) -> Table:
     rows = [
         [
             Cell(tag, basis_name(cut.basis), link={"tag": tag, "page": "leaderboard"}),
-            number(cut.tasks, link={"page": "items", "tag": tag}),
+            number(
+                cut.tasks,
+                link={"page": "items", "tag": tag},
+                note=_("%(n)s scored") % {"n": count(cut.scored)} if cut.scored < cut.tasks else "",
+            ),
             leaders(tag),
             *(cell(tag, model) for model in models),
         ]
@@ -212,11 +225,15 @@ def _judge_table(report: Report, board: Board) -> Table | None:
     rows = [
         [
             Cell(row.model),
-            *(_score_cell(row.by_judge[j], _unit(board), _link(board, row.model, j)) for j in labels),
+            *(
+                _marked(_score_cell(found, _unit(board), _link(board, row.model, j)), found)
+                for j, found in row.by_judge.items()
+            ),
         ]
         for row in board.rows
     ]
-    return Table(_("By each judge"), [_("Model"), *head], rows)
+    note = " ".join(bias_notes(found for row in board.rows for found in row.by_judge.values()))
+    return Table(_("By each judge"), [_("Model"), *head], rows, note)
 
 
 def _amount(value: float | None) -> Cell:
@@ -233,7 +250,7 @@ def _role(participant: Participant) -> str:
     return roles.get(participant.role, _("Took part"))
 
 
-def participation_section(leaderboard: Leaderboard) -> Section:
+def participation_section(leaderboard: Leaderboard, spec: StudySpec) -> Section:
     people = leaderboard.participants
 
     def of(part: int, whole: int, **filters: str) -> Cell:
@@ -244,7 +261,10 @@ def participation_section(leaderboard: Leaderboard) -> Section:
         _("Model"): [named(name, one.family) for name, one in people.items()],
         _("Status"): [Cell(_role(one)) for one in people.values()],
         _("Tasks"): [of(one.tasks, leaderboard.tasks, model=name) for name, one in people.items()],
-        _("Generations"): [of(one.generations, 0, model=name) for name, one in people.items()],
+        # One response may stand in many pairs.
+        _("Pairs") if spec.has_pairs else _("Generations"): [
+            of(one.generations, 0, model=name) for name, one in people.items()
+        ],
     }
     if any(one.failed for one in people.values()):
         columns[_("Failed generations")] = [failures(name, one.failed) for name, one in people.items()]

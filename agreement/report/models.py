@@ -20,15 +20,18 @@ def best_judge(
 ) -> int | None:
     """An adopted judge if there is one, and of those left the one with the highest kappa, else a panel.
 
+    One that favors its family could not rank it, so another adopted judge goes first.
     A trial on a few items may have any kappa, so one with under half the most verdicts comes last.
     """
 
-    def merit(place: int) -> tuple[bool, bool, float, bool, int, int]:
+    def merit(place: int) -> tuple[bool, bool, bool, float, bool, int, int]:
         reports = [reports[judges[place].label] for reports in criteria]
         kappas = [report.kappa.value for report in reports if report.kappa.value is not None]
+        adopted = all(report.decision == "adopt" for report in reports)
         return (
-            all(report.decision == "adopt" for report in reports),
+            adopted,
             2 * answered[place] >= max(answered),
+            adopted and all(report.favoritism.finding != "favors_own_family" for report in reports),
             fmean(kappas) if kappas else -np.inf,
             judges[place].panel,
             answered[place],

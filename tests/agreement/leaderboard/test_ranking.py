@@ -174,7 +174,7 @@ def test_the_scores_of_a_judge_that_favors_its_family_are_marked():
     report = build_report(tabulate(StudyData(data.spec, data.items, data.ratings, partial)))
     board = report.leaderboard.boards["hallucination"]
     assert not board.judge_adopted
-    assert {row.model for row in board.rows if row.judge_bias} == {"alder-large", "alder-mini"}
+    assert {row.model for row in board.rows if row.judge_only.bias} == {"alder-large", "alder-mini"}
 
 
 def test_win_rates_count_a_tie_as_half_whichever_side_a_model_is_on():

@@ -1,0 +1,69 @@
+"""A board's words and order, read against its own figures."""
+
+import numpy as np
+
+from agreement.leaderboard.section import leaderboard_section
+from agreement.rendering.document import Table
+from agreement.rendering.outline import outline
+from agreement.rendering.terminal import summary
+from agreement.report.build import build_report
+from agreement.tables import tabulate
+from benchmarks.simulation import Design, Judge, Simulation
+from tests.agreement.grids import PREFERENCE, grid
+from tests.agreement.studies import simulated
+
+
+def drawn(design, seed=0):
+    return Simulation(design, np.random.default_rng(seed)).study()
+
+
+def tables_of(data):
+    report = build_report(tabulate(data))
+    (section,) = leaderboard_section(report, data.spec)
+    return report, {block.title: block for block in section.walk() if isinstance(block, Table)}
+
+
+def test_rows_follow_the_corrected_scores_where_a_difference_goes_against_them():
+    design, against = Design("binary", 200, prevalence=0.15, sample=120, judges={"j": Judge(0.3)}), 0
+    for seed in range(6):
+        report, tables = tables_of(drawn(design, seed))
+        board = report.leaderboard.boards["q0"]
+        scores = [row.corrected.score.value for row in board.rows]
+        assert board.basis == "corrected" and scores == sorted(scores)
+        assert "need not equal" in tables["Paired differences"].note
+        against += any(pair.difference.value > 0 for pair in board.comparisons)
+    assert against
+
+
+def test_a_fair_adopted_judge_scores_the_board_and_the_partial_one_is_marked():
+    judges = {"partial": Judge(0.05, bias=0.4), "fair": Judge(0.4, family="other")}
+    report, tables = tables_of(drawn(Design("scale", 300, judges=judges)))
+    figures = report.criteria["q0"].judges
+    assert report.leaderboard.adopted == list(figures)
+    assert figures["partial"].kappa.value > figures["fair"].kappa.value
+    assert report.leaderboard.boards["q0"].judge == "fair"
+    by_judge = tables["By each judge"]
+    column = by_judge.head.index("partial")
+    assert [row[0].text for row in by_judge.rows if "††" in row[column].text] == ["model-0"]
+    assert by_judge.note.startswith("††")
+
+
+def test_pairs_are_not_counted_as_generations():
+    _, tables = tables_of(grid([["a"] * 3] * 12, criterion=PREFERENCE))
+    assert tables["Participation, cost and latency"].head[-1] == "Pairs"
+
+
+def test_a_tag_says_how_many_of_its_tasks_are_scored():
+    _, tables = tables_of(simulated(180, rated=60, judges=()))
+    assert {(row[1].text, row[1].note) for row in tables["By tag"].rows} == {("45", "15 scored")}
+
+
+def test_a_board_says_how_an_open_dispute_counts():
+    _, tables = tables_of(simulated(60, judges=()))
+    assert "counts by the raters’ mean" in next(iter(tables.values())).note
+
+
+def test_the_terminal_names_the_judge_behind_the_judge_only_scores():
+    data = simulated(60, judges=("lenient",))
+    text = summary(outline(build_report(tabulate(data)), data.spec, leaderboard=True))
+    assert "The judge-only scores come from lenient" in " ".join(text.split())
