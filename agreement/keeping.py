@@ -20,7 +20,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from agreement.models import KeptResult
-from annotation.jobs import enqueue
+from annotation.jobs import enqueue, path_of
 from annotation.models import Job, Study, User
 from annotation.rubric.kinds import Checklist
 
@@ -75,10 +75,6 @@ def run_soon(function: Callable[..., None], *, study: Study, user: User | None, 
 
 def call_job(job: Job) -> None:
     import_string(job.arguments["call"])(job.study, job.user, **job.arguments["arguments"])
-
-
-def path_of(function: Callable[..., Any]) -> str:
-    return f"{function.__module__}.{function.__name__}"
 
 
 def is_small(study: Study) -> bool:

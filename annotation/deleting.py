@@ -41,7 +41,7 @@ def delete_study(study: Study, *, confirmation: str, user: User | None) -> Job:
 
 
 def deletions() -> models.QuerySet[Job]:
-    return Job.objects.filter(function=f"{__name__}.{erase_study.__name__}")
+    return Job.objects.filter(function=jobs.path_of(erase_study))
 
 
 def resume_deletions() -> None:

@@ -19,6 +19,8 @@ from annotation.outages import describe_outage
 
 LEASE = timedelta(seconds=15)
 MAX_ATTEMPTS = 3
+# Work on up to this many items is done on the spot, so that a pilot never waits for a worker.
+INLINE_ITEMS = 2000
 OPEN = (Job.State.WAITING, Job.State.RUNNING)
 
 logger = logging.getLogger(__name__)
@@ -33,13 +35,21 @@ def wake() -> None:
         threading.Thread(target=lambda: import_string("blindbench.celery.ring")(), daemon=True).start()
 
 
+def path_of(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}.{function.__name__}"
+
+
+def is_large(items: int) -> bool:
+    return items > INLINE_ITEMS
+
+
 def enqueue(function: Callable[[Job], Any], *, study: Study | None, user: User | None, **arguments: Any) -> Job:
     """Have a worker call `function(job)`. It may be called again after a crash, so it must be safe to repeat.
 
     The function reads `job.arguments`, may set `job.progress` (0 to 1), and returns a JSON value.
     """
     job = Job.objects.create(
-        function=f"{function.__module__}.{function.__name__}",
+        function=path_of(function),
         study=study,
         user=user,
         arguments=arguments,

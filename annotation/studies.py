@@ -13,8 +13,6 @@ from annotation.models import Item, Job, Rating, Ruling, Study, User
 from annotation.models.items import EXERCISES, Purpose
 from annotation.rubric.spec import StudySpec, dump_spec, parse_spec
 
-# A larger study has its seats changed in the background.
-INLINE_ITEMS = 2000
 WORDING = {"criteria", "guidelines"}
 SEATING = {"raters_per_item", "arbitration", "rate_all"}
 
@@ -40,7 +38,7 @@ def change_settings(study: Study, *, user: User | None, **changes: Any) -> list[
         study.save(update_fields=["settings", "rubric_version"])
         audit.record("settings_changed", study=study, user=user, **summary(changed, study))
         reseating = bool(SEATING.intersection(changed))
-        if reseating and stored.item_count > INLINE_ITEMS:
+        if reseating and jobs.is_large(stored.item_count):
             jobs.enqueue(reseat_job, study=study, user=user)
             reseating = False
         study.touch()

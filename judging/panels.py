@@ -31,8 +31,6 @@ RULES = {
 GAP = 2
 # The status of a panel whose judges all answered, with no majority on any question.
 UNDECIDED = "undecided"
-# Up to this many items are combined while the user waits.
-INLINE_ITEMS = 2000
 
 
 def save_panel(
@@ -57,7 +55,7 @@ def shared_family(members: Iterable[Judge]) -> str:
 
 
 def update_panel(panel: Judge, *, user: User | None, wait: bool = False) -> None:
-    if panel.study.item_count > INLINE_ITEMS and not wait:
+    if jobs.is_large(panel.study.item_count) and not wait:
         jobs.enqueue(refresh_job, study=panel.study, user=user, panel=panel.pk)
     else:
         refresh_panel(panel)

@@ -15,7 +15,7 @@ from annotation.rubric.spec import StudySpec
 from annotation.studies import change_settings
 from judging.loading import verdicts_of
 from judging.models import Judge
-from judging.panels import GAP, INLINE_ITEMS, ballots, votes_in
+from judging.panels import GAP, ballots, votes_in
 from judging.verdicts import Showings, by_item
 
 REASONS = {
@@ -58,7 +58,7 @@ def send_picked(judge: Judge, reasons: Sequence[str], *, user: User | None, only
     """
     if not reasons or not set(reasons) <= REASONS.keys():
         raise InputError(_("Choose at least one reason to pick an item."))
-    if judge.study.item_count <= INLINE_ITEMS:
+    if not jobs.is_large(judge.study.item_count):
         return send(judge, reasons, user=user, only=only)
     jobs.enqueue(send_job, study=judge.study, user=user, judge=judge.pk, reasons=list(reasons), only=only)
     return None

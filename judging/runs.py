@@ -24,9 +24,6 @@ from judging.verdicts import save_verdicts
 
 State = Run.State
 
-# Up to this many calls are planned or read again while the user waits.
-INLINE_CALLS = 2000
-
 
 def shown_calls(run: Run) -> QuerySet[Call]:
     """The calls whose request, reply and status may be shown: a sealed split's may not."""
@@ -107,7 +104,7 @@ def start(run: Run, *, user: User | None, cap: float | None = None, by_command: 
         reopen(run, run.calls.filter(trial=True, status=Status.FAILED))
         if run.judge_id:
             adopt_trials(run)
-        if not run.planned and run.total > INLINE_CALLS:
+        if not run.planned and jobs.is_large(run.total):
             jobs.enqueue(planning.plan_job, study=run.study, user=user, run=run.pk)
         elif not run.planned:
             planning.plan(run)
@@ -199,7 +196,7 @@ def reparse(run: Run, *, user: User | None) -> int | None:
     with changing(run, [State.PAUSED, *ENDED], "run_reparsed", user):
         if not (run.judge_id and run.started):
             raise Conflict(_("This run has no verdicts."), code="nothing_to_do")
-    if run.done <= INLINE_CALLS:
+    if not jobs.is_large(run.done):
         return read_all_again(run)
     jobs.enqueue(reparse_job, study=run.study, user=user, run=run.pk)
     return None

@@ -15,7 +15,7 @@ from agreement.keeping import kept
 from agreement.rendering.html import blocks_html
 from annotation import jobs
 from annotation.errors import InputError
-from annotation.models import Job, Study
+from annotation.models import Study
 from annotation.policy import researcher_required, user_of
 from judging.field_match import Rules, checklist_of
 from judging.field_match_runs import check_rules, field_match_job, latest_judge, run_field_match, saved_rules
@@ -76,8 +76,8 @@ def field_match(request: HttpRequest, study: Study) -> HttpResponse:
         request.POST if posted else None, initial={"schema": saved.schema, "sets": ", ".join(saved.sets)}
     )
     chosen = {name: request.GET.get(name, "") for name in ("split", "recall")}
-    job = study.jobs.filter(function__endswith=f".{field_match_job.__name__}").order_by("pk").last()
-    running = job is not None and job.state in (Job.State.WAITING, Job.State.RUNNING)
+    job = study.jobs.filter(function=jobs.path_of(field_match_job)).order_by("pk").last()
+    running = job is not None and job.state in jobs.OPEN
     context: dict[str, object] = {"study": study, "tab": "judges", "chosen": chosen, "running": running}
     context |= {"problems": job.problems if job else [], "judge": (judge := latest_judge(study))}
     status = 400 if posted else 200

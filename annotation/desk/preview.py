@@ -162,7 +162,7 @@ def kept_survey(study: Study, user: User) -> Job:
     basis = sha256(
         as_json([blinding.terms, blinding.domains, blinding.keep, study.spec.families, batches]).encode()
     ).hexdigest()
-    surveys = study.jobs.filter(function=f"{__name__}.{survey_job.__name__}")
+    surveys = study.jobs.filter(function=jobs.path_of(survey_job))
     if job := surveys.filter(arguments__basis=basis).first():
         if job.state == Job.State.FAILED:
             surveys.filter(pk=job.pk).delete()

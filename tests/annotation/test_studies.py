@@ -1,6 +1,5 @@
 import pytest
 
-from annotation import studies
 from annotation.arbitration import send_to_rater
 from annotation.errors import Conflict, InputError
 from annotation.jobs import run_waiting
@@ -71,7 +70,7 @@ def test_a_stricter_dispute_rule_reopens_an_agreed_item():
 
 @pytest.mark.django_db(transaction=True)
 def test_a_large_study_gets_its_new_seats_in_the_background(monkeypatch):
-    monkeypatch.setattr(studies, "INLINE_ITEMS", 0)
+    monkeypatch.setattr("annotation.jobs.INLINE_ITEMS", 0)
     change_settings(rated(4, 4, 4), user=None, raters_per_item=5)
     assert Item.objects.get().seats == 3
     run_waiting()

@@ -3,7 +3,6 @@ import pytest
 from annotation.errors import InputError
 from annotation.models import Item
 from annotation.records import JudgeRecord
-from judging import panels, picking
 from judging.panels import agreement_of, save_panel
 from judging.picking import Sent, send_picked
 from tests.factories import default_answers as said
@@ -101,8 +100,7 @@ def test_where_people_rate_everything_picked_items_stay_independent_unless_the_r
 
 
 def test_a_large_study_is_combined_and_picked_from_in_the_background(monkeypatch):
-    for module in (panels, picking):
-        monkeypatch.setattr(module, "INLINE_ITEMS", 1)
+    monkeypatch.setattr("annotation.jobs.INLINE_ITEMS", 1)
     panel = panel_of(BALLOTS, rate_all=False)
     assert (send_picked(panel, ["defect"], user=None), verdicts_of(panel)) == (None, [])
     work()

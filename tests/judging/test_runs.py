@@ -58,7 +58,7 @@ def test_a_run_covers_its_split_or_sample_and_no_failed_generation(connection):
 
 
 def test_a_large_run_is_planned_by_a_job(connection, monkeypatch):
-    monkeypatch.setattr(runs, "INLINE_CALLS", 2)
+    monkeypatch.setattr("annotation.jobs.INLINE_ITEMS", 2)
     run = run_judge(make_judge(study := make_study(6), connection))
     assert (run.state, run.counts, study.jobs.get().state) == ("done", {"ok": 6}, "done")
 

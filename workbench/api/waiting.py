@@ -6,8 +6,9 @@ from typing import Any
 from msgspec import Struct
 from rest_framework.response import Response
 
-from agreement.keeping import Kept, path_of
+from agreement.keeping import Kept
 from annotation.errors import Conflict
+from annotation.jobs import path_of
 from annotation.models import Job, Study
 
 

@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from agreement.keeping import path_of
 from agreement.reports import study_report
+from annotation.jobs import path_of
 from annotation.models import Job, Ruling, Seat, Study
 from annotation.policy import researcher_required
 from annotation.studies import reseat_job

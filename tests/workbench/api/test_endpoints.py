@@ -26,7 +26,7 @@ from tests.factories import (
     make_verdict,
 )
 from tests.services import ROOT
-from workbench import errands, uploads
+from workbench import uploads
 
 STUDY = "/api/studies/study/"
 ROW = {"id": "1", "prompt": "Q", "response": "A", "model": "alpha"}
@@ -114,7 +114,7 @@ def test_nul_is_replaced_and_an_escaped_backslash_is_not(api):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_large_file_is_imported_in_the_background(api, monkeypatch):
-    monkeypatch.setattr(errands, "INLINE_ITEMS", -1)
+    monkeypatch.setattr("annotation.jobs.INLINE_ITEMS", -1)
     make_study(0)
     file = SimpleUploadedFile("ответы.csv", "вопрос;ответ\nСрок?;Месяц\n".encode("cp1251"))
     reply = api.post(STUDY + "imports/", {"files": [file], "options": '{"model": "alpha"}'})

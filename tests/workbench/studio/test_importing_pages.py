@@ -12,7 +12,6 @@ from judging.loading import load_study
 from tests.factories import CRITERIA, make_item, make_rating, make_study
 from tests.judges import make_connection, work
 from tests.provider import Provider
-from workbench import errands
 
 GOOD = "id,prompt,response,model\n1,Q1,A1,alpha\n2,Q2,A2,alpha\n"
 
@@ -198,7 +197,7 @@ def test_a_file_of_pairs_waits_while_the_rubric_is_written(admin):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_large_upload_is_read_and_imported_in_the_background(admin, monkeypatch):
-    monkeypatch.setattr(errands, "INLINE_ITEMS", -1)
+    monkeypatch.setattr("annotation.jobs.INLINE_ITEMS", -1)
     page = create(admin, file(GOOD))
     assert "data-refresh" in page.text
     run_waiting()
