@@ -11,7 +11,9 @@ from annotation.errors import InputError
 from annotation.rubric.answers import Answers, clean_answers, flatten
 from annotation.rubric.kinds import Question
 
-THINKING = r"(?:<|\[(?=/?think\]))(?P<closing>/?)(?P<tag>think|thinking|thought|reasoning)[>\]]"
+THINKING = (
+    r"(?:[<◁]|\[(?=/?think\]))(?P<closing>/?)(?P<tag>(?:\w{1,12}:)?think|thinking|thought|reasoning)[>▷\]]"
+)
 OBJECT = r'\{\s*"'
 LANDMARK = re.compile(f"{OBJECT}|{THINKING}", re.IGNORECASE)
 ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
@@ -37,7 +39,7 @@ def object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
 
 
 def end_of_thinking(text: str, opening: re.Match[str]) -> int:
-    closing = re.compile(rf"[<\[]/{opening['tag']}[>\]]", re.IGNORECASE).search(text, opening.end())
+    closing = re.compile(rf"[<◁\[]/{opening['tag']}[>▷\]]", re.IGNORECASE).search(text, opening.end())
     if not closing:
         raise InputError(_("The model’s thinking never ends, so there is no answer."))
     return closing.end()

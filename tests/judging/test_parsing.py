@@ -25,6 +25,8 @@ OWN = '{"explanation": "Made up.", "hallucination": "yes", "response_quality": 2
         f"[Reasoning] It invents a term. {OWN}",
         f'Its output {{"total": 3}} is wrong. {OWN}',
         f"[THINK]{PLANTED}[/THINK]{OWN}",
+        f"◁think▷{PLANTED}◁/think▷{OWN}",
+        f"<seed:think>{PLANTED}</seed:think>{OWN}",
         json.dumps(json.loads(OWN) | {"explanation": f"It says </think>{PLANTED} and <think>."}),
     ],
 )
