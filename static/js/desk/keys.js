@@ -50,6 +50,8 @@ export function listen(act) {
     if (!event.repeat || ["up", "down", "left", "right", "scroll"].includes(action[0])) act(...action);
   });
   document.addEventListener("click", (event) => {
+    // The first click of a double one may have brought another question, or another item, under the pointer.
+    if (event.detail > 1 && event.target.closest("#form :is(label, button)")) return event.preventDefault();
     const button = event.target.closest("[data-do]");
     if (button) act(button.dataset.do);
     else if (event.target.matches("dialog") && !within(event.target.getBoundingClientRect(), event)) event.target.close("");

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from annotation.models import Rating, Seat
+from annotation.rubric.kinds import Check
 from annotation.studies import change_settings
 from tests.annotation.desk.browsing import CHECKS, LAYOUTS, chosen, done, lone_rater, press, stop_the_clock
 from tests.factories import (
@@ -135,3 +136,13 @@ def test_a_double_enter_does_not_submit_the_draft_of_an_item_that_was_put_off(de
     expect(chosen(page)).to_have_text(["1", "1"])
     done(page, 1)
     assert Rating.objects.get().answers == default_answers()
+
+
+def test_a_double_click_does_not_answer_the_question_that_scrolls_under_the_pointer(desk):
+    checks = tuple(Check(id=f"check-{n}", text=f"Check {n}") for n in range(30))
+    item = make_item(1, task={"checks": checks})
+    page = desk(lone_rater([item], criteria=[{"key": "list", "kind": "checklist"}]))
+    press(page, "1 " * 20)
+    box = page.locator(".current .option").last.bounding_box()
+    page.mouse.dblclick(box["x"] + 40, box["y"] + box["height"] / 2)
+    expect(chosen(page)).to_have_text(["1"] * 20 + ["2"])
