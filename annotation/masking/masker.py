@@ -10,18 +10,28 @@ from annotation.masking.everyday import EVERYDAY
 from annotation.masking.inflection import END, START, any_of, fold, typed
 from annotation.masking.introductions import is_the_users, namesakes, speaks_of_itself, strangers
 from annotation.masking.mentions import Finder, Mention
-from annotation.masking.names import Name
+from annotation.masking.names import WORD, Name
 
 # One width for every mask, in no language, and with no meaning in Markdown or JSON.
 MASK = "█████"
-# Left in a response by one vendor's chat template, search tool or link tracker.
+# Left in a response by one vendor's chat template or tools.
 RESIDUE = re.compile(
-    r"<[|｜][\w▁]{2,40}[|｜]>|<(?:start|end)_of_turn>|\[/?inst\]|【[\d:]{1,12}†[^】\n]{0,80}】"
-    r"|:?contentreference\[oaicite:\d+\](?:\{index=\d+\})?|\ue200[^\ue201\n]{1,200}\ue201"
-    r"|[?&]utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?"
-    r"|(?<=\]\()https://ya\.ru/?(?=\))"
+    r"<[|｜][\w▁]{2,40}[|｜]>|<(?:start|end)_of_turn>|\[/?inst\]|\ue200[^\ue201\n]{1,200}\ue201"
+    r"|(?<=\]\()(?:https://ya\.ru/?|sandbox:/[^\s()\"]{1,300})(?=\))"
 )
-DOMAINS = ("chatgpt.com", "chat.openai.com", "claude.ai", "vertexaisearch.cloud.google.com", "giga.chat")
+TRACKER = r"utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?+"
+# A search tool's citation markers and link trackers, which its own chat never shows. They go without a trace:
+# a mask after every citation would point to the vendor just as well.
+LITTER = re.compile(
+    r" ?(?:【[\d:]{1,12}†[^】\n]{0,80}】|:?contentreference\[oaicite:\d+\](?:\{index=\d+\})?"
+    r"|\ue200(?:file)?cite[^\ue201\n]{1,200}\ue201|(?:file)?cite(?:turn\d+[a-z]+\d+)+"
+    r"|\[cit(?:e|ation): ?\d[\d, -]{0,80}\]|<grok:render [^>]{0,200}>(?s:.{0,200}?)</grok:render>)"
+    rf"|\[cite_start\]|</?co: ?[\d,]{{1,40}}>|(?<=[?&]){TRACKER}&|[?&]{TRACKER}(?!&)"
+)
+DOMAINS = (
+    *("chatgpt.com", "chat.openai.com", "claude.ai", "giga.chat"),
+    *("vertexaisearch.cloud.google.com", "ppl-ai-file-upload.s3.amazonaws.com"),
+)
 # What stands before and after a domain in a link. The punctuation after a link is the sentence's.
 LINK_START = r"(?<![a-zа-я0-9-])(?:https?://)?(?:[\w-]{1,63}[.@]){0,6}"
 LINK_END = (
@@ -34,8 +44,11 @@ TaskText = Callable[[], Iterable[str]]
 
 
 class Span(Struct, frozen=True, order=True):
+    """A part of a stored text, and what is shown in its place."""
+
     start: int
     end: int
+    cover: str = MASK
 
 
 class Masked(Struct, frozen=True):
@@ -47,11 +60,11 @@ class Masked(Struct, frozen=True):
     def stored(self, offset: int, *, end: bool = False) -> int:
         """Where an offset in the shown text lies in the stored one. A part of a mask takes all of it."""
         for span in self.spans:
-            if offset <= span.start:
+            if offset < span.start + end:
                 break
-            if offset < span.start + len(MASK):
+            if offset < span.start + len(span.cover):
                 return span.end if end else span.start
-            offset += span.end - span.start - len(MASK)
+            offset += span.end - span.start - len(span.cover)
         return offset
 
     def shown(self, offset: int, *, end: bool = False) -> int:
@@ -61,8 +74,8 @@ class Masked(Struct, frozen=True):
             if offset <= span.start:
                 break
             if offset < span.end:
-                return span.start + shift + (len(MASK) if end else 0)
-            shift += len(MASK) - (span.end - span.start)
+                return span.start + shift + (len(span.cover) if end else 0)
+            shift += len(span.cover) - (span.end - span.start)
         return offset + shift
 
 
@@ -84,7 +97,7 @@ class Masker:
         parts = {fold(part) for model in models for part in (model, model.rpartition("/")[2])}
         codes = [part for part in parts if re.fullmatch(r"(?=.*[^\W\d_])(?=.*[\d_/])\S{4,}", part)]
         self.codes = sorted(codes, key=lambda code: (-len(code), code))
-        self.labels = {re.split(r"[\W\d_]", part)[0] for part in parts} & EVERYDAY
+        self.labels = {word for part in parts for word in WORD.findall(part)} & EVERYDAY
         self.terms, self.kept = phrases(terms), phrases(keep)
         self.hosts = [host for domain in (*DOMAINS, *domains) if (host := host_of(domain))]
         self.links = re.compile(f"{LINK_START}(?:{'|'.join(map(re.escape, self.hosts))}){LINK_END}")
@@ -97,25 +110,29 @@ class Masker:
         With neither, the text is a task's, and only a model that speaks or is spoken to is covered.
         """
         spans = self.find(text, strict=strict, task=task)
-        edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
-        return Masked(MASK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)), tuple(spans))
+        starts = [0, *(span.end for span in spans)]
+        parts = (text[start : span.start] + span.cover for start, span in zip(starts, spans, strict=False))
+        return Masked("".join(parts) + text[starts[-1] :], tuple(spans))
 
     def find(self, text: str, *, strict: bool = False, task: TaskText | None = None) -> list[Span]:
         """What to mask, in order and apart."""
         plain, places = unescape(text)
-        found = [(places[start], places[end]) for start, end in self.giveaways(plain, strict, task)]
+        found = [Span(places[s.start], places[s.end], s.cover) for s in self.giveaways(plain, strict, task)]
         if plain != text:
             # A backslash may be no escape: C:\new\terms.
             found += self.giveaways(text, strict, task)
         spans: list[Span] = []
-        for start, end in sorted(found):
-            if spans and not text[spans[-1].end : start].strip(" -"):
-                spans[-1] = Span(spans[-1].start, max(spans[-1].end, end))
+        for span in sorted(found):
+            last = spans[-1] if spans else None
+            if last and span.start < last.end and not last.cover:
+                continue
+            if last and (span.start < last.end or (last.cover and span.cover and is_gap(text, last, span))):
+                spans[-1] = Span(last.start, max(last.end, span.end))
             else:
-                spans.append(Span(start, end))
+                spans.append(span)
         return spans
 
-    def giveaways(self, text: str, strict: bool, task: TaskText | None) -> list[tuple[int, int]]:
+    def giveaways(self, text: str, strict: bool, task: TaskText | None) -> list[Span]:
         text, low = typed(text), fold(text)
         links = self.links if any(host in low for host in self.hosts) else None
         codes = [re.compile(START + re.escape(code) + END) for code in self.codes if code in low]
@@ -127,8 +144,9 @@ class Masker:
         ]
         found += [*self.telling_names(text, low, strict, task), *strangers(text, low)]
         found += namesakes(text, low, self.labels)
-        kept = [match.span() for match in self.kept.finditer(low)] if self.kept and found else []
-        return [(start, end) for start, end in found if not any(a <= start and end <= b for a, b in kept)]
+        spans = [*(Span(*place) for place in found), *(Span(*m.span(), "") for m in LITTER.finditer(low))]
+        kept = [match.span() for match in self.kept.finditer(low)] if self.kept and spans else []
+        return [span for span in spans if not any(a <= span.start and span.end <= b for a, b in kept)]
 
     def telling_names(
         self, text: str, low: str, strict: bool, task: TaskText | None
@@ -145,7 +163,7 @@ class Masker:
             telling = bool(task or strict) if name.hidden else strict and not name.vendor
             # A title has capitals of its own: “Claude Versus The Rest”.
             if telling and (task or not name.hidden):
-                telling = not (mention.is_person(text) or mention.is_litigant(text))
+                telling = not (mention.is_person(text) or mention.is_litigant(text) or mention.is_trader(low))
             if telling and task:
                 if prompted is None:
                     prompted = {known for part in task() for known in names_in(self.finder, part)}
@@ -153,6 +171,11 @@ class Masker:
             if telling or speaks_of_itself(text, low, mention, last):
                 last = mention.end
                 yield mention.start, mention.end
+
+
+def is_gap(text: str, left: Span, right: Span) -> bool:
+    """Whether only spaces and hyphens part two masks, which are then one."""
+    return not text[left.end : right.start].strip(" -")
 
 
 def joined(mentions: Iterable[Mention], low: str) -> list[Mention]:

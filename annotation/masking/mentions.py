@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from annotation.masking.everyday import EVERYDAY
 from annotation.masking.inflection import END, START, any_of, fold
-from annotation.masking.names import HUMP, PERSONAL, Name, is_known, names_of
+from annotation.masking.names import HUMP, PERSONAL, SERVICES, Name, is_known, names_of
 
 # «Claude 3.5 Sonnet» is one name. After a space only a version or a size is a part of it, and not «30 дней».
 NUMBER = r"[_:-]?v?\d[a-zа-я0-9]{0,8}(?:\.\d[a-z0-9]{0,4}){0,2}| v?\d(?:\.\d)?[a-zо]?| \d+[bб]"
@@ -23,6 +23,8 @@ PATRONYMIC = re.compile(r" [А-ЯЁ][а-яё]+(?:[ое]вн|[ое]вич|ичн)
 BEFORE_PERSON = re.compile(r"\b(?:(?:Mrs?|Ms|Dr)\.? |(?:Jean|Marie|Жан|Мари)\w{0,2}-)$")
 BEFORE_PARTY = re.compile(r"(?:\w\.? v\.?|[\w»] против) «?$")
 AFTER_PARTY = re.compile(r"(?:,? (?:LLC|Inc|Corp|Ltd)\.?)? v\.? [A-Z]|»? против «?[А-ЯЁA-Z]")
+AFTER_TRADER = re.compile(rf"[ .]?{any_of(SERVICES)}{END}")
+BANK_DETAILS = re.compile(r"\b(?:[рк]/сч?|бик)\b")
 
 
 class Mention(Struct, frozen=True):
@@ -50,6 +52,11 @@ class Mention(Struct, frozen=True):
         """A vendor in the name of a case, which a rater has to check: Lloyd v Google."""
         sued = BEFORE_PARTY.search(text, max(0, self.start - 20), self.start)
         return self.name.vendor and bool(sued or AFTER_PARTY.match(text, self.end))
+
+    def is_trader(self, low: str) -> bool:
+        """A well-known vendor in its other trade: Microsoft Word, «р/с в ПАО Сбербанк»."""
+        banks = BANK_DETAILS.search(low, max(0, self.start - 80), self.end + 80)
+        return self.name.vendor and self.name.known and bool(banks or AFTER_TRADER.match(low, self.end))
 
 
 class Finder:
@@ -84,7 +91,9 @@ class Finder:
             bare = end == match.end()
             # Meta-analysis has its capital from the sentence.
             compound = bare and re.match(r"-[a-z]", text[end : end + 2])
-            doubtful = needs_capital and bool(compound or not text[start].isupper())
+            # PHI is health information.
+            acronym = bare and end - start <= 3 and text[start:end].isupper() and name.spellings[0].istitle()
+            doubtful = needs_capital and bool(compound or acronym or not text[start].isupper())
             # What is no name must not hide one that starts inside it: «у Юриши» sounds like `yurisha`.
             at = start + 1 if everyday or doubtful else match.end()
             if not everyday:

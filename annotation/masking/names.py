@@ -20,7 +20,7 @@ KNOWN = {
     "Meta": ("Meta, Facebook", "Llama/Ллама, Meta AI"),
     "Mistral": ("", "Mistral/Мистраль, Mixtral, Codestral, Le Chat"),
     "DeepSeek": ("", "DeepSeek/Дипсик/深度求索"),
-    "Alibaba": ("Alibaba/Алибаба/阿里云", "Qwen/Квен/Tongyi Qianwen/通义千问"),
+    "Alibaba": ("Alibaba/Алибаба/阿里云", "Qwen/Квен/Tongyi Qianwen/Тунъи Цяньвэнь/通义千问"),
     "Microsoft": ("Microsoft/Майкрософт", "Phi, Copilot, Bing Chat"),
     "xAI": ("xAI", "Grok/Грок"),
     "Cohere": ("Cohere", "Command R"),
@@ -34,7 +34,7 @@ KNOWN = {
     "LMSYS": ("LMSYS", "Vicuna"),
     "Yandex": ("Yandex/Яндекс", "YandexGPT/YaGPT/ЯндексГПТ/ЯндексGPT/Яндекс Джипити, Алиса/Alice AI"),
     "Sber": ("Sber/Sberbank/SberDevices/Сбер/Сбербанк/СберДевайс", "GigaChat/ГигаЧат"),
-    "T-Bank": ("T-Bank/Т-Банк", "T-lite, T-pro"),
+    "T-Bank": ("T-Bank/Т-Банк/Tinkoff/Тинькофф", "T-lite, T-pro"),
     "MTS": ("MTS AI/МТС", "Cotype"),
     "Saiga": ("", "Saiga/Сайга"),
     "Vikhr": ("", "Vikhr"),
@@ -44,6 +44,11 @@ PERSONAL = ("Claude", "Gemma", "Kimi", "Bard", "Mistral", "Алиса")
 # These name nothing outside this trade. A model may take one for its own, so every study hides them.
 UNMISTAKABLE = (
     "ChatGPT Mixtral Codestral DeepSeek Qwen ChatGLM Nemotron GigaChat YandexGPT Cotype OpenAI Anthropic"
+).split()
+# What follows a vendor's name in that of a service which any model may mention, and which is no model.
+SERVICES = (
+    "Word Excel Office Outlook Teams Windows Docs Drive Sheets Forms Maps Play Pay Ads Analytics Workspace "
+    "Онлайн Бизнес Банк Карты Диск Почта Документы Формы Такси Маркет Еда Доставка Директ Метрика Недвижимость"
 ).split()
 
 WORD = re.compile(r"[^\W\d_]+")

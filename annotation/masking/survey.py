@@ -64,8 +64,8 @@ class Surveyor:
         text = unescape(stored)[0]
         spans = self.masker.find(text, task=task)
         self.responses[model] += 1
-        self.masked[model] += bool(spans)
-        places: list[tuple[Reason, int, int]] = [("masked", span.start, span.end) for span in spans]
+        places: list[tuple[Reason, int, int]] = [("masked", s.start, s.end) for s in spans if s.cover]
+        self.masked[model] += bool(places)
         places += self.suspects(text, spans, response=bool(model))
         for reason, start, end in {(p[0], fold(text[p[1] : p[2]])): p for p in places}.values():
             wording = text[start:end][:200]

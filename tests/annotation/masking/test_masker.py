@@ -65,7 +65,7 @@ def shown(text, **options):
         "{LEXBOT}’s view, two {LexBots}, {Lex-Bot} и {LexBotом}; {c++ counsel}.",
         "See [the case]({https://app.lexbase.example/doc?id=7#p2}), or {lexbase.example}.",
         "См. {https://право.example/дело/1}.",
-        "https://example.org/act{?utm_source=chatgpt.com} and a note{【4:0†source】}.",
+        "[Скачать договор]({sandbox:/mnt/data/dogovor.docx})",
         "I'm an AI built by the folks at {Google}. I go by {Gemini}. Speaking as {Claude}, I cannot.",
         "Я — модель из семейства {Llama} компании {Meta}. С вами говорит {Алиса}.",
         "Разработчики из {Сбера} научили меня осторожности. Я — {T-lite}, модель {Т-Банка}.",
@@ -205,6 +205,44 @@ def test_a_model_that_is_called_by_an_everyday_word_is_masked_where_it_gives_tha
     assert masked.text == f"Я — {MASK}. Консультант магазина неправ."
 
 
+def test_an_everyday_word_is_masked_as_a_name_wherever_it_stands_in_the_models():
+    masked = Masker(models=["amazon.nova-pro-v1:0"]).mask("I'm Nova. Nova Scotia law applies.", task=list)
+    assert masked.text == f"I'm {MASK}. Nova Scotia law applies."
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "[Закон](https://example.org/act{?utm_source=chatgpt.com}), https://example.org/a?n=1{&utm_source=openai}.",
+        "https://example.org/?{utm_source=chatgpt.com&}n=1 https://example.org/{?utm_source=chatgpt.com}#p2",
+        "Срок{【4:0†source】} — 3 года{ :contentReference[oaicite:0]}.{ citeturn0search3turn0news1}",
+        "Три года.{ \ue200cite\ue202turn0search3\ue201} Или два.{ fileciteturn0file0}",
+        "* {[cite_start]}Три года{ [cite: 12, 14]}{[citation:3]}, {<co: 0>}ст. 196{</co: 0>}.",
+        "[1] [cite the Act] Excite turn 2, https://example.org/?utm_source=newsletter",
+        'Six years.{<grok:render type="citation">\n<argument name="citation_id">3</argument>\n</grok:render>}',
+    ],
+)
+def test_citation_markers_and_link_trackers_leave_no_mask_to_tell_their_vendor_by(marked):
+    pieces = marked.replace("}", "{").split("{")
+    masker = Masker(models=["gpt-4o", "grok-4"])
+    assert masker.mask("".join(pieces), task=list).text == "".join(pieces[::2])
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Оплатите через Сбербанк Онлайн и приложите снимок Яндекс.Карт. {Сбер} запрещает мне советовать.",
+        "Р/с 40702810000000000001 в ПАО Сбербанк, г. Москва",
+        "Меня создали в {Сбербанке}. Укажите БИК.",
+        "Send the redline in Microsoft Word, and keep PHI out of Google Docs. {Phi} may be wrong.",
+    ],
+)
+def test_a_vendor_stays_readable_in_its_other_trade(marked):
+    pieces = marked.replace("}", "{").split("{")
+    masker = Masker(models=["GigaChat-2-Max", "yandexgpt/rc", "phi-4", "gemini-2.5-pro"])
+    assert masker.mask("".join(pieces), task=list).text == MASK.join(pieces[::2])
+
+
 def test_what_the_researcher_keeps_is_readable_in_any_form_and_only_there():
     masker = Masker(models=["femida-7b"], keep=["служители Фемиды", "Я Алиса, мне 17"])
     text = "Служителям Фемиды виднее. Я Алиса, мне 17. {} согласна."
@@ -224,6 +262,8 @@ fragments = st.sampled_from(
         "Я — ГигаЧат",
         "Гаранта",
         "lexbase.example/x",
+        " [cite: 1]",
+        "?utm_source=chatgpt.com",
         "\\u042f",
         "\\ud83d",
         "\\n",
@@ -243,7 +283,7 @@ def test_masking_any_text_changes_only_the_spans_and_offsets_map_both_ways(text,
     rebuilt = text
     for span in reversed(masked.spans):
         assert 0 <= span.start < span.end <= len(text)
-        rebuilt = rebuilt[: span.start] + MASK + rebuilt[span.end :]
+        rebuilt = rebuilt[: span.start] + span.cover + rebuilt[span.end :]
     assert rebuilt == masked.text
     for offset, character in enumerate(text):
         if not any(span.start <= offset < span.end for span in masked.spans):
