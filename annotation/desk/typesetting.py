@@ -1,10 +1,11 @@
 """Masked text as HTML: Markdown, JSON or a chat. Nothing in it runs or loads, and no word is swallowed.
 
 An anchored text has each run in a `<span data-at>`, the run's offset in code points, so that the browser can
-say which slice a person selected. A character that the text spells as an escape also has `data-end`.
+say which slice a person selected. A formula, or a character spelled as an escape, also has `data-end`.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from html import escape
@@ -15,6 +16,7 @@ import msgspec
 from django.utils.translation import get_language, gettext_lazy, pgettext_lazy
 
 from annotation.blinding import Turn, turns_of
+from annotation.desk.formulas import formulas
 from annotation.masking import MASK
 from annotation.masking.escapes import unescape
 
@@ -79,7 +81,26 @@ class Source:
     @cached_property
     def parsed(self) -> str:
         """What the parser reads: the text, with a meaningless character for each sign that is no markup."""
-        return LITERAL.sub(lambda match: re.sub(r"\S", "\ue000", match[0]), self.text)
+        parsed = LITERAL.sub(lambda match: re.sub(r"\S", "\ue000", match[0]), self.text)
+        pieces, at = [], 0
+        for start, end, _html in self.formulas:
+            pieces += [parsed[at:start], "\ue000" * (end - start)]
+            at = end
+        return "".join(pieces) + parsed[at:]
+
+    @cached_property
+    def formulas(self) -> list[tuple[int, int, str]]:
+        return list(formulas(self.text))
+
+    def run_with_formulas(self, start: int, end: int) -> str:
+        html, places = "", self.places
+        for first, last, formula in self.formulas[bisect(self.formulas, (start,)) :]:
+            if last > end:
+                break
+            anchor = "" if places is None else f' data-at="{places[first]}" data-end="{places[last]}"'
+            html += f'{self.run(start, first)}<span class="formula"{anchor}>{formula}</span>'
+            start = last
+        return html + self.run(start, end)
 
     def run(self, start: int, end: int) -> str:
         text, places = self.text, self.places
@@ -107,14 +128,14 @@ class Source:
         start, self.at = self.at, index
         return self.run(start, index) if WORD.search(self.text, start, index) else ""
 
-    def place(self, content: str) -> str:
+    def place(self, content: str, *, prose: bool = False) -> str:
         """The next run with this content. A table's cell has lost the backslash before each bar."""
-        html = ""
+        html, run = "", self.run_with_formulas if prose else self.run
         for piece in filter(None, re.split(r"(\|)", content)):
             index = self.parsed.find(piece, self.at)
             if index < 0:
                 raise Unplaced
-            html += self.skip_to(index) + self.run(index, index + len(piece))
+            html += self.skip_to(index) + run(index, index + len(piece))
             self.at += len(piece)
         return html
 
@@ -125,7 +146,7 @@ class Source:
         )
 
     def prose(self) -> str:
-        if not LOOKS_MARKED_UP.search(self.text):
+        if not (LOOKS_MARKED_UP.search(self.text) or self.formulas):
             return self.paragraphs()
         try:
             return "".join(self.blocks(parser().parse(self.parsed))) + self.skip_to(len(self.text))
@@ -150,7 +171,7 @@ class Source:
         for token in tokens:
             if token.type == "text":
                 for index, piece in enumerate(CELL_BREAK.split(token.content) if cell else [token.content]):
-                    html = self.place(piece)
+                    html = self.place(piece, prose=True)
                     yield "<br>" if index % 2 else html
             elif token.type == "code_inline":
                 yield f"<code>{self.place(token.content)}</code>"

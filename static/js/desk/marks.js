@@ -6,19 +6,21 @@ const length = (text) => [...text].length;
 const pane = (response) => document.querySelector(`[data-response="${response}"]`);
 const runsOf = (response) => [...pane(response).querySelectorAll("[data-at]")];
 
-// The offsets at which a run starts and ends. An escape, such as \n, is longer than what it shows.
+// The offsets at which a run starts and ends. An escape, such as \n, or a formula is longer than what it shows.
 function extent(run) {
   const start = Number(run.dataset.at);
   return [start, Number(run.dataset.end ?? start + length(run.textContent))];
 }
 
-function offsetIn(run, node, offset) {
+// A part of a formula takes all of it.
+function offsetIn(run, node, offset, closing) {
   const before = new Range();
   before.setStart(run, 0);
   before.setEnd(node, offset);
   const [start, end] = extent(run);
   const passed = length(before.toString());
-  return passed === length(run.textContent) ? end : start + passed;
+  if (passed === length(run.textContent)) return end;
+  return run.dataset.end && passed ? (closing ? end : start) : start + passed;
 }
 
 // What is selected of a response, as {response, start, end, out_of} without the spaces at its ends, or null.
@@ -31,7 +33,7 @@ export function selectedPassage(responses) {
       .filter((run) => range.intersectsNode(run))
       .map((run) => [
         run.contains(range.startContainer) ? offsetIn(run, range.startContainer, range.startOffset) : extent(run)[0],
-        run.contains(range.endContainer) ? offsetIn(run, range.endContainer, range.endOffset) : extent(run)[1],
+        run.contains(range.endContainer) ? offsetIn(run, range.endContainer, range.endOffset, true) : extent(run)[1],
       ])
       .filter(([start, end]) => start < end);
     if (!pieces.length) continue;

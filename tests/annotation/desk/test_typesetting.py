@@ -137,3 +137,48 @@ def test_no_letter_or_digit_is_swallowed(text):
 def test_a_cell_breaks_its_line_at_a_br_tag_which_elsewhere_is_text():
     page = Page(typeset("| a |\n|-|\n| one<br>two |\n\n**Use** <br>.", anchored=True))
     assert (page.text, [tag for tag, _ in page.tags].count("br")) == ("aonetwoUse <br>.", 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (
+            "\\[\n1\\,000 \\times 0{,}1\\% * 45 * 2\n- 5 = 85 \\text{ руб.}\n\\]",
+            "1\xa0000 × 0,1% * 45 * 2 - 5 = 85  руб.",
+        ),
+        (
+            r"где \( N \) — дни, $S_{долг}$ — долг, и $$a \cdot b < 5$$.",
+            "где N — дни, Sдолг — долг, и a · b < 5.",
+        ),
+        (r"\[\begin{aligned}a &= 1 \\ b &= \boxed{2}\end{aligned}\]", "a = 1  b = 2"),
+        (r"\(\text{<img src=x>}\)", "<img src=x>"),
+    ],
+)
+def test_a_calculation_in_tex_is_shown_as_arithmetic(text, shown):
+    page = Page(typeset(text, anchored=True))
+    assert page.text == shown
+    assert {tag for tag, _ in page.tags} <= OWN_TAGS | {"sub"}
+
+
+def test_a_fraction_is_stacked_and_a_formula_is_anchored_whole():
+    text = r"Итого \(2\frac{a+b}{365}\)."
+    html = typeset(text, anchored=True)
+    assert '2<span class="fraction"><span>a+b</span><span>365</span></span>' in html
+    assert f'data-at="6" data-end="{len(text) - 1}"' in html
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$5 \times 3 = $15, US$5=US$5, $5-$7, $$ or $$",
+        r"\[Имя\] \[1\] $HOME=$PWD",
+        r"\(\int x\) \(\frac{1}\) \(a}\) \({a\)",
+        "\\(" + "{" * 990 + "\\)",
+    ],
+)
+def test_money_brackets_and_tex_that_is_not_arithmetic_stay_as_written(text):
+    assert Page(typeset(text)).text == text
+
+
+def test_tex_in_code_stays_as_written():
+    assert Page(typeset("`$a=1$`\n```\n\\[\na \\times b\n\\]\n```")).text == "$a=1$\\[\na \\times b\n\\]"
