@@ -53,6 +53,14 @@ def has_unsent_correction(seat: Seat) -> bool:
     return bool(sheet.draft and sheet.submitted and gist(sheet.draft) != gist(sheet.submitted))
 
 
+def unsent_correction(member: Member, role: str) -> str:
+    """The token of the newest item whose correction was begun and left, and could still be submitted."""
+    drafted = past(member, role, Seat.State.DONE, "").filter(draft__isnull=False)
+    return next(
+        (seat.token or "" for seat in drafted if not why_final(seat) and has_unsent_correction(seat)), ""
+    )
+
+
 def entries(member: Member, role: str, state: str, before: str = "") -> list[Entry]:
     masker = masker_of(member.study)
 

@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from msgspec import Struct
 
 from annotation import arbitration, progress, queue, ratings, seats
+from annotation.desk.history import unsent_correction
 from annotation.desk.sheet import Feedback, Sheet, feedback_of, sheet_of
 from annotation.errors import Conflict
 from annotation.models import Member, Seat, Study
@@ -19,7 +20,8 @@ Role = Literal["rater", "arbiter"]
 class Step(Struct, kw_only=True):
     """The next item. With none, `waiting` says that others hold items that may yet come free.
 
-    `skipped` is then the number of items that this person put off and can still take.
+    `skipped` is then the number of items that this person put off and can still take, and `unsent` is the
+    token of one whose correction they began and did not submit.
     `feedback` is on the practice item that was just submitted.
     """
 
@@ -27,6 +29,7 @@ class Step(Struct, kw_only=True):
     closed: bool = False
     waiting: bool = False
     skipped: int = 0
+    unsent: str = ""
     feedback: Feedback | None = None
 
 
@@ -51,7 +54,12 @@ def step_to(seat: Seat | None, member: Member, role: Role) -> Step:
         return Step(item=sheet_of(seat))
     if member.study.state != Study.State.OPEN:
         return Step(item=None, closed=True)
-    return Step(item=None, waiting=progress.waiting(member, role), skipped=progress.skipped(member, role))
+    return Step(
+        item=None,
+        waiting=progress.waiting(member, role),
+        skipped=progress.skipped(member, role),
+        unsent=unsent_correction(member, role),
+    )
 
 
 def next_step(member: Member, role: Role, *, but: str = "") -> Step:

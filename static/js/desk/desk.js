@@ -68,8 +68,9 @@ function restingState(blank) {
   return work.edited ? "saved" : blank;
 }
 
-function showRest({ closed, skipped, waiting }) {
-  const when = previewing ? "preview" : closed ? "closed" : skipped ? "skipped" : waiting ? "waiting" : "finished";
+function showRest({ closed, skipped, unsent, waiting }) {
+  const when = previewing ? "preview" : closed ? "closed" : skipped ? "skipped" : unsent ? "unsent" : waiting ? "waiting" : "finished";
+  byId("unsent").href = `?item=${unsent}`;
   for (const part of byId("rest").querySelectorAll("[data-when]")) part.hidden = part.dataset.when !== when;
   byId("rest").dataset.state = when;
   byId("rest").querySelector(":not([hidden]) > p > button")?.focus();
@@ -296,7 +297,7 @@ drafts.onOtherTab((token, theirs) => {
 // Reading renews the hold, an arbiter learns of changed votes, and an empty desk looks for work.
 setInterval(() => {
   if (previewing || busy || document.hidden) return;
-  if (!item) ["waiting", "finished"].includes(byId("rest").dataset.state) && lookForWork();
+  if (!item) ["waiting", "unsent", "finished"].includes(byId("rest").dataset.state) && lookForWork();
   else if (activeSeconds() > savedSeconds && !unchanged()) saveDraft();
 }, HEARTBEAT);
 

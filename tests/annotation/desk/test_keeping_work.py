@@ -177,3 +177,18 @@ def test_answers_given_offline_to_a_scale_that_then_changes_are_asked_anew(desk)
     press(page, "1 8 Enter")
     done(page, 1)
     assert Rating.objects.values_list("answers", "note").get() == (default_answers("yes", 8), "x")
+
+
+def test_the_end_of_the_queue_leads_to_a_correction_that_was_not_submitted(desk):
+    rater = lone_rater(1)
+    rate(rater)
+    page = desk(rater)
+    press(page, "b 1")
+    state(page, "correction-saved")
+    page.goto(page.url.partition("?")[0])
+    expect(page.get_by_text("All your work is saved")).to_be_hidden()
+    page.get_by_role("link", name="Open that item").click()
+    state(page, "correction-saved")
+    press(page, "ArrowDown 1 Enter")
+    expect(page.get_by_text("All your work is saved")).to_be_visible()
+    assert Rating.objects.get(current=True).revision == 2
