@@ -3,7 +3,7 @@
 import hashlib
 import re
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import product, zip_longest
 from typing import Any
 
 import msgspec
@@ -12,19 +12,24 @@ from django.utils.translation import gettext as _
 from annotation.files import cells, headers
 from annotation.rubric.kinds import Check
 
+# Word's bullets are pasted as characters of the private use area, and as `o` with a tab.
 _BULLET = re.compile(
-    r"\s*(?:(?:[-*•·–—☐✓]|\(?\d{1,3}\)|\d{1,3}\.|\(?[a-zа-я]\))\s+"
+    r"\s*(?:(?:[-*•·–—■-◿☐☑✅✓✔➢\uf000-\uf0ff]|o(?=\t)|\[ \]|\d{1,3}\."
+    r"|\(?(?:\d{1,3}|[a-zA-Zа-яА-Я]|[ivx]{2,4})\))\s+"
     r"|(?:[-•]|\d{1,3}[.)])(?=[^\W\d]{2}))(?:\[ \]\s+)?"
 )
 # A list typed on one line: `1. One; 2. Two`, `1) One, 2) Two`, `(1) One (2) Two` or `• One • Two`.
 _NEXT_CHECK = re.compile(r"(?:;|(?<=\.))(?= \d{1,3}[.)] )|,(?= \d{1,3}\) )|[;,]?(?= (?:•|\(\d{1,3}\) ))")
+# With less punctuation, or with letters: `1) one 2) two`, `1. One 2. Two` or `(a) one; (b) two`.
+_NEXT_BARE_CHECK = re.compile(r"[;,]?(?= (?:\(?(?:\d{1,3}|[a-zа-я])\) |\d{1,3}\. [A-ZА-Я]))")
+_COUNTS = ([str(n) for n in range(1, 1000)], "abcdefghijklmnopqrstuvwxyz", "абвгдежзиклмнопрстуфхцчшщэюя")
 _WEIGHT = re.compile(r"\[(?:weight|вес):?\s*([\d.,]+)\]", re.IGNORECASE)
 _FORBIDDEN = re.compile(r"\[(?:forbidden|запрещено)\]", re.IGNORECASE)
 _ID_LENGTH = 60
 
 
 def parse_checks(value: Any) -> tuple[Check, ...]:
-    if cells.blank(value):
+    if cells.missing(value):
         return ()
     entries = cells.nested(value)
     if isinstance(entries, str):
@@ -44,16 +49,19 @@ def parse_checks(value: Any) -> tuple[Check, ...]:
 
 def _one_line_list(line: str) -> list[str]:
     """Numbers must count from 1, so that `1) Cites items 4, 7) and 9` stays one check."""
-    parts = [part.strip() for part in _NEXT_CHECK.split(line) if part.strip()]
-    counted = all(part.startswith(("•", f"{n}.", f"{n})", f"({n})")) for n, part in enumerate(parts, 1))
-    return parts if counted else [line]
+    for pattern, count in product((_NEXT_CHECK, _NEXT_BARE_CHECK), _COUNTS):
+        parts = [part.strip() for part in pattern.split(line) if part.strip()]
+        starts = (("•", f"{n}.", f"{n})", f"({n})") for n in count)
+        if len(parts) > 1 and all(map(str.startswith, parts, starts)):
+            return parts
+    return [line]
 
 
 def _marked(line: str) -> tuple[str, str]:
     """The style of a line's bullet or number, which is the same for `1.` and `2.`, and its text."""
     if not (bullet := _BULLET.match(line)):
         return "", line.strip()
-    return re.sub(r"\d+", "1", re.sub(r"[^\W\d]", "a", bullet[0].strip())), line[bullet.end() :].strip()
+    return re.sub(r"\d+", "1", re.sub(r"[^\W\d]+", "a", bullet[0].strip())), line[bullet.end() :].strip()
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
@@ -73,14 +81,20 @@ def _under_headings(lines: list[str]) -> list[str]:
     checks, heading, inner = [], "", ""
     for line, following in zip_longest(lines, lines[1:], fillvalue=""):
         (style, text), next_style = _marked(line), _marked(following)[0]
-        if text.endswith(":") and following and (not style or style != next_style):
-            heading, inner = text, next_style
+        # With no colon, it is the layout that makes a heading: bullets under a bare line, or further in.
+        above = next_style and text[-1:].isalpha() and (not style or _indent(following) > _indent(line))
+        if (text.endswith(":") or above) and following and (not style or style != next_style):
+            heading, inner = text.removesuffix(":") + ":", next_style
         elif heading and style == inner:
             checks.append(f"{heading} {text}")
         else:
             heading = ""
             checks.append(line)
     return checks
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _entry(entry: Any) -> Any:
