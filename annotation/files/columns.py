@@ -38,9 +38,14 @@ class Layout:
 
     @cached_property
     def unused(self) -> list[str]:
-        return [
-            column for column, target in self.targets.items() if not target and self.table.values(column, 1)
-        ]
+        """Filled columns that are no field. Beside responses with no answers, a note belongs to no rating."""
+        idle = LABEL_FIELDS.keys() - ITEM_FIELDS if self.kind == "responses" and not self.answered else ()
+        return [c for c, t in self.targets.items() if (not t or t in idle) and self.table.values(c, 1)]
+
+    @cached_property
+    def answered(self) -> bool:
+        asked = [c for target, c in self.column_of.items() if self.is_answer(target.partition("@")[0])]
+        return any(self.table.values(column, 1) for column in asked)
 
     @cached_property
     def models(self) -> dict[str, str]:
@@ -91,10 +96,7 @@ class Layout:
         rulings = purpose and all(
             normal(cells.text(row.get(purpose))) == "ruling" for _n, row in self.table.rows
         )
-        asked = [
-            column for target, column in self.column_of.items() if self.is_answer(target.partition("@")[0])
-        ]
-        return self.has_unowned_answers and not rulings and any(self.table.values(c, 1) for c in asked)
+        return self.has_unowned_answers and not rulings and self.answered
 
     @cached_property
     def kind(self) -> headers.Kind:

@@ -1,6 +1,7 @@
 """What each column holds, as far as its header and its cells tell."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -37,8 +38,12 @@ _MACHINE = {"judge", "llm", "auto", "ai", "model", "pred", "predicted", "суд�
 _ABOUT = set(
     "id time length len tokens quality score date type source status format language category topic rating "
     "grade cost comment comments note notes remarks время длина тип тема дата статус источник оценка "
-    "комментарий".split()
+    "комментарий feedback отзыв".split()
 )
+# Beside `answer`, these words speak of the right answer, and not of who gave it.
+_RIGHT = set("correct correctness accuracy expected reference gold ideal suggested верен правильность".split())
+_RESPONSE = headers.spellings({"response": headers.RESPONSE_FIELDS["response"]})
+_WHOSE = re.compile(r"^(from|by|of|от)[ _]|['’]s$", re.IGNORECASE)
 _PROMPT = {"question", "query", "prompt", "вопрос", "запрос", "промпт", "задание"}
 _NOT_PROMPT = _ABOUT | {"system", "judge", "template", "answer", "response", "системный", "судьи", "ответ"}
 _OWN_MODEL = re.compile(r"(^|_)(ours?|own|in_house|base|baseline|tuned|finetuned|наша|v\d+)(_|$)")
@@ -94,12 +99,14 @@ def _layout(
         guess.a_column_per_source()
     else:
         guess.items()
+        guess.prompt_by_a_word()
         if table.kind is None or (table.kind == "responses" and alone):
             guess.labels(stated_source=options.states_source)
-        guess.prompt_by_a_word()
         guess.a_column_per_model()
     if table.kind != "tasks":
         guess.answers_per_model(models)
+    if table.kind is None:
+        guess.people_with_no_answers()
     guess.id_from_task()
     guess.stray_answers()
     return Layout(
@@ -242,6 +249,14 @@ class _Guess:
                 self.spec.criterion(field.partition(".")[0]), self.table.values(column, 50)
             ):
                 found.append((column, field, name))
+        # In `has_hallucination, overall_quality` nobody is named: a person has company, or several columns.
+        fields, names = Counter(one[1] for one in found), Counter(normal(one[2]) for one in found)
+        found = [
+            (column, field, name)
+            for column, field, name in found
+            if self.source(name) != name
+            or (normal(name) not in _RESPONSE and max(fields[field], names[normal(name)]) > 1)
+        ]
         for column, field, name in found:
             if source := self.source(name):
                 self.give(column, f"{field}@{source}")
@@ -275,17 +290,30 @@ class _Guess:
 
     def prompt_by_a_word(self) -> None:
         """`Client's question`, if no other column is like it."""
-        like = [c for c in self.free if _words(c) & _PROMPT and not _words(c) & _NOT_PROMPT]
+        free = [c for c in self.free if not self.answer_field(c) and not self.answer_and_name(c)[0]]
+        like = [c for c in free if _words(c) & _PROMPT and not _words(c) & _NOT_PROMPT]
+        # A short `Task` is the name of a kind of tasks.
+        like = like or [c for c in free if normal(c) in ("task", "задача") and self.length(c) > 20]
         if len(like) == 1 and not self.has("prompt", "messages") and self.length(like[0]) > 10:
             self.give(like[0], "prompt")
 
     def a_column_per_model(self) -> None:
         """`response_alpha`, `Ответ alpha`, or well-known models' names and the columns like them."""
-        if self.has("model", *RESPONSE_TEXTS) or any(t.startswith("response@") for t in self.targets.values()):
+        if any(target.startswith("response@") for target in self.targets.values()):
             return
-        words = headers.spellings({"response": headers.RESPONSE_FIELDS["response"]})
-        free = [c for c in self.free if not _words(c) & _ABOUT and not self.answer_and_name(c)[0]]
-        models = {column: name for column in free if (name := _split(column, words)[1])}
+        free = [c for c in self.free if not _words(c) & (_ABOUT | _RIGHT) and not self.answer_and_name(c)[0]]
+        models = {column: _WHOSE.sub("", name) for column in free if (name := _split(column, _RESPONSE)[1])}
+        known = any(map(family_of, models.values()))
+        if known and not self.has("model") and "response" not in self.stated.values():
+            # To a lawyer, the `Model answer` beside `GPT-4o answer` is the right one.
+            self.doubt_responses([column for column, target in self.targets.items() if target == "response"])
+            self.release("response")
+        if self.has(*RESPONSE_TEXTS) or (self.has("model") and not (self.has("prompt") and len(models) == 1)):
+            return
+        if len(models) == 1 and (self.has("model") or not known):
+            # `Generated answer` names no model.
+            self.give(next(iter(models)), "response")
+            return
         if not models and self.has("prompt"):
             models = {column: column for column in self.like_known_models(free)}
         for column, name in models.items():
@@ -299,12 +327,30 @@ class _Guess:
         texts = [column for column, length in lengths.items() if 2 * length >= min(lengths[c] for c in known)]
         between = texts[texts.index(known[0]) : texts.index(known[-1]) + 1]
         models = [column for column in texts if column in between or _OWN_MODEL.search(normal(column))]
-        if others := [column for column in texts if column not in models]:
+        self.doubt_responses([column for column in texts if column not in models])
+        return models
+
+    def doubt_responses(self, columns: list[str]) -> None:
+        if columns:
             self.doubts["response"] = _(
                 "In %(file)s, it is not clear whether these columns hold a model’s responses or something "
                 "else, such as the context: %(columns)s. Say what each is read as."
-            ) % {"file": self.table.name, "columns": ", ".join(others[:30])}
-        return models
+            ) % {"file": self.table.name, "columns": ", ".join(columns[:30])}
+
+    def people_with_no_answers(self) -> None:
+        """Beside responses that each come once and that nothing grades, `Lawyer` is a fact about the row."""
+        texts = [c for c, target in self.targets.items() if target.partition("@")[0] in RESPONSE_TEXTS]
+        if not texts or not self.has("rater", "judge") or self.has_answers("(@.+)?"):
+            return
+        item = [column for column, target in self.targets.items() if target not in ("", "rater", "judge")]
+        rows = {tuple(cells.text(row.get(column)) for column in item) for _n, row in self.table.rows}
+        graded = any(
+            answers_fit(criterion, self.table.values(column, 50))
+            for criterion in self.spec.criteria
+            for column in self.free
+        )
+        if len(rows) == len(self.table.rows) and not graded:
+            self.release("rater", "judge")
 
     def answers_per_model(self, stored: Collection[str]) -> None:
         """Beside a column of alpha's responses, `alpha quality` is about alpha, and not by it."""

@@ -11,20 +11,22 @@ Kind = Literal["responses", "tasks", "ratings", "verdicts", "samples"]
 
 KEY_FIELDS = {
     "id": "item_id response_id sample_id case_id example_id uid no nr ид идентификатор номер № №_п/п",
-    "model": "model_name model_id llm модель название_модели нейросеть",
+    "model": "model_name model_id model_used ai_model llm модель название_модели нейросеть",
 }
 RESPONSE_FIELDS = {
     "task_id": "question_id question_no question_number prompt_id id_задания номер_задания №_задания "
     "id_вопроса номер_вопроса №_вопроса",
-    "prompt": "question query instruction input user_input вопрос запрос промпт задание текст_вопроса",
+    "prompt": "question query instruction input input_text user_input user_message вопрос запрос промпт "
+    "задание текст_вопроса",
     "context": "document passage excerpt clause relevant_clause contract_text контекст документ текст_договора "
     "фрагмент_договора пункт_договора",
     "reference": "reference_answer gold_answer expected_answer expected_output correct_answer ground_truth "
     "ideal_answer right_answer target эталон эталонный_ответ правильный_ответ верный_ответ идеальный_ответ "
-    "ожидаемый_ответ",
+    "ожидаемый_ответ образцовый_ответ reference_response expected_response gold_response ideal_response "
+    "answer_key",
     "response": "answer output completion generation prediction model_response model_answer model_output "
     "response_text answer_text ai_answer ai_response llm_answer llm_response ответ ответ_модели "
-    "ответ_нейросети ответ_ии текст_ответа",
+    "ответ_нейросети ответ_ии текст_ответа output_text",
     "messages": "conversation conversations диалог сообщения",
     "family": "model_family семейство",
     "checklist": "checks чек_лист чеклист",
@@ -48,8 +50,8 @@ RESPONSE_FIELDS = {
     "metadata": "",
 }
 RATING_FIELDS = {
-    "rater": "rater_id rater_name annotator annotator_id reviewer expert labeler lawyer эксперт оценщик "
-    "разметчик асессор аннотатор юрист проверяющий",
+    "rater": "rater_id rater_name rated_by evaluator annotator annotator_id reviewer expert labeler lawyer "
+    "эксперт оценщик разметчик асессор аннотатор юрист проверяющий",
     "note": "notes comment comments remarks заметка заметки комментарий комментарии примечание",
     **dict.fromkeys(("purpose", "flagged", "marks", "seconds", "order", "cause", "unblinded"), ""),
     **dict.fromkeys(("rubric_version", "submitted_at"), ""),

@@ -38,13 +38,13 @@ def test_text_beside_models_columns_is_not_taken_for_a_model_unless_it_is_named_
 @pytest.mark.parametrize(
     "header",
     [
-        ["#", "Client's question", "Relevant clause", "Ideal answer", "Alpha answer", "Answer source"],
-        ["№", "Вопрос клиента", "Фрагмент договора", "Верный ответ", "Ответ Alpha", "Тип вопроса"],
+        ["#", "Client's question", "Relevant clause", "Ideal answer", "Claude answer", "Answer source"],
+        ["№", "Вопрос клиента", "Фрагмент договора", "Верный ответ", "Ответ Claude", "Тип вопроса"],
     ],
 )
 def test_headers_in_peoples_own_words_invent_no_model(sheet, header):
     (item,) = read(sheet([header, [7, "When is it due?", "Clause", "May", "June", "x"]])).items
-    assert (item.id, item.model, item.response) == ("7", "Alpha", "June")
+    assert (item.id, item.model, item.response) == ("7", "Claude", "June")
     assert (item.task.prompt, item.task.context, item.task.reference) == ("When is it due?", "Clause", "May")
 
 
@@ -154,6 +154,14 @@ def test_sheets_of_topics_that_are_taken_for_models_say_so(sheet):
         ("1. Says when, with\n   any extension\n2. Why", ["Says when, with any extension", "Why"]),
         ("Must not:\n- promise\n- guess", ["Must not: promise", "Must not: guess"]),
         ("1. Names:\n a) rent\n b) term\n2. Why", ["Names: rent", "Names: term", "Why"]),
+        ("Must say\n- when\nMust not\n- promise", ["Must say: when", "Must not: promise"]),
+        ("1. Must not\n  (i) promise\n  (ii) guess\n2. Why", ["Must not: promise", "Must not: guess", "Why"]),
+        ("Says when.\n- Says why.", ["Says when.", "Says why."]),
+        ("\uf0b7\tWhen\no\tWhy\n● Who\n[ ] How\nE) Where", ["When", "Why", "Who", "How", "Where"]),
+        ("1) срок 2) риск 3) норма", ["срок", "риск", "норма"]),
+        ("1. Says when 2. Says why", ["Says when", "Says why"]),
+        ("(a) when; (b) why", ["when", "why"]),
+        ("Cites limbs (a) and (b) of the test", ["Cites limbs (a) and (b) of the test"]),
         ("п. 5 указан\n1.5 times the rent", ["п. 5 указан", "1.5 times the rent"]),
     ],
 )

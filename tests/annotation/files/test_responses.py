@@ -289,8 +289,8 @@ def test_pairs_with_no_settings_get_a_draft_that_reads_them(tmp_path):
 
 def test_a_column_for_each_model_is_reported_in_plain_words():
     notices = []
-    items({"id": 1, "prompt": "q", "response_alpha": "r"}, notices=notices)
-    assert notices == ["responses: response_alpha → Responses of the model “alpha”."]
+    items({"id": 1, "prompt": "q", "response_claude": "r"}, notices=notices)
+    assert notices == ["responses: response_claude → Responses of the model “claude”."]
 
 
 def test_beside_a_tasks_checklist_a_column_of_comments_is_still_metadata(tmp_path):

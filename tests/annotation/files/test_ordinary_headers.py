@@ -1,0 +1,72 @@
+"""Tidy tables whose headers only look like the names of models or raters."""
+
+import pytest
+
+from tests.factories import make_spec
+from tests.files import read, refusal, save
+
+CHECKLIST = make_spec(criteria=[{"key": "checklist", "kind": "checklist"}])
+ASKED = "When is the first rent due?"
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    return lambda *rows: save(tmp_path / "data.csv", list(rows))
+
+
+@pytest.mark.parametrize("header", ["Generated answer", "assistant_response", "Ответ системы"])
+def test_a_word_beside_the_only_response_column_is_no_model(sheet, header):
+    assert "which model answered" in refusal(sheet(["Question", "Tool", header], [ASKED, "alpha", "May"]))
+    (item,) = read(sheet(["Question", "Model", header], [ASKED, "alpha", "May"])).items
+    assert (item.model, item.response) == ("alpha", "May")
+
+
+def test_the_expected_response_is_the_reference_and_no_rival(sheet):
+    path = sheet(["Task", "Expected response", "Actual response"], [ASKED, "May", "June"])
+    (item,) = read(path, model="alpha").items
+    assert (item.task.prompt, item.task.reference, item.model, item.response) == (ASKED, "May", "alpha", "June")
+
+
+@pytest.mark.parametrize("other", ["Suggested answer", "Answer correct?", "Answer feedback"])
+def test_a_column_about_the_answers_is_no_model(sheet, other):
+    path = sheet(["Question", "Alpha’s answer", "Answer from Beta", other], [ASKED, "May", "June", "Yes"])
+    assert [(i.model, i.metadata) for i in read(path).items] == [(m, {other: "Yes"}) for m in ("Alpha", "Beta")]
+
+
+def test_a_model_answer_beside_a_named_models_is_not_rated_in_its_place(sheet):
+    path = sheet(["Question", "Model answer", "Claude answer"], [ASKED, "May", "June"])
+    assert "such as the context: Model answer." in refusal(path, model="Claude")
+    (item,) = read(path, columns={"Model answer": "reference"}).items
+    assert (item.model, item.response, item.task.reference) == ("Claude", "June", "May")
+
+
+@pytest.mark.parametrize(
+    "grades", [("has_hallucination", "overall_quality"), ("answer_hallucination", "Answer quality")]
+)
+def test_a_word_beside_a_criterion_is_no_rater(sheet, grades):
+    data = read(sheet(["question", "model", "answer", *grades], [ASKED, "alpha", "May", "no", "4"]))
+    assert (data.ratings, data.items[0].metadata) == ([], dict(zip(grades, ["no", "4"], strict=True)))
+
+
+def test_a_lawyer_who_graded_nothing_is_kept_as_metadata(sheet):
+    header, row = ["question", "model", "answer", "Lawyer", "Topic"], [ASKED, "alpha", "May", "Ann"]
+    assert read(sheet(header, [*row, "Rent"])).items[0].metadata == {"Lawyer": "Ann", "Topic": "Rent"}
+    assert "no column for" in refusal(sheet(header, [*row, 4]))
+    assert "no column for" in refusal(sheet(header, [*row, "good"], [*row[:3], "Bob", "bad"]))
+
+
+@pytest.mark.parametrize("columns", [{}, {"Примечание": "note"}])
+def test_a_note_beside_a_tasks_checklist_is_kept(sheet, columns):
+    path = sheet(["Вопрос клиента", "Чек-лист", "Ответ GigaChat", "Примечание"], [ASKED, "Срок", "Май", "Да"])
+    assert read(path, spec=CHECKLIST, columns=columns).items[0].metadata == {"Примечание": "Да"}
+
+
+def test_a_note_beside_grades_that_are_still_to_be_filled_in_is_kept(sheet):
+    path = sheet(["question", "model", "answer", "Quality", "Comments"], [ASKED, "alpha", "May", "", "Urgent"])
+    assert read(path).items[0].metadata == {"Comments": "Urgent"}
+
+
+@pytest.mark.parametrize("cell", ["n/a", "-"])
+def test_a_placeholder_is_no_check(sheet, cell):
+    path = sheet(["question", "model", "answer", "checklist"], [ASKED, "alpha", "May", cell])
+    assert "this row has no checklist" in refusal(path, spec=CHECKLIST)
