@@ -67,15 +67,15 @@ def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 
 def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> dict[str, Table]:
-    """Each visible sheet that has a known column, by its title. With no such sheet, the largest."""
+    """Each visible sheet with two known columns, by its title. With no such sheet, the largest and its like."""
     with unzipped(name, io.BytesIO(content), limits.WORKBOOK_BYTES) as archive:
         _check_cells(name, archive)
     grids = {title: grid for title, grid in _grids(name, content).items() if grid}
     known = {title: _known_columns(grid[: tables.HEADER_ROWS]) for title, grid in grids.items()}
-    enough = min(2, max(known.values(), default=0))
-    titles = [title for title in grids if known[title] >= enough]
-    if not enough:
-        titles = sorted(titles, key=lambda title: -len(grids[title]) * len(grids[title][0]))[:1]
+    titles = [title for title in grids if known[title] >= 2]
+    if grids and not titles:
+        largest = max(grids, key=lambda title: len(grids[title]) * len(grids[title][0]))
+        titles = [title for title in grids if known[title]] if known[largest] else [largest]
     for title in grids:
         if title not in titles:
             notify(_("%(file)s was not read: it has no study table.") % {"file": f"{name} [{title}]"})
@@ -87,8 +87,8 @@ def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> d
 
 def _known_columns(head: list[list[Any]]) -> int:
     """Beside a known column, a well-known model's name counts as one too."""
-    known = max(map(tables.header_score, head))[0]
     header = head[tables.find_header(head)]
+    known = max(tables.familiar_columns(header), max(map(tables.header_score, head))[0])
     return known and known + any(isinstance(cell, str) and family_of(cell[:80]) for cell in header)
 
 

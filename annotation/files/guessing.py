@@ -44,7 +44,6 @@ _ABOUT = set(
 _RIGHT = set("correct correctness accuracy expected reference gold ideal suggested верен правильность".split())
 _RESPONSE = headers.spellings({"response": headers.RESPONSE_FIELDS["response"]})
 _WHOSE = re.compile(r"^(from|by|of|от)[ _]|['’]s$", re.IGNORECASE)
-_PROMPT = {"question", "query", "prompt", "вопрос", "запрос", "промпт", "задание"}
 _NOT_PROMPT = _ABOUT | {"system", "judge", "template", "answer", "response", "системный", "судьи", "ответ"}
 _OWN_MODEL = re.compile(r"(^|_)(ours?|own|in_house|base|baseline|tuned|finetuned|наша|v\d+)(_|$)")
 # What a header says of its scale: `Quality (1-5)`, `Hallucination Y/N`, `quality_score`.
@@ -291,7 +290,7 @@ class _Guess:
     def prompt_by_a_word(self) -> None:
         """`Client's question`, if no other column is like it."""
         free = [c for c in self.free if not self.answer_field(c) and not self.answer_and_name(c)[0]]
-        like = [c for c in free if _words(c) & _PROMPT and not _words(c) & _NOT_PROMPT]
+        like = [c for c in free if _words(c) & headers.PROMPT_WORDS and not _words(c) & _NOT_PROMPT]
         # A short `Task` is the name of a kind of tasks.
         like = like or [c for c in free if normal(c) in ("task", "задача") and self.length(c) > 20]
         if len(like) == 1 and not self.has("prompt", "messages") and self.length(like[0]) > 10:

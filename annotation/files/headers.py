@@ -130,6 +130,10 @@ KNOWN = set(spellings(KEY_FIELDS, RESPONSE_FIELDS, RATING_FIELDS, VERDICT_FIELDS
 # As often an answer as a header, so it cannot tell which row is the header.
 KNOWN.remove("no")
 
+# What a header in people's own words is built around: `Client question`, `Ответ GigaChat`.
+PROMPT_WORDS = {"question", "query", "prompt", "вопрос", "запрос", "промпт", "задание"}
+TEXT_WORDS = PROMPT_WORDS | {"answer", "response", "output", "ответ"}
+
 
 def named_kind(stem: str) -> tuple[Kind | None, str]:
     """The table that a file's or sheet's name starts with, and the rest: `responses-alpha`."""

@@ -85,10 +85,23 @@ def header_score(row: Sequence[Any]) -> tuple[int, int]:
     return len(names & headers.KNOWN), len(filled)
 
 
+def familiar_columns(row: Sequence[Any]) -> int:
+    """Known names, and in a row of nothing but short names also those such as `Client question`."""
+    filled = [cell for cell in row if not cells.blank(cell)]
+    if not all(isinstance(cell, str) and len(cell) < 80 and not cell.isdigit() for cell in filled):
+        return header_score(row)[0]
+    names = set(map(headers.normal, filled))
+    return sum(name in headers.KNOWN or not headers.TEXT_WORDS.isdisjoint(name.split("_")) for name in names)
+
+
 def find_header(head: Sequence[Sequence[Any]]) -> int:
     """The place of the header's last row among a sheet's first rows. Only titles may stand above it."""
     scores = [header_score(row) for row in head]
     widest = max(filled for _known, filled in scores)
+    if all(known < min(2, widest) for known, _filled in scores):
+        # One known word may be a cell, such as the practice area `Family`, or a title, such as `Version`.
+        first = next(i for i, (_known, filled) in enumerate(scores) if filled == widest)
+        scores = [(familiar_columns(head[i]), scores[i][1]) for i in range(first + 1)]
     last = next((i for i, (known, filled) in enumerate(scores) if known and filled == widest), len(scores) - 1)
     best = max(range(last + 1), key=scores.__getitem__)
     return best + (best + 1 < len(head) and _subdivides(head[best], head[best + 1]))

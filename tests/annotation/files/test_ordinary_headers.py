@@ -70,3 +70,28 @@ def test_a_note_beside_grades_that_are_still_to_be_filled_in_is_kept(sheet):
 def test_a_placeholder_is_no_check(sheet, cell):
     path = sheet(["question", "model", "answer", "checklist"], [ASKED, "alpha", "May", cell])
     assert "this row has no checklist" in refusal(path, spec=CHECKLIST)
+
+
+OWN_WORDS = [
+    ["Ref", "Practice area", "Client question", "Alpha answer", "Beta answer"],
+    ["E1", "Tax", ASKED, "May", "June"],
+    ["E2", "Family", "Who keeps the house?", "Ann", "Bob"],
+]
+
+
+@pytest.mark.parametrize("above", [[], [["Version", "3"], []], [["By", "Ann"], ["Reviewer", "Bob"]]])
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx"])
+def test_one_known_word_in_a_cell_or_a_title_does_not_make_its_row_the_header(tmp_path, above, name):
+    data = read(save(tmp_path / name, above + OWN_WORDS))
+    assert [item.response for item in data.items] == ["May", "June", "Ann", "Bob"]
+
+
+@pytest.mark.parametrize("other", [[["Notes"], ["Do not share"]], [["Model", "Vendor"], ["Claude", "A"]]])
+def test_a_sheet_in_peoples_own_words_is_read_beside_any_other(tmp_path, other):
+    data = read(save(tmp_path / "data.xlsx", {"About": other, "Data": OWN_WORDS[:2]}))
+    assert [item.response for item in data.items] == ["May", "June"]
+
+
+def test_a_sheet_of_notes_does_not_hide_a_larger_one_with_no_known_header(tmp_path):
+    book = save(tmp_path / "a.xlsx", {"About": [["Notes"], ["Ours"]], "Data": [["In", "Out"], [ASKED, "May"]]})
+    assert read(book, model="m", columns={"In": "prompt", "Out": "response"}).items[0].response == "May"
