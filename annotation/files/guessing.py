@@ -248,7 +248,7 @@ class _Guess:
                 self.spec.criterion(field.partition(".")[0]), self.table.values(column, 50)
             ):
                 found.append((column, field, name))
-        # In `has_hallucination, overall_quality` nobody is named: a person has company, or several columns.
+        # In `any_hallucination, writing_quality` nobody is named: a person has company, or several columns.
         fields, names = Counter(one[1] for one in found), Counter(normal(one[2]) for one in found)
         found = [
             (column, field, name)

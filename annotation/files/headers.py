@@ -66,8 +66,10 @@ VERDICT_FIELDS = {
 SAMPLE_FIELDS = {"sample": "выборка", "probability": "вероятность", "selected": ""}
 # Other names of the default rubric's criteria.
 CRITERIA = {
-    "hallucination": "hallucinations hallucinated галлюцинация галлюцинации",
-    "response_quality": "quality качество качество_ответа оценка_качества",
+    "hallucination": "hallucinations hallucinated has_hallucination is_hallucination галлюцинация "
+    "галлюцинации наличие_галлюцинаций",
+    "response_quality": "quality answer_quality overall_quality качество качество_ответа оценка_качества "
+    "общее_качество",
 }
 # The fields that people map by hand, as a page calls them.
 TITLES = {

@@ -295,10 +295,13 @@ class Reading:
 
     def _no_answers(self, layout: Layout, keys: list[str]) -> InputError:
         wanted = ", ".join(columns.named(key, self.spec) for key in keys)
+        aside = _("If this table is no part of the study, leave it out: hide every one of its columns.")
+        beside_others = len(self.layouts) > 1 and layout.kind != "responses" and not layout.sources
         return Unstated(
             COLUMN_OPTION,
             _("%(file)s has no column for %(keys)s. Its columns are: %(columns)s.")
             % {"file": layout.table.name, "keys": wanted, "columns": listed(layout.table.columns)},
+            *([aside] if beside_others else []),
             *self._draft(),
         )
 

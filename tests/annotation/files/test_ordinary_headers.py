@@ -41,11 +41,22 @@ def test_a_model_answer_beside_a_named_models_is_not_rated_in_its_place(sheet):
 
 
 @pytest.mark.parametrize(
-    "grades", [("has_hallucination", "overall_quality"), ("answer_hallucination", "Answer quality")]
+    "grades", [("any_hallucination", "writing_quality"), ("output_hallucination", "Output quality")]
 )
 def test_a_word_beside_a_criterion_is_no_rater(sheet, grades):
     data = read(sheet(["question", "model", "answer", *grades], [ASKED, "alpha", "May", "no", "4"]))
     assert (data.ratings, data.items[0].metadata) == ([], dict(zip(grades, ["no", "4"], strict=True)))
+
+
+def test_the_default_criteria_are_known_by_their_usual_names(sheet):
+    header = ["question", "model", "answer", "Rated by", "has_hallucination", "Overall quality"]
+    (rating,) = read(sheet(header, [ASKED, "alpha", "May", "Ann", "no", 4])).ratings
+    assert (rating.rater, rating.answers) == ("Ann", {"hallucination": "no", "response_quality": 4})
+
+
+def test_a_side_sheet_that_is_refused_says_how_to_leave_it_out(tmp_path):
+    book = save(tmp_path / "a.xlsx", {"Data": OWN_WORDS, "Key": [["Model", "Version"], ["Alpha", "2"]]})
+    assert "leave it out" in refusal(book)
 
 
 def test_a_lawyer_who_graded_nothing_is_kept_as_metadata(sheet):
