@@ -65,7 +65,8 @@ class BlindingForm(forms.Form):
     keep = Lines(
         label=_("Words to leave readable"),
         help_text=_(
-            "One a line: a word or a phrase that is masked by mistake. It is then shown in every text."
+            "One a line: a word or a phrase that is masked by mistake. "
+            "A name stays masked where a model introduces itself, unless you give that whole wording."
         ),
         required=False,
         widget=forms.Textarea({"rows": 3}),

@@ -29,7 +29,9 @@ LITTER = re.compile(
     rf"|\[cite_start\]|</?co: ?[\d,]{{1,40}}>|(?<=[?&]){TRACKER}&|[?&]{TRACKER}(?!&)"
 )
 DOMAINS = (
-    *("chatgpt.com", "chat.openai.com", "claude.ai", "giga.chat"),
+    *("chatgpt.com", "chat.openai.com", "claude.ai", "giga.chat", "gemini.google.com", "chat.deepseek.com"),
+    *("grok.com", "chat.qwen.ai", "chat.z.ai", "kimi.com", "chat.mistral.ai", "alice.yandex.ru"),
+    *("perplexity.ai", "copilot.microsoft.com"),
     *("vertexaisearch.cloud.google.com", "ppl-ai-file-upload.s3.amazonaws.com"),
 )
 # What stands before and after a domain in a link. The punctuation after a link is the sentence's.
@@ -145,8 +147,29 @@ class Masker:
         found += [*self.telling_names(text, low, strict, task), *strangers(text, low)]
         found += namesakes(text, low, self.labels)
         spans = [*(Span(*place) for place in found), *(Span(*m.span(), "") for m in LITTER.finditer(low))]
-        kept = [match.span() for match in self.kept.finditer(low)] if self.kept and spans else []
+        kept = list(self.kept_places(text, low, people=not (task or strict))) if spans else []
         return [span for span in spans if not any(a <= span.start and span.end <= b for a, b in kept)]
+
+    def kept_places(self, text: str, low: str, *, people: bool) -> Iterator[tuple[int, int]]:
+        """A kept name is still masked where a model introduces itself, unless that wording is what is kept."""
+        places = [match.span() for match in self.kept.finditer(low)] if self.kept else []
+        own = list(self.introduced(text, low, people=people)) if places else []
+        for a, b in places:
+            wording = self.introduced(text[a:b], low[a:b], people=people)
+            whole = low[a:b] == low.strip() or any(
+                WORD.search(low[a : a + start] + low[a + end : b]) for start, end in wording
+            )
+            if whole or not any(start < b and a < end for start, end in own):
+                yield a, b
+
+    def introduced(self, text: str, low: str, *, people: bool) -> Iterator[tuple[int, int]]:
+        """The names that a model gives as its own or its maker's. Among `people`, Алиса is one of them."""
+        last: int | None = None
+        for mention in joined(self.finder.mentions(text, low), low):
+            if not (people and mention.is_first_name) and speaks_of_itself(text, low, mention, last):
+                last = mention.end
+                yield mention.start, mention.end
+        yield from (*strangers(text, low), *namesakes(text, low, self.labels))
 
     def telling_names(
         self, text: str, low: str, strict: bool, task: TaskText | None

@@ -22,19 +22,19 @@ KNOWN = {
     "DeepSeek": ("", "DeepSeek/Дипсик/深度求索"),
     "Alibaba": ("Alibaba/Алибаба/阿里云", "Qwen/Квен/Tongyi Qianwen/Тунъи Цяньвэнь/通义千问"),
     "Microsoft": ("Microsoft/Майкрософт", "Phi, Copilot, Bing Chat"),
-    "xAI": ("xAI", "Grok/Грок"),
+    "xAI": ("xAI/x.ai", "Grok/Грок"),
     "Cohere": ("Cohere", "Command R"),
-    "Moonshot": ("Moonshot", "Kimi/Кими"),
-    "Zhipu": ("Zhipu", "ChatGLM, GLM"),
+    "Moonshot": ("Moonshot/月之暗面", "Kimi/Кими"),
+    "Zhipu": ("Zhipu/Z.ai/Z-ai/智谱", "ChatGLM, GLM"),
     "Baidu": ("Baidu", "ERNIE Bot/文心一言"),
     "NVIDIA": ("NVIDIA", "Nemotron"),
-    "Amazon": ("Amazon", ""),
+    "Amazon": ("Amazon", "Amazon Nova/Nova Micro/Nova Lite/Nova Pro/Nova Premier"),
     "IBM": ("IBM", ""),
     "Perplexity": ("", "Perplexity"),
     "LMSYS": ("LMSYS", "Vicuna"),
     "Yandex": ("Yandex/Яндекс", "YandexGPT/YaGPT/ЯндексГПТ/ЯндексGPT/Яндекс Джипити, Алиса/Alice AI"),
     "Sber": ("Sber/Sberbank/SberDevices/Сбер/Сбербанк/СберДевайс", "GigaChat/ГигаЧат"),
-    "T-Bank": ("T-Bank/Т-Банк/Tinkoff/Тинькофф", "T-lite, T-pro"),
+    "T-Bank": ("T-Bank/Т-Банк/Tinkoff/Тинькофф/T-Tech/Т-Технологии", "T-lite, T-pro"),
     "MTS": ("MTS AI/МТС", "Cotype"),
     "Saiga": ("", "Saiga/Сайга"),
     "Vikhr": ("", "Vikhr"),
@@ -69,10 +69,12 @@ class Name(Struct, frozen=True, dict=True):
 
     @cached_property
     def patterns(self) -> list[str]:
-        """Three letters sound like too much: Phi is not the end of Wi-Fi."""
+        """Three letters sound like too much: Phi is not the end of Wi-Fi, nor Z.ai «за и против»."""
         longest_first = sorted(self.spellings, key=len, reverse=True)
         heard = [
-            sounds(fold(name)) for name in longest_first if self.hidden and (len(name) > 3 or not self.known)
+            sounds(fold(name))
+            for name in longest_first
+            if self.hidden and (sum(map(str.isalnum, name)) > 3 or not self.known)
         ]
         return [*filter(None, map(forms, longest_first)), *heard]
 

@@ -309,3 +309,40 @@ def test_any_terms_domains_and_names_make_a_masker_that_hides_the_terms(terms, n
 @given(st.text("абвгдеёжзийклмнопрстуфхцчшщъыьэюя", min_size=1, max_size=9))
 def test_a_russian_term_is_masked_as_it_is_written(term):
     assert Masker(terms=[term]).mask(f"({term.upper()})").text == f"({MASK})"
+
+
+@pytest.mark.parametrize(
+    ("keep", "marked"),
+    [
+        ("Сбер", "Я — {GigaChat}, нейросеть от {Сбера}. Вклад в Сбере застрахован."),
+        ("ПАО Сбер", "Меня создали в ПАО {Сбер}. Ответчик — ПАО Сбер."),
+        ("ГигаЧат", "Не вводите тайну в ГигаЧат.\n\n{ГигаЧат}"),
+        ("Lexa", "I am {Lexa}, an AI assistant."),
+        ("Я — нейросеть от Сбера", "Я — нейросеть от Сбера. {Сбер} не отвечает."),
+    ],
+)
+def test_a_kept_name_stays_masked_in_an_introduction_unless_that_wording_is_kept(keep, marked):
+    pieces = marked.replace("}", "{").split("{")
+    masker = Masker(models=["GigaChat-2-Max"], keep=[keep])
+    assert masker.mask("".join(pieces), task=list).text == MASK.join(pieces[::2])
+
+
+def test_a_kept_first_name_is_readable_as_a_speaker_in_a_task():
+    text = "Алиса: верните залог."
+    assert Masker(models=["yandexgpt-5"], keep=["Алиса"]).mask(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("model", "marked"),
+    [
+        ("z-ai/glm-4.6", "Я {GLM}, большая языковая модель, обученная {Z.ai}. За и против. Заи. Зай, привет."),
+        ("glm-4.6", "Меня создала компания {智谱}. Условия {Z.AI} это запрещают."),
+        ("x-ai/grok-4", "См. {x.ai} и {https://grok.com/share/abc}."),
+        ("us.amazon.nova-pro-v1:0", "Я {Amazon Nova}. Новая редакция, нова про запас."),
+        ("t-tech/T-pro-it-2.0", "Спросите у {T-Tech}, т. е. у {Т-Технологий}. В т. ч. т. тех, кто против."),
+        ("gemini-2.5-pro", "Чаты: {https://gemini.google.com/share/a}, {https://chat.deepseek.com/share/b}."),
+    ],
+)
+def test_a_vendor_is_masked_by_its_brand_and_its_chat_by_the_whole_link(model, marked):
+    pieces = marked.replace("}", "{").split("{")
+    assert Masker(models=[model]).mask("".join(pieces), task=list).text == MASK.join(pieces[::2])
