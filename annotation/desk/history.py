@@ -6,10 +6,13 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import Truncator
+from django.utils.timesince import timesince
+from django.utils.translation import gettext, ngettext_lazy
 from msgspec import Struct
 
 from annotation.blinding import masked, masked_responses, masker_of
 from annotation.desk.sheet import sheet_of
+from annotation.desk.typesetting import LINK, plain_line
 from annotation.models import Member, Seat
 from annotation.ratings import why_final
 from annotation.work import Work
@@ -17,6 +20,15 @@ from annotation.work import Work
 PAGE = 30
 EXCERPT = 110
 MARKUP = re.compile(r"(?<!\*)\*\*(?!\*)|^#+ |`|^[ |:-]+$|\|", re.MULTILINE)
+# Whole phrases, since “ago” changes the unit's case in Russian.
+AGO = {
+    "year": ngettext_lazy("%(num)d year ago", "%(num)d years ago", "num"),
+    "month": ngettext_lazy("%(num)d month ago", "%(num)d months ago", "num"),
+    "week": ngettext_lazy("%(num)d week ago", "%(num)d weeks ago", "num"),
+    "day": ngettext_lazy("%(num)d day ago", "%(num)d days ago", "num"),
+    "hour": ngettext_lazy("%(num)d hour ago", "%(num)d hours ago", "num"),
+    "minute": ngettext_lazy("%(num)d minute ago", "%(num)d minutes ago", "num"),
+}
 
 
 class Entry(Struct):
@@ -31,8 +43,10 @@ class Entry(Struct):
     unsent_correction: bool
 
     @property
-    def recent(self) -> bool:
-        return timezone.now() - self.at < timedelta(minutes=1)
+    def when(self) -> str:
+        if timezone.now() - self.at < timedelta(minutes=1):
+            return gettext("just now")
+        return timesince(self.at, time_strings=AGO, depth=1)
 
 
 def past(member: Member, role: str, state: str, before: str) -> QuerySet[Seat]:
@@ -65,7 +79,8 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
     masker = masker_of(member.study)
 
     def opening(text: str) -> str:
-        return Truncator(" ".join(MARKUP.sub("", text[: 2 * EXCERPT]).split())).chars(EXCERPT)
+        words = MARKUP.sub("", LINK.sub(r" \1", text[: 10 * EXCERPT])).split()
+        return plain_line(Truncator(" ".join(words)).chars(EXCERPT))
 
     return [
         Entry(

@@ -13,7 +13,7 @@ from annotation.blinding import LONG, blind_item, blind_spec
 from annotation.desk import history, loop
 from annotation.desk.loop import Passing, Role, Step
 from annotation.desk.sheet import sheet_of
-from annotation.desk.typesetting import typeset, typeset_document
+from annotation.desk.typesetting import plain_line, typeset, typeset_document
 from annotation.models import Member, Ruling, Seat, Study
 from annotation.progress import progress_of
 from annotation.seats import seat_of
@@ -42,7 +42,7 @@ def frame(study: Study, role: Role) -> dict[str, Any]:
     """What every desk page shows of a study. The study itself stays out of the template's reach."""
     spec = blind_spec(study)
     return {
-        "title": spec.title,
+        "title": plain_line(spec.title),
         "synthetic": spec.synthetic,
         "guidelines": typeset_document(spec.guidelines),
         "role": role,

@@ -1,7 +1,7 @@
 """Masked text as HTML: Markdown, JSON or a chat. Nothing in it runs or loads, and no word is swallowed.
 
 An anchored text has each run in a `<span data-at>`, the run's offset in code points, so that the browser can
-say which slice a person selected. A formula, or a character spelled as an escape, also has `data-end`.
+say which slice a person selected. What is shown otherwise than it is spelled also has `data-end`.
 """
 
 import re
@@ -9,10 +9,11 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from html import escape
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
 import msgspec
+from django.utils.safestring import SafeString
 from django.utils.translation import get_language, gettext_lazy, pgettext_lazy
 
 from annotation.blinding import Turn, turns_of
@@ -29,6 +30,7 @@ LOOKS_MARKED_UP = re.compile(r"[*`|]|(?<!\w)_|^[ \t]*(?:[#>+-]|\d+[.)]\s|~~~|===
 LITERAL = re.compile(
     r"_{2,}|\*{4,}"  # a blank to fill in, and an account's hidden digits
     r"|(?<=[a-zа-яё0-9])\*+(?=[a-zа-яё0-9])"  # 2*3*4, and a name that a court left out: И***в
+    r"|(?<=[a-zа-яё0-9)%.₽$€])\*(?=[a-zа-яё0-9(])"  # (9-2)*16%*(31/365)
     r"|(?<![^\s(«-])\*{2,}(?:[./]\*+)*(?=[\s,.;:/)»]|$)"  # case А40-***/2024 of **.**.2024
     r"|^[ \t]*(?:\+|>(?= ?\d))",  # + 300, and > 5%
     re.IGNORECASE | re.MULTILINE,
@@ -38,6 +40,13 @@ LINE = re.compile(r"[^\r\n]+")
 CELL_BREAK = re.compile(r"(<br ?/?>)")
 WORD = re.compile(r"[^\W_]")
 ADDRESS = re.compile(rf"(https?://(?:[^\s<>\"()\[\]{MASK[0]}]|\([^\s()<>\"]{{0,200}}\))+(?<![.,;:!?»']))")
+# `[Name](the Buyer)` is no link.
+LINK = re.compile(
+    rf"(?<!!)\[([^\[\]\n]{{1,300}})\]"
+    rf"\(((?:https?://|{MASK})(?:[^\s()|`]|\([^\s()|`]*\))*+(?: \"[^\"\n|`]*\")?)\)"
+)
+# A footnote's star and a blank, as chat models protect them. A path on a drive has no escapes.
+ESCAPED = re.compile(r"\b[A-Z]:\\\S*|\\([*_])")
 JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\[\s*\]|\{\s*\}|[{}\[\],:]|[^\s{}\[\],:]+')
 FLAT = re.compile(r"[\[{][^\[\]{}]{0,44}[\]}]")
 ROLES = {
@@ -54,7 +63,7 @@ class Unplaced(Exception):
 
 @cache
 def parser() -> "MarkdownIt":
-    """Only structure and emphasis. HTML, images, link syntax, entities and backslashes stay as they are."""
+    """Only structure and emphasis. HTML, images and entities stay as they are."""
     from markdown_it import MarkdownIt
 
     rules = ["blockquote", "fence", "heading", "hr", "list", "table", "backticks", "emphasis", "newline"]
@@ -67,9 +76,33 @@ def decorated(text: str) -> str:
         f'<a href="{part}" target="_blank" rel="noopener noreferrer">{part}</a>' if index % 2 else part
         for index, part in enumerate(parts)
     )
-    return (
-        html.replace(MASK, f'<span class="mask">{MASK}</span>').replace("\r", "&#13;").replace("\0", "\ufffd")
-    )
+    return with_masks(html).replace("\r", "&#13;").replace("\0", "\ufffd")
+
+
+def with_masks(html: str) -> str:
+    return html.replace(MASK, f'<span class="mask">{MASK}</span>')
+
+
+def plain_line(text: str) -> SafeString:
+    """For a title or an excerpt, in which only the masks are drawn."""
+    return SafeString(with_masks(escape(text)))
+
+
+def links(text: str) -> Iterator[tuple[int, int, str]]:
+    """A link is its words and then its address, both as text: the words may promise another site."""
+    for link in LINK.finditer(text):
+        label, address = link.groups()
+        shown = f' <small class="address">({with_masks(escape(address))})</small>'
+        # Without its brackets, a source's number would join the figure before it.
+        if label.isdigit() or ADDRESS.search(label):
+            yield *link.span(), f"[{with_masks(escape(label))}]{shown}"
+        else:
+            yield link.start(), link.start(1), " " if text[link.start() - 1 : link.start()].isalnum() else ""
+            yield link.end(1), link.end(), shown
+
+
+def escapes(text: str) -> Iterator[tuple[int, int, str]]:
+    return ((*match.span(), match[1]) for match in ESCAPED.finditer(text) if match[1])
 
 
 class Source:
@@ -83,22 +116,28 @@ class Source:
         """What the parser reads: the text, with a meaningless character for each sign that is no markup."""
         parsed = LITERAL.sub(lambda match: re.sub(r"\S", "\ue000", match[0]), self.text)
         pieces, at = [], 0
-        for start, end, _html in self.formulas:
-            pieces += [parsed[at:start], "\ue000" * (end - start)]
+        for start, end, _html in self.redrawn:
+            # Punctuation, as at its ends, so that emphasis beside it opens and closes as it would have.
+            pieces += [parsed[at:start], "‽" * (end - start)]
             at = end
         return "".join(pieces) + parsed[at:]
 
     @cached_property
-    def formulas(self) -> list[tuple[int, int, str]]:
-        return list(formulas(self.text))
+    def redrawn(self) -> list[tuple[int, int, str]]:
+        """The start, end and HTML of what is not shown as it is spelled, in order and apart."""
+        apart: list[tuple[int, int, str]] = []
+        for part in sorted([*formulas(self.text), *links(self.text), *escapes(self.text)]):
+            if not apart or apart[-1][1] <= part[0]:
+                apart.append(part)
+        return apart
 
-    def run_with_formulas(self, start: int, end: int) -> str:
+    def run_of_prose(self, start: int, end: int) -> str:
         html, places = "", self.places
-        for first, last, formula in self.formulas[bisect(self.formulas, (start,)) :]:
+        for first, last, drawn in self.redrawn[bisect(self.redrawn, (start,)) :]:
             if last > end:
                 break
             anchor = "" if places is None else f' data-at="{places[first]}" data-end="{places[last]}"'
-            html += f'{self.run(start, first)}<span class="formula"{anchor}>{formula}</span>'
+            html += f"{self.run(start, first)}<span{anchor}>{drawn}</span>"
             start = last
         return html + self.run(start, end)
 
@@ -130,7 +169,7 @@ class Source:
 
     def place(self, content: str, *, prose: bool = False) -> str:
         """The next run with this content. A table's cell has lost the backslash before each bar."""
-        html, run = "", self.run_with_formulas if prose else self.run
+        html, run = "", self.run_of_prose if prose else self.run
         for piece in filter(None, re.split(r"(\|)", content)):
             index = self.parsed.find(piece, self.at)
             if index < 0:
@@ -146,7 +185,7 @@ class Source:
         )
 
     def prose(self) -> str:
-        if not (LOOKS_MARKED_UP.search(self.text) or self.formulas):
+        if not (LOOKS_MARKED_UP.search(self.text) or self.redrawn):
             return self.paragraphs()
         try:
             return "".join(self.blocks(parser().parse(self.parsed))) + self.skip_to(len(self.text))
@@ -164,6 +203,8 @@ class Source:
             elif token.type == "list_item_open" and token.info:
                 # A clause keeps its own number, which a browser would count anew.
                 yield f'<li><span class="clause">{self.place(token.info + token.markup)}</span> '
+            elif token.type == "bullet_list_open" and keeps_its_stars(tokens, index):
+                yield '<ul class="starred">'
             elif not token.hidden:
                 yield tag_of(token)
 
@@ -216,6 +257,17 @@ def paragraph_spans(text: str) -> Iterator[tuple[int, int]]:
         if last or index - first >= 40 or text[end : lines[index + 1][0]] not in ("\n", "\r\n", "\r"):
             yield lines[first][0], end
             first = index + 1
+
+
+def keeps_its_stars(tokens: Sequence["Token"], start: int) -> bool:
+    """Whether a list's stars may be a footnote's or a product's. Other lists get dashes, which keep a minus."""
+    if tokens[start].markup != "*":
+        return False
+    level = tokens[start].level
+    inside = takewhile(lambda index: tokens[index].level > level, range(start + 1, len(tokens)))
+    items = [index for index in inside if tokens[index].level == level + 1 and tokens[index].nesting > 0]
+    figures = all(re.match(r"\(?\d", tokens[index + 2].content) for index in items)
+    return figures or (len(items) == 1 and not level)
 
 
 def tag_of(token: "Token") -> str:

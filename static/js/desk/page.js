@@ -9,10 +9,13 @@ export function say(id, n) {
   return text.replace("{n}", n?.toLocaleString(document.documentElement.lang));
 }
 
+const MASK = /(█████)/;
+const withMasks = (text) => text.split(MASK).map((part, index) => (index % 2 ? Object.assign(document.createElement("span"), { className: "mask", textContent: part }) : part));
+
 // element("p", {className: "aside"}, child, "text"). Text stays text, and a false child is left out.
 export function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(Boolean));
+  node.append(...children.filter(Boolean).flatMap((child) => (typeof child === "string" ? withMasks(child) : child)));
   return node;
 }
 

@@ -46,3 +46,12 @@ def test_an_arbiter_decides_only_the_disputed_row_notices_a_change_and_revises(d
     press(page, "b 2 Enter")
     expect(page.get_by_text("No dispute is waiting")).to_be_visible()
     assert Ruling.objects.get(current=True).answers == default_answers("no", 2)
+
+
+def test_a_minus_stays_a_dash_and_a_mask_in_a_note_is_drawn_as_in_a_response(desk):
+    study = make_study([make_item(1, response="I am ChatGPT.\n\n1250\n- 375\n= 875")], raters_per_item=1)
+    rate(raters(study, 1)[0], flagged=True, note="This is <b>ChatGPT</b>.")
+    page = desk(make_member(study, "arbiter", "arbiter"), "arbitrate")
+    expect(page.locator("#response-0 li")).to_have_css("list-style-type", '"–  "')
+    expect(page.locator("#remarks .mask")).to_have_count(1)
+    expect(page.locator("#remarks")).to_contain_text("</b>")

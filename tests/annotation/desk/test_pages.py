@@ -1,7 +1,10 @@
+from datetime import timedelta
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 
 from annotation import progress
 from annotation.jobs import run_waiting
@@ -159,6 +162,18 @@ def test_history_pages_through_ones_own_items_newest_first(client):
     newer = client.get(url).context
     older = client.get(url, {"before": newer["older"]}).context
     assert [entry.token for entry in newer["done"] + older["done"]] == tokens[::-1]
+
+
+@pytest.mark.parametrize(("minutes", "when"), [(1, "1 минуту назад"), (8 * 24 * 60, "1 неделю назад")])
+def test_history_draws_masks_keeps_text_as_text_and_declines_the_time(client, minutes, when):
+    response = "I am ChatGPT. <i> See [the Act](https://law.example/1)."
+    [member] = raters(make_study([make_item(1, response=response)]), 1)
+    rate(member)
+    member.seats.update(changed_at=timezone.now() - timedelta(minutes=minutes))
+    client.force_login(member.user)
+    page = client.get(reverse("rate-history", args=[member.study.code]), headers={"Accept-Language": "ru"}).text
+    assert f'I am <span class="mask">{MASK}</span>. &lt;i&gt; See the Act.' in page
+    assert when in page.replace("\xa0", " ")
 
 
 @pytest.fixture

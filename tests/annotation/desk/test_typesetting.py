@@ -44,6 +44,8 @@ class Page(HTMLParser):
         'Pay $5 or $7 for "goods" &amp; C:\\new\\* in [the Act](javascript:alert(1)) ![logo](logo.png)',
         "[1]: note-to-the-reader",
         "2*3*4 = 24, __init__ and Name: ______",
+        "(1250-375)*0,1*(31/365), 1 000*16%*(31/365)*(1/300), 875 руб.*31*(16%/300)",
+        "[ФИО](далее — Заявитель)",
         "«___» ________ 20___ г., подпись _______/Иванов/_______",
         "р/с 40702810*****1234, к/с 30101*****567",
         "И***в и П***в, *** и ***, дело № А40-***/2024 от **.**.2024",
@@ -109,6 +111,8 @@ pieces = [
     "a1",
 ]
 prose = st.lists(st.sampled_from(pieces) | st.text(max_size=5), max_size=25).map("".join)
+# Markdown's escapes are shown otherwise than they are spelled, and have a test of their own.
+prose = prose.filter(lambda text: not re.search(r"\\[*_]", text))
 
 
 @given(
@@ -182,3 +186,39 @@ def test_money_brackets_and_tex_that_is_not_arithmetic_stay_as_written(text):
 
 def test_tex_in_code_stays_as_written():
     assert Page(typeset("`$a=1$`\n```\n\\[\na \\times b\n\\]\n```")).text == "$a=1$\\[\na \\times b\n\\]"
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("См. [**ст. 330**](https://law.example/a_(1)_b).", "См. ст. 330 (https://law.example/a_(1)_b)."),
+        ("ст. 330[1](https://law.example/1)", "ст. 330[1] (https://law.example/1)"),
+        ("ст. 330[2 абз.](https://law.example/1)", "ст. 330 2 абз. (https://law.example/1)"),
+        ("[https://law.example](https://other.example)", "[https://law.example] (https://other.example)"),
+        ('[Act](https://law.example "<img src=x>")', 'Act (https://law.example "<img src=x>")'),
+        ("| a |\n|-|\n| [файл](█████) |", "aфайл (█████)"),
+    ],
+)
+def test_a_markdown_link_shows_its_words_and_address_and_leads_nowhere(text, shown):
+    page = Page(typeset(text, anchored=True))
+    assert page.text == shown
+    assert {tag for tag, _ in page.tags} <= OWN_TAGS - {"a"}
+
+
+def test_an_escaped_star_or_blank_is_shown_without_its_backslashes():
+    assert Page(typeset(r"\* Без НДС\*. «\_\_» \_\_\_\_ 2024")).text == "* Без НДС*. «__» ____ 2024"
+
+
+@pytest.mark.parametrize(
+    ("text", "starred"),
+    [
+        ("Пеня 100 руб.*\n\n* Без НДС.\n** По ст. 333.", [True]),
+        ("875 000\n* 0,1%\n* 31", [True]),
+        ("* Претензия\n  * письмом\n* 30 дней", [False, False]),
+        ("1 250\n- 375", [False]),
+        ("*", [True]),
+    ],
+)
+def test_a_footnote_and_a_product_keep_their_stars(text, starred):
+    lists = [attributes for tag, attributes in Page(typeset(text)).tags if tag == "ul"]
+    assert ["class" in attributes for attributes in lists] == starred
