@@ -49,7 +49,9 @@ def connection_for(options: dict[str, Any], model: str, saved: Connection | None
     connection, key_env = saved, options["api_key_env"]
     if name := options["connection"]:
         if not (connection := Connection.objects.filter(name=name).first()):
-            raise InputError(_("There is no connection called “%(name)s”.") % {"name": name})
+            names = ", ".join(Connection.objects.order_by("name").values_list("name", flat=True)) or "—"
+            message = _("There is no connection called “%(name)s”. The connections: %(names)s.")
+            raise InputError(message % {"name": name, "names": names})
     elif options["base_url"]:
         url = clean_url(options["base_url"])
         if not (saved and saved.base_url == url):

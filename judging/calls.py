@@ -16,7 +16,7 @@ from annotation import jobs
 from judging import passages
 from judging.costs import price_earlier_calls, within_cap
 from judging.finishing import follow_up
-from judging.judges import drop_schema
+from judging.judges import do_without_refused
 from judging.models import Call, Connection, Exchange, Run, Status, Verdict
 from judging.replies import Outcome
 from judging.verdicts import save_verdicts
@@ -60,6 +60,14 @@ def places_taken(connection_id: int) -> defaultdict[int, list[int]]:
         if own == connection_id:
             taken[run].append(pk)
     return taken
+
+
+def at_work(runs: Sequence[Run]) -> bool:
+    """Whether their figures may still change. A paused or canceled run still gets the replies in flight."""
+    flying = Call.objects.filter(held_until__gt=timezone.now(), held_until__isnull=False)
+    return any(run.busy for run in runs) or not {run.pk for run in runs}.isdisjoint(
+        flying.values_list("run", flat=True)
+    )
 
 
 def open_calls(run: Run) -> QuerySet[Call]:
@@ -175,7 +183,7 @@ def advance(connection: Connection, run: Run, call: Call, outcome: Outcome) -> N
         call.held_until = now + timedelta(seconds=RETRY_DELAYS[call.errors])
         call.errors += 1
         return
-    if not run.started and outcome.status == Status.FAILED and drop_schema(run, outcome.problem):
+    if not run.started and outcome.status == Status.FAILED and do_without_refused(run, outcome.problem):
         return
     # In a trial, someone is waiting to hear that the address is wrong.
     if outcome.remedy == "wait" and (run.started or outcome.halt == Halt.LIMITED):

@@ -18,11 +18,12 @@ from annotation.errors import Conflict, InputError
 from judging import runs
 from judging.arguments import repeats_in
 from judging.caller import Caller
+from judging.connections import has_stored_key
 from judging.costs import estimate
 from judging.finishing import follow_up, follow_ups
 from judging.models import Run, Status
 from judging.models.runs import ENDED
-from judging.wording import money, tally
+from judging.wording import address_advice, money, tally
 
 State = Run.State
 TRIALS = 3
@@ -128,16 +129,24 @@ def try_out(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> No
         call = runs.shown_calls(run).exclude(status__in=("", Status.OK)).last()
         lines = [_("The trial gave no answer, so the run was not started."), str(run.get_halt_display())]
         lines.append(f"{call.get_status_display()}. {call.problem}" if call else run.halt_detail)
-        lines.append("" if run.halt else _("Mend the cause, or add --force to run all the same."))
-        raise InputError(*filter(None, lines))
+        raise InputError(*filter(None, [*lines, trial_advice(run)]))
     if expected := estimate(run):
         line = _("Trial done. Calls: %(calls)s. Estimated cost: %(cost)s.")
         say(line % {"calls": run.total, "cost": money(expected.cost, run.currency)})
 
 
+def trial_advice(run: Run) -> str:
+    if run.halt == Run.Halt.KEY and not has_stored_key(run.connection):
+        return _("--api-key-env names the environment variable that holds the key.")
+    return address_advice(run) if run.halt else _("Mend the cause, or add --force to run all the same.")
+
+
 @contextmanager
 def interruption() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM sets the event. The second ends the program at once."""
+    """The first Ctrl-C or SIGTERM sets the event. The second ends the program at once.
+
+    A terminal that is closed sets it too, however many hang-ups it sends, unless `nohup` ignores them.
+    """
     interrupted = threading.Event()
 
     def note(number: int, frame: object) -> None:
@@ -145,6 +154,8 @@ def interruption() -> Iterator[threading.Event]:
         interrupted.set()
 
     before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        before[signal.SIGHUP] = signal.signal(signal.SIGHUP, lambda number, frame: interrupted.set())
     try:
         yield interrupted
     finally:
@@ -160,6 +171,12 @@ def make_calls(run: Run) -> None:
     # A log file gets a line now and then, and a terminal a live bar.
     pace = 0.1 if sys.stderr.isatty() else 10
     bar = tqdm(total=run.total, initial=run.done, unit="call", disable=not run.started, mininterval=pace)
+
+    def warn(text: str) -> None:
+        # The terminal may have been closed.
+        with suppress(OSError):
+            bar.write(text, file=sys.stderr)
+
     with bar, interruption() as interrupted:
         while caller.flying or (run.busy and not interrupted.is_set()):
             news.clear()
@@ -173,9 +190,9 @@ def make_calls(run: Run) -> None:
                     notice = _(
                         "The provider asked for a pause, or cannot be reached. The run goes on by itself."
                     )
-                    bar.write(notice, file=sys.stderr)
+                    warn(notice)
             except (InterfaceError, OperationalError) as error:
-                bar.write(_("Waiting for the database: %(error)s") % {"error": error}, file=sys.stderr)
+                warn(_("Waiting for the database: %(error)s") % {"error": error})
                 database.close()
                 interrupted.wait(2)
             bar.set_postfix_str(_("waiting for calls in flight") if interrupted.is_set() else tally(run), False)

@@ -19,7 +19,7 @@ from judging.client import Reply
 from judging.judges import setup_of
 from judging.models import Call, Exchange, Judge, Run, Status
 from judging.parsing import without_thinking
-from judging.prompts import Message, answer_schema, judge_messages, task_messages
+from judging.prompts import Message, answer_schema, task_messages
 from judging.providers import PROVIDERS
 from judging.replies import Outcome, prompt_was_cut, read_reply
 from judging.stand_ins import blind_view, read_verdict
@@ -79,14 +79,15 @@ class Dialog:
         return parse_spec(self.setup.rubric) if self.setup else self.study.spec
 
     def request(self, call: Call) -> Request:
-        settings = {"model": self.run.model}
+        settings: dict[str, Any] = {"model": self.run.model}
         if not (self.setup and call.item):
             messages = task_messages(self.run.system_prompt, call.task["context"], call.task["prompt"])
             return Request(settings | self.run.parameters, messages)
         spec, item = blind_view(self.study, self.spec, call.item, swapped=call.order == "ba")
         schema = {"name": "verdict", "strict": True, "schema": answer_schema(spec, item.checks)}
-        held = {"response_format": {"type": "json_schema", "json_schema": schema}} if self.setup.schema else {}
-        return Request(settings | held | self.run.parameters, judge_messages(self.setup.prompt, spec, item))
+        if self.setup.schema and "schema" not in self.setup.refused:
+            settings["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return Request(settings | self.run.parameters, self.setup.messages(spec, item))
 
     def read(self, call: Call, request: Request, reply: Reply) -> Outcome:
         outcome = read_reply(reply)
@@ -123,7 +124,7 @@ def example_prompt(judge: Judge) -> str:
     item = (
         Item.objects.filter(batch__in=first, failure="").select_related(*TEXTS).order_by("batch", "pk").first()
     )
-    messages = judge_messages(setup.prompt, *blind_view(study, parse_spec(setup.rubric), item)) if item else []
+    messages = setup.messages(*blind_view(study, parse_spec(setup.rubric), item)) if item else []
     return "\n\n".join("".join(parts) for _role, parts in messages)
 
 

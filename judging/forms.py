@@ -125,7 +125,7 @@ class JudgeForm(forms.Form):
     parameters = ParametersField(_("A JSON object. Nothing that you do not set is sent."))
     schema = forms.BooleanField(
         label=_("Ask the provider to hold replies to the answer schema"),
-        help_text=_("If the provider refuses the schema in the trial, this is turned off."),
+        help_text=_("If the provider refuses the schema in the trial, the judge does without it."),
         required=False,
     )
     prompt = forms.CharField(label=pgettext_lazy("for a judge", "Prompt"), required=False, widget=box(14))
@@ -164,7 +164,15 @@ class CapForm(forms.Form):
 class PanelForm(forms.Form):
     name = forms.CharField(label=NAME, max_length=200)
     members = forms.TypedMultipleChoiceField()
-    rule = forms.ChoiceField(label=_("Combine by"), choices=RULES, initial="majority", widget=forms.RadioSelect)
+    rule = forms.ChoiceField(
+        label=_("Combine by"),
+        help_text=_(
+            "An even split has no majority, so the panel gives no answer. Take three judges if you can."
+        ),
+        choices=RULES,
+        initial="majority",
+        widget=forms.RadioSelect,
+    )
 
     def __init__(self, study: Study, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -9,19 +9,23 @@ from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from annotation import audit
-from annotation.blinding import blind_spec
+from annotation.blinding import BlindItem, blind_spec
 from annotation.errors import Conflict, InputError
 from annotation.families import family_of
 from annotation.files.names import Names
 from annotation.models import Study, User
-from annotation.rubric.spec import dump_spec
+from annotation.rubric.spec import StudySpec, dump_spec
 from judging.connections import check_name, check_parameters, erase_trials, parameters_of
 from judging.loading import judges_of
 from judging.models import Connection, Judge, Run
 from judging.models.runs import ENDED, UNSTARTED
-from judging.prompts import DEFAULT_TEMPLATE, check_template
+from judging.prompts import DEFAULT_TEMPLATE, SYSTEM, Message, check_template, judge_parts
 
-NO_SCHEMA = re.compile("response.?format|schema|structured.output|requested parameters", re.IGNORECASE)
+# What a judge can do without, and how providers refuse it.
+REFUSALS = {
+    "schema": re.compile("response.?format|schema|structured.output|requested parameters", re.IGNORECASE),
+    "system": re.compile("system (role|message)|support 'system'|developer instruction|must alternate", re.I),
+}
 
 
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,9 +37,17 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     parameters: dict[str, Any] = {}
     # Ask the provider to hold the reply to the answer schema.
     schema: bool = True
+    # Those of `REFUSALS` that a trial met. They are kept apart from what the researcher chose.
+    refused: list[str] = []
     # As they stood when this version was made.
     rubric: dict[str, Any] = {}
     connection_parameters: dict[str, Any] = {}
+
+    def messages(self, spec: StudySpec, item: BlindItem) -> list[Message]:
+        parts = judge_parts(self.prompt, spec, item)
+        if "system" in self.refused:
+            return [("user", [SYSTEM, "\n\n", *parts])]
+        return [("system", [SYSTEM]), ("user", parts)]
 
 
 def setup_of(judge: Judge) -> Setup:
@@ -75,14 +87,16 @@ def is_outdated(judge: Judge) -> bool:
     return setup_of(judge) != up_to_date(setup_of(judge), judge.study)
 
 
-def drop_schema(run: Run, problem: str) -> bool:
-    """If a new judge's trial failed because the provider takes no answer schema, do without one."""
-    judge = run.judge
-    if not (judge and judge.settings["schema"] and NO_SCHEMA.search(problem)) or is_used(judge):
+def do_without_refused(run: Run, problem: str) -> bool:
+    """If a new judge's trial failed on the answer schema or the system role, stop sending that."""
+    if not (judge := run.judge) or is_used(judge):
         return False
-    judge.settings["schema"] = False
-    judge.save(update_fields=["settings"])
-    return True
+    setup = setup_of(judge)
+    sent = {"schema": setup.schema, "system": True} | dict.fromkeys(setup.refused, False)
+    if refused := [part for part, words in REFUSALS.items() if sent[part] and words.search(problem)]:
+        judge.settings["refused"] = setup.refused + refused
+        judge.save(update_fields=["settings"])
+    return bool(refused)
 
 
 def save_judge(
@@ -99,6 +113,8 @@ def save_judge(
         raise InputError(_("A new judge needs a connection and a model."))
     setup = replace(before, **changes) if before else Setup(**changes)
     setup = replace(setup, prompt=setup.prompt.replace("\r\n", "\n").strip() or DEFAULT_TEMPLATE)
+    if setup != before:
+        setup = replace(setup, refused=[])
     # A run that is under way ends with the rubric that it began with.
     if not (old and setup == before and old.runs.filter(started=True).exclude(state__in=ENDED).exists()):
         setup = up_to_date(setup, study)

@@ -60,6 +60,8 @@ def check_template(template: str) -> None:
             _("A judge sees only what a rater sees, so a prompt cannot use “%(name)s”. Use: %(fields)s.")
             % {"name": unknown[0][:80], "fields": ", ".join(FIELDS)}
         )
+    if single := [name for name in FIELDS if name not in used and f"{{{name}}}" in template]:
+        raise InputError(_("A field takes double braces: %(field)s.") % {"field": "{{" + single[0] + "}}"})
     if "response" not in used:
         raise InputError(
             _("The prompt must show the response. Put %(field)s in it.") % {"field": "{{response}}"}
@@ -116,7 +118,7 @@ def in_words(schema: dict[str, Any]) -> str:
     return " or ".join(map(literal, schema["enum"])) if "enum" in schema else "your reasons, briefly"
 
 
-def judge_messages(template: str, spec: StudySpec, item: BlindItem) -> list[Message]:
+def judge_parts(template: str, spec: StudySpec, item: BlindItem) -> list[str]:
     """`spec` and `item` are blind views. Their texts are inserted once, and never read as a template."""
     if len(item.responses) == 2:
         first, second = item.responses
@@ -139,7 +141,11 @@ def judge_messages(template: str, spec: StudySpec, item: BlindItem) -> list[Mess
             "Write the explanation first, in the language of the questions."
         ),
     }
-    if "format" not in PLACEHOLDER.findall(template):
+    used = PLACEHOLDER.findall(template)
+    # A template can word the study's questions in its own way, but not each task's checks.
+    if "rubric" not in used and any(own for _criterion, own in asked(spec, item.checks)):
+        template += "\n\n{{rubric}}"
+    if "format" not in used:
         template += "\n\n{{format}}"
     parts: list[str] = []
     skipped = False
@@ -148,7 +154,7 @@ def judge_messages(template: str, spec: StudySpec, item: BlindItem) -> list[Mess
         part = fields[piece] if index % 2 else piece.lstrip("\n") if skipped else piece
         skipped = not part
         parts += [part] if part else []
-    return [("system", [SYSTEM]), ("user", parts)]
+    return parts
 
 
 def task_messages(system_prompt: str, context: str, prompt: str) -> list[Message]:

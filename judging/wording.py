@@ -1,6 +1,7 @@
 """Runs in words, for pages and terminals."""
 
 from math import floor, log10
+from urllib.parse import urlsplit
 
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
@@ -41,6 +42,15 @@ def tally(run: Run) -> str:
     if run.spent is not None:
         parts.append(_("spent: %(cost)s") % {"cost": money(run.spent, run.currency)})
     return ", ".join(parts)
+
+
+def address_advice(run: Run) -> str:
+    """Where the calls go, if that may be why the run stopped."""
+    if run.halt not in (Run.Halt.ADDRESS, Run.Halt.UNREACHABLE):
+        return ""
+    url = run.connection.base_url
+    advice = _("Calls go to %(url)s.") % {"url": f"{url}/chat/completions"}
+    return advice if urlsplit(url).path else advice + " " + _("A base URL usually ends in /v1.")
 
 
 def sent_sentence(picked: int, sent: int) -> str:

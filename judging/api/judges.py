@@ -14,7 +14,7 @@ from judging.models import Judge
 from judging.panels import RULES, agreement_of, save_panel
 from judging.picking import REASONS, send_picked
 
-SHOWN_SETTINGS = ("connection", "model", "prompt", "parameters", "schema", "members", "rule")
+SHOWN_SETTINGS = ("connection", "model", "prompt", "parameters", "schema", "refused", "members", "rule")
 
 
 class JudgeSerializer(serializers.Serializer):

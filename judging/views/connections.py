@@ -57,7 +57,12 @@ def edit(request: HttpRequest, connection: Connection) -> HttpResponse:
     else:
         del form.fields["forget_key"]
     context = {"form": form, "connection": connection, "provider": provider}
-    return submit(form, save) or render(request, "judging/connection.html", context)
+    if response := submit(form, save):
+        return response
+    if form.data.get("key") and not form.data.get("key_env"):
+        # A key is never written into a page, so the form comes back without it.
+        form.add_error("key", _("Enter the key again: it has not been saved."))
+    return render(request, "judging/connection.html", context)
 
 
 @admin_required

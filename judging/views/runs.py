@@ -7,18 +7,21 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_safe
 
+from annotation.desk.sheet import FORBIDDEN_LABELS
 from annotation.errors import InputError
 from annotation.models import Study
 from annotation.policy import researcher_required, user_of
+from annotation.rubric.kinds import Question, Value
 from annotation.splits import withheld
 from judging import runs
+from judging.calls import at_work
 from judging.client import Reply
 from judging.costs import estimate, reply_limit
 from judging.exchanges import Dialog, stored_request
 from judging.forms import CapForm
 from judging.models import Call, Run, Status
 from judging.replies import read_reply
-from judging.wording import duration, statuses
+from judging.wording import address_advice, duration, statuses
 
 CALLS_SHOWN = 50
 
@@ -48,6 +51,7 @@ def run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
         act(request, run)
         return redirect("run", study.slug, run.pk)
     context: dict[str, Any] = {"study": study, "run": run, "statuses": statuses(run)}
+    context |= {"at_work": at_work([run]), "address_advice": address_advice(run)}
     if run.started:
         context |= call_list(request, run)
     elif run.state == Run.State.READY:
@@ -82,6 +86,15 @@ def call_list(request: HttpRequest, run: Run) -> dict[str, Any]:
     }
 
 
+def answer_label(question: Question, value: Value) -> str:
+    """In the words that a rater is offered."""
+    return (
+        FORBIDDEN_LABELS[value]
+        if question.check and question.check.forbidden
+        else question.criterion.label(value)
+    )
+
+
 def details(run: Run, call: Call) -> dict[str, Any]:
     exchanges = list(call.exchanges.order_by("-pk"))
     runs.reword_problems(run, [call])
@@ -93,7 +106,7 @@ def details(run: Run, call: Call) -> dict[str, Any]:
         outcome = (dialog := Dialog(run)).read_again(call, exchanges[0])
         questions = dialog.spec.questions(call.item.task.checks) if call.item else []
         answered = [q for q in questions if q.field in outcome.answers]
-        shown["answers"] = [(q.text, q.criterion.label(outcome.answers[q.field])) for q in answered]
+        shown["answers"] = [(q, answer_label(q, outcome.answers[q.field])) for q in answered]
         shown["text"] = outcome.text
     elif call.status == Status.UNREADABLE:
         shown["text"] = read_reply(Reply(exchanges[0].http_status, exchanges[0].reply)).text

@@ -46,6 +46,23 @@ def test_the_command_runs_a_judge_to_the_end_and_repeating_it_makes_no_call(run,
     assert provider.requests[-1].headers["authorization"] == "Bearer key-0123456789"
 
 
+def test_the_schema_is_turned_off_and_on_again(run, provider):
+    make_study(1)
+    run(*JUDGE, "--no-schema", new=True)
+    run(*JUDGE, "--schema")
+    assert ["response_format" in request.body for request in provider.requests] == [False, True]
+
+
+def test_a_failed_trial_says_which_option_to_mend(run, provider):
+    make_study(1)
+    provider.answer = lambda request: error(401, "No key")
+    assert "--api-key-env" in run(*JUDGE, new=True, status=2)
+    assert Connection.objects.get().name in run(*JUDGE, "--connection", "typo", status=2)
+    provider.answer = lambda request: error(404, "Not found")
+    said = run(*JUDGE, "--base-url", (host := provider.url.removesuffix("/v1")), status=2)
+    assert f"Calls go to {host}/chat/completions. A base URL usually ends in /v1." in said
+
+
 def test_a_run_that_its_cap_stopped_resumes_with_its_own_split(run, provider):
     make_study([make_item(n, task={"split": "dev" if n < 8 else "test"}) for n in range(12)])
     provider.answer = lambda request: completion(usage=CENT)
@@ -191,7 +208,7 @@ def test_a_retry_of_generations_that_was_stopped_goes_on(run, provider, tmp_path
     assert (Run.objects.get().state, len(provider.requests)) == ("done", 6)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_waits_for_calls_in_flight_and_the_same_command_resumes(installation, provider, stop):
     import_study(installation, 12)
     command = (*JUDGE, "--base-url", provider.url, "--model", "judge-1")

@@ -86,7 +86,32 @@ def test_a_provider_that_takes_no_schema_is_asked_without_one(provider, connecti
     refusal = error(400, "This response_format type is unavailable")
     provider.answer = lambda request: refusal if "response_format" in request.body else completion()
     run = run_judge(make_judge(make_study(3), connection))
-    assert (run.counts, len(provider.requests), run.judge.settings["schema"]) == ({"ok": 3}, 4, False)
+    assert (run.counts, len(provider.requests), run.judge.settings["refused"]) == ({"ok": 3}, 4, ["schema"])
+    assert make_judge(run.study, connection, schema=True) == run.judge
+    assert make_judge(run.study, connection, model="judge-2").settings["refused"] == []
+
+
+@pytest.mark.parametrize(
+    "words", ["System role not supported", "'messages[0].role' does not support 'system' with this model."]
+)
+def test_a_model_that_takes_no_system_role_gets_the_same_words_from_the_user(provider, connection, words):
+    provider.answer = lambda request: error(400, words) if len(request.body["messages"]) > 1 else completion()
+    run = run_judge(make_judge(make_study(3), connection))
+    refused, accepted = provider.requests[:2]
+    assert (run.counts, len(provider.requests)) == ({"ok": 3}, 4)
+    assert accepted.prompt == "\n\n".join(message["content"] for message in refused.body["messages"])
+
+
+def test_a_prompt_of_ones_own_still_tells_the_judge_each_tasks_checks(connection):
+    item = make_item(1, task={"checks": (Check(id="c1", text="Promises a refund", forbidden=True),)})
+    study = make_study([item], criteria=[{"key": "checks", "kind": "checklist"}])
+    prompt = example_prompt(make_judge(study, connection, prompt="Be strict. {{response}}"))
+    assert ("Promises a refund" in prompt, "forbidden move" in prompt) == (True, True)
+
+
+def test_a_field_in_single_braces_is_refused_and_not_sent_as_it_stands(connection):
+    with pytest.raises(InputError, match="double braces"):
+        make_judge(make_study(), connection, prompt="{context} {{response}}")
 
 
 @pytest.mark.parametrize("prompt", ["{{response}} by {{model}}", "{{response}} {{item.metadata}}", "Rate it."])

@@ -10,8 +10,11 @@ from django.utils import translation
 from playwright.sync_api import expect
 
 from annotation import jobs
+from annotation.rubric.kinds import Check
 from blindbench import worker
+from judging import calls, runs
 from judging.models import Run
+from judging.planning import open_run
 from tests.factories import make_item, make_member, make_study, make_user
 from tests.judges import make_connection, make_judge, run_judge, work
 from tests.provider import VERDICT, completion
@@ -121,6 +124,41 @@ def test_a_refused_form_says_why_and_keeps_what_was_typed(client, connection):
     page = client.post("/studies/study/judges/new/", fields).text
     assert ("cannot use “model”" in page, fields["prompt"] in page) == (True, True)
     assert "not a JSON object" in client.post("/studies/study/judges/new/", fields | {"parameters": "{a}"}).text
+
+
+def test_a_refused_connection_asks_for_its_key_again(client, db):
+    client.force_login(make_user("admin", is_admin=True))
+    fields = {"name": "mine", "base_url": "no-scheme", "key": KEY, "concurrency": 4, "timeout": 180}
+    page = client.post("/connections/new/", fields).text
+    assert ("Enter the key again" in page, KEY in page) == (True, False)
+
+
+def test_the_pages_follow_a_paused_run_until_its_calls_are_back(client, connection):
+    client.force_login(make_user("admin", is_admin=True))
+    work(run := open_run(make_judge(make_study(3), connection), user=None))
+    runs.start(run, user=None)
+    calls.claim(connection, [run], "worker", [])
+    runs.pause(run, user=None)
+
+    def following():
+        return [
+            "data-refresh" in client.get(f"/studies/study/{path}/").text
+            for path in ("judges", f"runs/{run.pk}")
+        ]
+
+    assert following() == [True, True]
+    run.calls.update(held_until=None)
+    assert following() == [False, False]
+
+
+def test_a_forbidden_move_that_was_not_made_is_shown_as_absent(client, provider, connection):
+    client.force_login(make_user("admin", is_admin=True))
+    item = make_item(1, task={"checks": (Check(id="c1", text="Promises a refund", forbidden=True),)})
+    study = make_study([item], criteria=[{"key": "checks", "kind": "checklist"}])
+    provider.answer = lambda request: completion({"explanation": "None.", "checks": {"c1": "pass"}})
+    work(run := open_run(make_judge(study, connection), user=None))
+    page = client.get(f"/studies/study/runs/{run.pk}/").text
+    assert ("A forbidden move" in page, "<strong>Absent</strong>" in page) == (True, True)
 
 
 def test_pages_make_as_many_queries_for_many_judges_runs_and_calls_as_for_few(client, connection):

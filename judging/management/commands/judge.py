@@ -1,4 +1,4 @@
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ NEW_WORK = (
     "connection",
     "prompt",
     "parameters",
-    "no_schema",
+    "schema",
     "split",
     "sample",
     "repeats",
@@ -44,7 +44,7 @@ class Command(commands.Command):
         add("--model", help="as the provider names it")
         add("--sample", default="", help="only this sample")
         add("--prompt", type=Path, metavar="FILE", help="a template to use in place of the default prompt")
-        add("--no-schema", action="store_true", help="do not send the answer schema as response_format")
+        add("--schema", action=BooleanOptionalAction, help="send the answer schema as response_format")
         arguments.add_run_arguments(parser)
         add = parser.add_argument_group("in place of a run").add_argument
         add("--reparse", action="store_true", help="read the stored replies again, with no call")
@@ -70,7 +70,7 @@ class Command(commands.Command):
             if not options["panel"]:
                 refresh_panel(judge)
             self.stdout.write(_("The panel’s verdicts are up to date."))
-        elif judge and options["retry"] and not any(options[option] for option in NEW_WORK):
+        elif judge and options["retry"] and all(options[option] in (None, "") for option in NEW_WORK):
             self.retry(judge, options)
         else:
             self.run(self.configured(found, name, judge, options), options)
@@ -92,7 +92,7 @@ class Command(commands.Command):
             "model": model,
             "prompt": options["prompt"] and arguments.text_of(options["prompt"]),
             "parameters": arguments.parameters_in(options),
-            "schema": False if options["no_schema"] else None,
+            "schema": options["schema"],
         }
         saved = Connection.objects.filter(pk=before.connection).first() if before else None
         given["connection"] = arguments.connection_for(options, model, saved).pk
