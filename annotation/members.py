@@ -1,5 +1,6 @@
 """Changing who is in a study. A person's ratings and rulings stay, whatever happens to their roles."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
@@ -10,7 +11,7 @@ from django.utils.translation import gettext as _
 from annotation import audit, invitations, seats
 from annotation.errors import InputError
 from annotation.invitations import ROLES
-from annotation.models import Item, Member, Seat, Study, User
+from annotation.models import Invitation, Item, Member, Seat, Study, User
 from annotation.seating import ratable
 
 HEAD = 100
@@ -62,6 +63,17 @@ def invited_roles(study: Study) -> Counter[str]:
     return Counter(
         role for roles in invitations.pending(study).values_list("roles", flat=True) for role in roles
     )
+
+
+def link_numbers(study: Study) -> dict[int, int]:
+    """Each unused link's number within the study. The log counts them, since a revoked link leaves no row."""
+    made = sorted(study.events.filter(action="invited").values_list("at", flat=True))
+    numbers, number = {}, len(made) + 1
+    for link in invitations.pending(study).reverse():
+        issued = link.expires_at - invitations.LIFETIMES[Invitation.Kind.MEMBER]
+        # A coarse clock gives several links one time.
+        number = numbers[link.pk] = min(number - 1, bisect_right(made, issued))
+    return numbers
 
 
 def shortage(study: Study) -> dict[str, int]:

@@ -56,12 +56,13 @@ def people(request: HttpRequest, study: Study) -> HttpResponse:
                 tokens = [(ROLES[role], invitations.invite(study, [role], by=user)) for role in form.roles()]
             return links_page(request, study, tokens)
         form.add_error(None, _("Say how many people to invite."))
+    numbers = members.link_numbers(study)
     everyone = study.members.select_related("user").order_by("-active", "name")
     context = {
         "study": study,
         "form": form,
         "members": [(member, worded(members.roles_of(member))) for member in everyone],
-        "pending": [(invitation, worded(invitation.roles)) for invitation in invitations.pending(study)],
+        "pending": [(link, numbers.get(link.pk), worded(link.roles)) for link in invitations.pending(study)],
     }
     return render(request, "studio/people.html", context, status=400 if form.errors else 200)
 
@@ -70,7 +71,8 @@ def links_page(
     request: HttpRequest, study: Study, tokens: Sequence[tuple[object, str]], *, password: bool = False
 ) -> HttpResponse:
     """Links are shown in the reply that made them and never again, since only their hashes are kept."""
-    numbers = dict(invitations.pending(study).values_list("token_hash", "pk"))
+    by_pk = members.link_numbers(study)
+    numbers = {link.token_hash: by_pk.get(link.pk) for link in invitations.pending(study)}
     links = [(label, numbers.get(invitations.digest(t)), invitations.link(request, t)) for label, t in tokens]
     local = split_domain_port(urlsplit(links[0][2]).netloc)[0] in settings.LOOPBACK_HOSTS
     context = {"study": study, "tab": "people", "links": links, "password": password, "local": local}
