@@ -37,22 +37,28 @@ def choices(spec: StudySpec, column: ColumnPreview, chosen: str) -> Iterator[tup
 
 
 def shown_columns(preview: Preview) -> list[ColumnPreview]:
-    return [column for table in preview.tables for column in table.columns][:SHOWN_COLUMNS]
+    return [column for table in preview.tables + preview.skipped for column in table.columns][:SHOWN_COLUMNS]
 
 
 def tables_of(preview: Preview, options: ReadOptions) -> list[dict[str, Any]]:
     """Each table with its rows of the form. A choice that the reader refused is still shown as made."""
     numbers = {column.key: number for number, column in enumerate(shown_columns(preview))}
     tables = []
-    for table in preview.tables:
+    for table in preview.tables + preview.skipped:
         rows = []
         for column in (column for column in table.columns if column.key in numbers):
             chosen = options.columns.get(column.key, column.target)
             groups = list(choices(preview.spec, column, chosen))
             rows.append(
-                {"column": column, "input": f"column{numbers[column.key]}", "chosen": chosen, "groups": groups}
+                {
+                    "column": column,
+                    "input": f"column{numbers[column.key]}",
+                    "chosen": chosen,
+                    "groups": groups,
+                    "cells": list(zip(column.values, column.checks, strict=True)),
+                }
             )
-        tables.append({"table": table, "rows": rows})
+        tables.append({"table": table, "rows": rows, "skipped": table in preview.skipped})
     return tables
 
 

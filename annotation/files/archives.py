@@ -6,7 +6,7 @@ import struct
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
 from itertools import chain, pairwise
@@ -66,8 +66,11 @@ def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         raise zipfile.BadZipFile from error
 
 
-def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> dict[str, Table]:
-    """Each visible sheet with two known columns, by its title. With no such sheet, the largest and its like."""
+def read_workbook(name: str, content: bytes) -> tuple[dict[str, Table], dict[str, Table]]:
+    """The visible sheets to read, and the others, by their titles.
+
+    Those with two known columns are read. With no such sheet, the largest and its like are.
+    """
     with unzipped(name, io.BytesIO(content), limits.WORKBOOK_BYTES) as archive:
         _check_cells(name, archive)
     grids = {title: grid for title, grid in _grids(name, content).items() if grid}
@@ -76,13 +79,21 @@ def read_workbook(name: str, content: bytes, notify: Callable[[str], None]) -> d
     if grids and not titles:
         largest = max(grids, key=lambda title: len(grids[title]) * len(grids[title][0]))
         titles = [title for title in grids if known[title]] if known[largest] else [largest]
-    for title in grids:
-        if title not in titles:
-            notify(_("%(file)s was not read: it has no study table.") % {"file": f"{name} [{title}]"})
-    return {
+    read = {
         title: tables.from_grid(f"{name} [{title}]" if len(titles) > 1 else name, grids[title])
         for title in titles
     }
+    return read, {
+        title: _other_sheet(f"{name} [{title}]", grids[title]) for title in grids if title not in read
+    }
+
+
+def _other_sheet(name: str, grid: list[list[Any]]) -> Table:
+    """A sheet of notes need not be a table at all."""
+    try:
+        return tables.from_grid(name, grid)
+    except InputError:
+        return Table(name, [], [])
 
 
 def _known_columns(head: list[list[Any]]) -> int:

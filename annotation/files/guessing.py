@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from statistics import median
 
 from django.utils.translation import gettext as _
 
@@ -108,9 +107,8 @@ def _layout(
         guess.people_with_no_answers()
     guess.id_from_task()
     guess.stray_answers()
-    return Layout(
-        table, {column: guess.targets.get(column, "") for column in table.columns}, spec, guess.doubts
-    )
+    targets = {column: guess.targets.get(column, "") for column in table.columns}
+    return Layout(table, targets, spec, guess.doubts)
 
 
 def criterion_names(spec: StudySpec) -> dict[str, str]:
@@ -142,6 +140,8 @@ class _Guess:
         self.table, self.spec, self.stated, self.targets = table, spec, stated, dict(stated)
         self.criteria = criterion_names(spec)
         self.doubts: dict[str, str] = {}
+        # Columns that may or may not hold responses.
+        self.unclear: list[str] = []
 
     @property
     def free(self) -> list[str]:
@@ -284,24 +284,22 @@ class _Guess:
         machine = self.table.kind == "verdicts" or words & _MACHINE or family_of(name) not in ("", "Human")
         return f"judge:{name}" if machine else name
 
-    def length(self, column: str) -> float:
-        return median([len(cells.text(value)) for value in self.table.values(column, 50)] or [0])
-
     def prompt_by_a_word(self) -> None:
         """`Client's question`, if no other column is like it."""
         free = [c for c in self.free if not self.answer_field(c) and not self.answer_and_name(c)[0]]
         like = [c for c in free if _words(c) & headers.PROMPT_WORDS and not _words(c) & _NOT_PROMPT]
         # A short `Task` is the name of a kind of tasks.
-        like = like or [c for c in free if normal(c) in ("task", "задача") and self.length(c) > 20]
-        if len(like) == 1 and not self.has("prompt", "messages") and self.length(like[0]) > 10:
+        like = like or [c for c in free if normal(c) in ("task", "задача") and self.table.length(c) > 20]
+        if len(like) == 1 and not self.has("prompt", "messages") and self.table.length(like[0]) > 10:
             self.give(like[0], "prompt")
 
     def a_column_per_model(self) -> None:
         """`response_alpha`, `Ответ alpha`, or well-known models' names and the columns like them."""
-        if any(target.startswith("response@") for target in self.targets.values()):
-            return
         free = [c for c in self.free if not _words(c) & (_ABOUT | _RIGHT) and not self.answer_and_name(c)[0]]
         models = {column: _WHOSE.sub("", name) for column in free if (name := _split(column, _RESPONSE)[1])}
+        if any(target.startswith("response@") for target in self.targets.values()):
+            self.doubt_responses(list(models))
+            return
         known = any(map(family_of, models.values()))
         if known and not self.has("model") and "response" not in self.stated.values():
             # To a lawyer, the `Model answer` beside `GPT-4o answer` is the right one.
@@ -313,6 +311,8 @@ class _Guess:
             # `Generated answer` names no model.
             self.give(next(iter(models)), "response")
             return
+        # `Draft answer` and `Partner’s answer` are built like `Claude answer`.
+        self.doubt_responses([c for c, name in models.items() if not _names_a_model(c, name)])
         if not models and self.has("prompt"):
             models = {column: column for column in self.like_known_models(free)}
         for column, name in models.items():
@@ -320,7 +320,9 @@ class _Guess:
 
     def like_known_models(self, free: list[str]) -> list[str]:
         """Other text beside the responses may as well be the contract, so its header must be like a model's."""
-        lengths = {c: length for c in free if normal(c) not in headers.KNOWN and (length := self.length(c))}
+        lengths = {
+            c: length for c in free if normal(c) not in headers.KNOWN and (length := self.table.length(c))
+        }
         if not (known := [column for column in lengths if family_of(column)]):
             return []
         texts = [column for column, length in lengths.items() if 2 * length >= min(lengths[c] for c in known)]
@@ -330,11 +332,12 @@ class _Guess:
         return models
 
     def doubt_responses(self, columns: list[str]) -> None:
-        if columns:
+        self.unclear += columns
+        if self.unclear:
             self.doubts["response"] = _(
                 "In %(file)s, it is not clear whether these columns hold a model’s responses or something "
                 "else, such as the context: %(columns)s. Say what each is read as."
-            ) % {"file": self.table.name, "columns": ", ".join(columns[:30])}
+            ) % {"file": self.table.name, "columns": ", ".join(self.unclear[:30])}
 
     def people_with_no_answers(self) -> None:
         """Beside responses that each come once and that nothing grades, `Lawyer` is a fact about the row."""
@@ -389,6 +392,12 @@ class _Guess:
             keys = {tuple(cells.text(row.get(c)) for c in (task, *others)) for _n, row in self.table.rows}
             if len(keys) == len(self.table.rows) or not self.has(*RESPONSE_TEXTS):
                 self.targets[task] = "id"
+
+
+def _names_a_model(column: str, name: str) -> bool:
+    return bool(family_of(name) not in ("", "Human") or _OWN_MODEL.search(normal(name))) or column.startswith(
+        "response_"
+    )
 
 
 def _words(header: str) -> set[str]:

@@ -49,15 +49,17 @@ RESPONSE_FIELDS = {
     "explanation": "",
     "metadata": "",
 }
+# Said of people and of judges alike.
+GRADER = "grader evaluator оценщик"
 RATING_FIELDS = {
-    "rater": "rater_id rater_name rated_by evaluator annotator annotator_id reviewer expert labeler lawyer "
-    "эксперт оценщик разметчик асессор аннотатор юрист проверяющий",
+    "rater": "rater_id rater_name rated_by annotator annotator_id reviewer expert labeler lawyer "
+    f"эксперт разметчик асессор аннотатор юрист проверяющий {GRADER}",
     "note": "notes comment comments remarks заметка заметки комментарий комментарии примечание",
     **dict.fromkeys(("purpose", "flagged", "marks", "seconds", "order", "cause", "unblinded"), ""),
     **dict.fromkeys(("rubric_version", "submitted_at"), ""),
 }
 VERDICT_FIELDS = {
-    "judge": "judge_name judge_model grader судья",
+    "judge": f"judge_name judge_model судья {GRADER}",
     "judge_family": "семейство_судьи",
     "version": "judge_version версия",
     "explanation": "reasoning rationale reason объяснение обоснование пояснение",
@@ -134,7 +136,8 @@ KNOWN.remove("no")
 
 # What a header in people's own words is built around: `Client question`, `Ответ GigaChat`.
 PROMPT_WORDS = {"question", "query", "prompt", "вопрос", "запрос", "промпт", "задание"}
-TEXT_WORDS = PROMPT_WORDS | {"answer", "response", "output", "ответ"}
+RESPONSE_WORDS = {"answer", "response", "output", "ответ"}
+TEXT_WORDS = PROMPT_WORDS | RESPONSE_WORDS
 
 
 def named_kind(stem: str) -> tuple[Kind | None, str]:

@@ -7,14 +7,17 @@ from msgspec import Struct
 
 from annotation.errors import InputError
 from annotation.files import cells, columns, headers
+from annotation.files.checklists import parse_checks
 from annotation.files.options import ReadOptions
 from annotation.files.reading import NO_OPTIONS, Reading, listed
 from annotation.files.sources import Source, open_sources
 from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
 
-ROWS = 5
+ROWS = 3
 CELL_CHARACTERS = 300
+# A longer cell is split into checks only once its column is read as the checklist.
+CHECKLIST_CHARACTERS = 3000
 
 
 class ColumnPreview(Struct, kw_only=True):
@@ -24,6 +27,8 @@ class ColumnPreview(Struct, kw_only=True):
     # What it would be read as, or "" for hidden metadata.
     target: str
     values: list[str]
+    # The checks that each of those cells would make, if the column were read as the checklist.
+    checks: list[list[str]]
 
 
 class TablePreview(Struct, kw_only=True):
@@ -41,11 +46,14 @@ class TablePreview(Struct, kw_only=True):
 
 class Preview(Struct, kw_only=True):
     tables: list[TablePreview]
+    # Sheets that are read only if one of their columns is stated.
+    skipped: list[TablePreview]
     # The upload's own `study.toml`, or the rubric that its scores imply.
     own_spec: StudySpec | None
     spec: StudySpec
     # What stops an import with these options, and what it would assume.
     problems: list[str]
+    only_questions: bool
     notices: list[str]
     # What the files hold, as they are read.
     found: list[str]
@@ -71,12 +79,20 @@ def preview_files(
         found, problems = list(_found(reading.study())), []
     except InputError as error:
         found, problems = [], error.problems
+    # Sending the page states every column, so this is the only time to ask, whatever else is wrong.
+    questions = [question for layout in reading.layouts for question in reading.questions(layout)]
     shown = set(reading.column_notices())
     return Preview(
         tables=[_table(reading, layout) for layout in reading.all_layouts],
+        skipped=[
+            _table(reading, columns.Layout(table, dict.fromkeys(table.columns, ""), reading.spec, {}))
+            for table in reading.skipped
+            if table.rows
+        ],
         own_spec=own,
         spec=reading.spec,
-        problems=problems,
+        problems=list(dict.fromkeys(problems + questions)),
+        only_questions=bool(questions) and set(problems) <= set(questions),
         notices=[notice for notice in notices if notice not in shown],
         found=found,
     )
@@ -104,6 +120,7 @@ def _names(names: Iterable[str]) -> str:
 
 def _table(reading: Reading, layout: columns.Layout) -> TablePreview:
     table = layout.table
+    only_answers = layout.sources and not layout.gives_tasks
     gives_items = any(layout is other for other in reading.item_layouts())
     return TablePreview(
         name=table.name,
@@ -116,6 +133,10 @@ def _table(reading: Reading, layout: columns.Layout) -> TablePreview:
                 key=f"{table.name}:{column}",
                 target=target,
                 values=[cells.text(row.get(column))[:CELL_CHARACTERS] for _number, row in table.rows[:ROWS]],
+                checks=[
+                    [] if only_answers else _checks(row.get(column), target)
+                    for _number, row in table.rows[:ROWS]
+                ],
             )
             for column, target in layout.targets.items()
         ],
@@ -123,6 +144,20 @@ def _table(reading: Reading, layout: columns.Layout) -> TablePreview:
         needs_source=layout.needs_source,
         stem=table.stem,
     )
+
+
+def _checks(value: object, target: str) -> list[str]:
+    if target != "checklist" and len(cells.text(value)) > CHECKLIST_CHARACTERS:
+        return []
+    try:
+        checks = parse_checks(value)
+    except InputError:
+        # If this is the checklist, the reader lists the problem.
+        return []
+    return [
+        (_("Forbidden: %(check)s") % {"check": check.text} if check.forbidden else check.text)[:CELL_CHARACTERS]
+        for check in checks
+    ]
 
 
 def targets_for(spec: StudySpec, column: str) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from itertools import chain
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
-from annotation.files import cells, columns, draft
+from annotation.files import cells, columns, doubts, draft
 from annotation.files.answers import AnswerReader
 from annotation.files.catalog import Catalog
 from annotation.files.columns import Layout
@@ -95,7 +95,12 @@ class Reading:
         self.catalog, self.people = Catalog(known.items if known else (), sealed), Names(people)
         self.has_stored = bool(self.catalog.by_id)
         self.responses = ResponseReader(self.catalog, self.answers, self.problems)
-        self.all_layouts = lay_out(contents.tables, self.spec, options, self.catalog)
+        # A sheet that was passed over is read once one of its columns is stated, by the sheet's name.
+        chosen = [t for t in contents.skipped if any(options.columns.get(f"{t.name}:{c}") for c in t.columns)]
+        self.skipped = [table for table in contents.skipped if not any(table is one for one in chosen)]
+        for table in self.skipped:
+            notify(_("%(file)s was not read: it has no study table.") % {"file": table.name})
+        self.all_layouts = lay_out(contents.tables + chosen, self.spec, options, self.catalog)
         # A table is left out by stating that none of its columns holds anything.
         self.layouts = [
             layout
@@ -138,6 +143,9 @@ class Reading:
         self.catalog.add(items)
         if not self.catalog.by_id:
             raise InputError(_("There are no responses. Import them first, or together with these files."))
+        # Only now can a column be seen to hold these items' ids.
+        for layout in self.of_kind("ratings", "verdicts"):
+            self._ask(layout)
         labels = LabelReader(self.catalog, self.people, self.answers, self.problems)
         for layout in self.layouts:
             stem = layout.table.stem
@@ -166,9 +174,29 @@ class Reading:
             list(labels.samples.values()),
         )
 
+    def questions(self, layout: Layout) -> list[str]:
+        """About the columns that could mean two things, and were not stated."""
+        if not layout.table.rows:
+            return []
+        texts, stated = self._gives_texts(layout), columns.stated_for(layout.table, self.options)
+        return [
+            *(why for field, why in layout.doubts.items() if texts or field not in TEXT_FIELDS),
+            *(doubts.about_texts(layout, stated) if texts else doubts.about_ids(layout, stated, self.catalog)),
+            *doubts.about_sources(layout, stated),
+        ]
+
+    def _ask(self, layout: Layout) -> None:
+        if questions := self.questions(layout):
+            draft = self._draft() if layout.sources and layout.doubts else ()
+            raise Unstated(COLUMN_OPTION, *questions, *draft)
+
+    def _gives_texts(self, layout: Layout) -> bool:
+        return layout.kind == "tasks" or any(layout is giver for giver in self.item_layouts())
+
     def _check_tables(self) -> None:
         """Refuse what is wrong with a table as a whole, before reading its rows."""
         used = {key for one in self.all_layouts for key in columns.stated_for(one.table, self.options).values()}
+        used |= {f"{table.name}:{column}" for table in self.skipped for column in table.columns}
         for key in self.options.columns.keys() - used:
             raise InputError(_("No table has a column “%(column)s”.") % {"column": cells.storable(key[:200])})
         filled = [layout for layout in self.layouts if layout.table.rows]
@@ -185,10 +213,8 @@ class Reading:
             if layout.table.kind is None and "model" in layout.column_of:
                 raise self.no_column(layout, "response")
         for layout in filled:
-            gives = any(layout is giver for giver in givers)
-            texts = gives or layout.kind == "tasks"
-            if doubts := [doubt for field, doubt in layout.doubts.items() if texts or field not in TEXT_FIELDS]:
-                raise Unstated(COLUMN_OPTION, *doubts, *(self._draft() if layout.sources else ()))
+            texts = self._gives_texts(layout)
+            self._ask(layout)
             if layout.kind in ("ratings", "verdicts") or layout.sources or layout.names_source:
                 self._check_labels(layout)
             if not texts and layout.column_of.keys().isdisjoint(("id", *TEXT_FIELDS)):

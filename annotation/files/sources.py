@@ -55,6 +55,8 @@ class File:
 class Contents:
     tables: list[Table] = field(default_factory=list)
     spec: StudySpec | None = None
+    # Sheets that do not look like a study's tables.
+    skipped: list[Table] = field(default_factory=list)
 
     def may_hold_texts(self, options: ReadOptions) -> bool:
         """Whether reading needs the stored texts to compare with. Tables of labels seldom have any."""
@@ -78,14 +80,14 @@ def open_sources(source: Source | Sequence[Source], encoding: str, notify: Notif
         elif (path := Path(one)).is_dir():
             inside = [*path.glob("*"), *path.glob("*/*")]
             files = [_on_disk(file, file.relative_to(path).as_posix()) for file in inside if file.is_file()]
-            _add(contents, _study_files(path.name, files, notify), encoding, notify)
+            _add(contents, _study_files(path.name, files, notify), encoding)
         elif not path.is_file():
             raise InputError(_("There is no file or folder %(path)s.") % {"path": cells.storable(str(path))})
         elif path.suffix.lower() == ".zip":
             with path.open("rb") as file, archives.unzipped(path.name, file, limits.ZIP_BYTES) as archive:
-                _add(contents, _study_files(path.name, _members(archive), notify), encoding, notify)
+                _add(contents, _study_files(path.name, _members(archive), notify), encoding)
         else:
-            _add(contents, [_on_disk(path, path.name)], encoding, notify)
+            _add(contents, [_on_disk(path, path.name)], encoding)
     inspect_ai.keep_tasks_apart(contents.tables)
     return contents
 
@@ -138,18 +140,19 @@ def _study_files(folder: str, files: Iterable[File], notify: Notify) -> list[Fil
     return [file for file in files if file.name.lower() == "study.toml"] + found
 
 
-def _add(contents: Contents, files: Iterable[File], encoding: str, notify: Notify) -> None:
+def _add(contents: Contents, files: Iterable[File], encoding: str) -> None:
     for file in files:
         limits.check_bytes(file.name, file.size, limits.FILE_BYTES)
         if file.suffix == ".toml":
             contents.spec = _settings(file)
         elif file.suffix == ".xlsx":
-            sheets = archives.read_workbook(file.name, file.read(), notify) or {"": Table(file.name, [], [])}
-            for title, table in sheets.items():
+            sheets, skipped = archives.read_workbook(file.name, file.read())
+            for title, table in (sheets | skipped).items():
                 kind, stem = headers.named_kind(title)
                 table.kind = kind or file.named_kind[0]
-                table.stem = stem if len(sheets) > 1 else file.named_kind[1]
-                contents.tables.append(table)
+                table.stem = stem if len(sheets) > 1 or title in skipped else file.named_kind[1]
+            contents.tables += sheets.values() or [Table(file.name, [], [], *file.named_kind)]
+            contents.skipped += skipped.values()
         elif file.suffix == ".eval":
             contents.tables += inspect_ai.read_archive(file.name, io.BytesIO(file.read()))
         elif file.suffix in SUFFIXES:

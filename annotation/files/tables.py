@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
+from statistics import median
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -40,6 +41,10 @@ class Table:
         table = from_objects(name, enumerate(rows, 1))
         table.kind, table.stem = headers.named_kind(name)
         return table
+
+    def length(self, column: str) -> float:
+        """The characters in a typical filled cell."""
+        return median([len(cells.text(value)) for value in self.values(column, 50)] or [0])
 
     def values(self, column: str, limit: int | None = None) -> list[Any]:
         """The column's filled cells."""

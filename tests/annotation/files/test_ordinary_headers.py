@@ -29,8 +29,10 @@ def test_the_expected_response_is_the_reference_and_no_rival(sheet):
 
 @pytest.mark.parametrize("other", ["Suggested answer", "Answer correct?", "Answer feedback"])
 def test_a_column_about_the_answers_is_no_model(sheet, other):
-    path = sheet(["Question", "Alpha’s answer", "Answer from Beta", other], [ASKED, "May", "June", "Yes"])
-    assert [(i.model, i.metadata) for i in read(path).items] == [(m, {other: "Yes"}) for m in ("Alpha", "Beta")]
+    path = sheet(["Question", "Claude’s answer", "Answer from Qwen", other], [ASKED, "May", "June", "Yes"])
+    assert [(i.model, i.metadata) for i in read(path).items] == [
+        (m, {other: "Yes"}) for m in ("Claude", "Qwen")
+    ]
 
 
 def test_a_model_answer_beside_a_named_models_is_not_rated_in_its_place(sheet):
@@ -55,7 +57,7 @@ def test_the_default_criteria_are_known_by_their_usual_names(sheet):
 
 
 def test_a_side_sheet_that_is_refused_says_how_to_leave_it_out(tmp_path):
-    book = save(tmp_path / "a.xlsx", {"Data": OWN_WORDS, "Key": [["Model", "Version"], ["Alpha", "2"]]})
+    book = save(tmp_path / "a.xlsx", {"Data": OWN_WORDS, "Key": [["Model", "Version"], ["Claude", "2"]]})
     assert "leave it out" in refusal(book)
 
 
@@ -84,7 +86,7 @@ def test_a_placeholder_is_no_check(sheet, cell):
 
 
 OWN_WORDS = [
-    ["Ref", "Practice area", "Client question", "Alpha answer", "Beta answer"],
+    ["Ref", "Practice area", "Client question", "Claude answer", "Qwen answer"],
     ["E1", "Tax", ASKED, "May", "June"],
     ["E2", "Family", "Who keeps the house?", "Ann", "Bob"],
 ]

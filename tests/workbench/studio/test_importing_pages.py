@@ -4,12 +4,14 @@ import re
 import pytest
 from django.conf import settings
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
 
 from annotation.jobs import run_waiting
 from annotation.models import Item, Rating, Response, Study
 from annotation.studies import change_settings
 from judging.loading import load_study
 from tests.factories import CRITERIA, make_item, make_rating, make_study
+from tests.files import RESPONSES, save
 from tests.judges import make_connection, work
 from tests.provider import Provider
 
@@ -266,3 +268,39 @@ def test_a_file_imported_again_with_a_forgotten_column_mends_its_items(admin, fo
             ("Q", "Second"),
         ]
         assert items[0].task.key == items[1].task.key != items[2].task.key
+
+
+def test_a_doubtful_column_is_confirmed_by_importing_as_shown(admin):
+    page = create(admin, file("id,prompt,Alpha answer,Beta answer\n1,Q1,A1,B1\n"))
+    assert "Some columns could mean two things" in page.text
+    assert "2 items" in press(admin, page).text
+
+
+def test_the_page_shows_the_checks_that_a_cell_would_make(admin):
+    text = 'prompt,response,model,Points\nQ,A,alpha,"1. Names the term; 2. Promises a refund [forbidden]"\n'
+    page = create(admin, file(text), preset="checklist")
+    assert "<li>Names the term</li><li>Forbidden: Promises a refund</li>" in page.text
+
+
+@pytest.mark.parametrize(
+    "read_as, items", [({}, 2), ({"Ask": "prompt", "Bot": "model", "Said": "response"}, 3)]
+)
+def test_a_sheet_that_was_passed_over_is_read_once_its_columns_are_chosen(admin, tmp_path, read_as, items):
+    late = [["Ask", "Bot", "Said"], ["Is it mutual?", "alpha", "It is."]]
+    book = save(tmp_path / "book.xlsx", {"Main": RESPONSES, "Late": late, "Notes": [["a", "a"], [1, 2]]})
+    page = create(admin, file(book.read_bytes(), "book.xlsx"))
+    assert "Read the sheet book.xlsx [Late] too" in page.text
+    done = press(admin, page, read_as=read_as)
+    assert Item.objects.count() == items
+    assert ("[Late] was not read" in done.text) == (not read_as)
+
+
+def test_links_are_numbered_within_their_study_and_keep_their_numbers(admin):
+    for title in ("First", "Second"):
+        create(admin, title=title)
+        page = admin.post(f"/studies/{title.lower()}/people/", {"rater": 3})
+        assert [number for _label, number, _link in page.context["links"]] == [1, 2, 3]
+    study = Study.objects.get(slug="second")
+    admin.post(reverse("revoke-invitation", args=["second", study.invitations.order_by("pk")[1].pk]))
+    admin.post("/studies/second/people/", {"arbiter": 1})
+    assert re.findall(r"<th>#(\d+)", admin.get("/studies/second/people/").text) == ["1", "3", "4"]
