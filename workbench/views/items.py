@@ -142,7 +142,7 @@ def worded(questions: Sequence[Question], answers: Answers) -> list[tuple[str, b
     """Each answer in words, whether it marks a defect, and whether it is a check. Empty if there is none."""
     given = [(question, answers.get(question.field)) for question in questions] if answers else []
     return [
-        ("—", False, False)
+        ("", False, bool(q.check))
         if value is None
         else (q.criterion.label(value), value == q.criterion.worst, bool(q.check))
         for q, value in given

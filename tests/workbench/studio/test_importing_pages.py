@@ -304,3 +304,9 @@ def test_links_are_numbered_within_their_study_and_keep_their_numbers(admin):
     admin.post(reverse("revoke-invitation", args=["second", study.invitations.order_by("pk")[1].pk]))
     admin.post("/studies/second/people/", {"arbiter": 1})
     assert re.findall(r"<th>#(\d+)", admin.get("/studies/second/people/").text) == ["1", "3", "4"]
+
+
+def test_an_unanswered_checks_dash_stands_in_its_column_like_a_tick(admin):
+    text = 'prompt,response,model,checklist,rater,checklist.1\nQ,A,alpha,"Names it\nCites it",Ann,pass\n'
+    press(admin, create(admin, file(text), preset="checklist"))
+    assert 'tick">—</td>' in admin.get(reverse("item", args=["pilot", Item.objects.get().pk])).text

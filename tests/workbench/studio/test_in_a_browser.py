@@ -45,7 +45,7 @@ def test_an_empty_install_and_a_russian_spreadsheet_give_a_first_rating_within_t
         page.click("#files")
     chooser.value.set_files(tmp_path / "ответы моделей.csv")
     page.get_by_role("button", name="Создать исследование").click()
-    expect(page.get_by_text("Десять дней; далее — неустойка.")).to_be_visible()
+    expect(page.get_by_role("cell", name="Десять дней; далее — неустойка.", exact=True)).to_be_visible()
     page.get_by_role("button", name="Импортировать").click()
     page.get_by_role("link", name="Пригласить людей").click()
     page.get_by_role("button", name="Создать ссылки").click()
