@@ -77,6 +77,9 @@ SCORES = {
         judges={"equal": Judge(shift=0.3), "helper": Judge(0.55)},
         enriched_by=("equal", "helper"),
     ),
+    "Enriched yes/no, 5%, 400 of 4,000, lenient judges": replace(
+        RARE, judges={"equal": Judge(shift=0.6), "helper": Judge(shift=0.6)}, enriched_by=("equal", "helper")
+    ),
 }
 RANDOM_SIZES = (400, 600, 800, 1000)
 # Rows with a rate so near its bound that it takes this many times the studies to tell on which side it is.

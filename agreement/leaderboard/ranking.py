@@ -151,7 +151,9 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
 
     def difference(first: Side, second: Side) -> Estimate:
         first, second = Side(*(x[in_a] for x in first)), Side(*(x[in_b] for x in second))
-        return paired_difference(first, second, a.cluster[in_a], corrected=basis == "corrected")
+        return paired_difference(
+            first, second, a.cluster[in_a], corrected=basis == "corrected", share=field.measure.share
+        )
 
     found = difference(a.side, b.side)
     p, ahead = difference_p(found), (found.value or 0) > 0

@@ -1,6 +1,6 @@
 """Two models' difference on their common tasks (Miller, "Adding Error Bars to Evals", 2024).
 
-Where the same tasks are rated for both, this is `mean_score` or `corrected_score` of the differences.
+Where the same tasks are rated for both, its value is `mean_score` or `corrected_score` of the differences.
 A sample of items seldom draws both responses to a task, so each side keeps its own weights, and the
 jackknife over the shared clusters does the pairing.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Jackknife, distinct, p_value, ratio
 from agreement.stats.results import Estimate
-from agreement.stats.scores import corrected_mean, judge_weight
+from agreement.stats.scores import corrected_mean, judge_weight, unseen_variance, widened
 
 
 class Side(NamedTuple):
@@ -22,7 +22,7 @@ class Side(NamedTuple):
     judge: Floats
 
 
-def paired_difference(first: Side, second: Side, cluster: Ints, *, corrected: bool) -> Estimate:
+def paired_difference(first: Side, second: Side, cluster: Ints, *, corrected: bool, share: bool) -> Estimate:
     """The first less the second. The side with fewer scored clusters sets the degrees of freedom."""
     counted = min((side.weight > 0 for side in (first, second)), key=lambda mask: distinct(cluster[mask]))
     if not counted.any():
@@ -31,7 +31,11 @@ def paired_difference(first: Side, second: Side, cluster: Ints, *, corrected: bo
     trust = _trust(first, second, cluster) if corrected else 0.0
     knife = Jackknife(cluster)
     a, b = (corrected_mean(knife, side.score, side.judge, side.weight, trust) for side in (first, second))
-    return knife.estimate(a - b, counted=counted)
+    found = knife.estimate(a - b, counted=counted)
+    if not (corrected and share):
+        return found
+    unseen = sum(unseen_variance(side.score - trust * side.judge, side.weight) for side in (first, second))
+    return widened(found, unseen, "plain")
 
 
 def _trust(first: Side, second: Side, cluster: Ints) -> float:

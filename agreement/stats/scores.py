@@ -4,6 +4,7 @@ A score of NaN is missing. For two models' paired difference, pass the differenc
 """
 
 import numpy as np
+from msgspec.structs import replace
 
 from agreement.stats.jackknife import (
     MIN_CLUSTERS,
@@ -24,6 +25,8 @@ from agreement.stats.results import Estimate, Reason
 MOST_STRATA = 4
 # How much more of all the units than of the rated ones may lack a verdict, beyond chance.
 MOST_UNJUDGED = 0.05
+# The least spread, in cases, that a sample of a share is taken to have. See `unseen_variance`.
+HALF_A_CASE = 0.5
 
 
 def mean_score(
@@ -48,7 +51,28 @@ def mean_score(
         return mean
     frame = chance > 0
     se = stratified_error(mean.value, score[frame], cluster[frame], used[frame], chance[frame])
-    return with_interval(mean.value, se, n=mean.n, clusters=mean.clusters, form=form) if se else mean
+    if not se:
+        return mean
+    return widened(replace(mean, se=se), share * unseen_variance(score[frame], (weight * used)[frame]), form)
+
+
+def unseen_variance(rest: Floats, weight: Floats) -> float:
+    """What a share's variance lacks where the sample, by luck, holds no defect that the judges missed.
+
+    `rest` is what the strata or the judge leave unexplained, and `weight` is 0 where it is unrated. The units
+    that stand for the most others then show no spread, and the estimate would claim a census's precision.
+    """
+    heaviest = np.isclose(weight, weight.max())
+    seen = float(rest[heaviest].var() * heaviest.sum())
+    return max(HALF_A_CASE - seen, 0) * float((weight.max() / weight.sum()) ** 2 * (weight == 0).mean())
+
+
+def widened(estimate: Estimate, variance: float, form: Form) -> Estimate:
+    """With its interval made anew, from its standard error and this much more variance."""
+    if estimate.value is None or (estimate.se or 0) < NO_SPREAD:
+        return estimate
+    se = float(np.sqrt((estimate.se or 0) ** 2 + variance))
+    return with_interval(estimate.value, se, n=estimate.n, clusters=estimate.clusters, form=form)
 
 
 def stratified_error(mean: float, score: Floats, cluster: Ints, used: Mask, chance: Floats) -> float | None:
@@ -81,12 +105,12 @@ def corrected_score(human: Floats, judge: Floats, cluster: Ints, weight: Floats,
         return Estimate(n=int(rated.sum()), reason="few_verdicts")
     f = np.where(np.isnan(judge), np.nanmean(judge), judge)
     y, w = np.where(rated, human, 0), np.where(rated, weight, 0)
-    knife = Jackknife(cluster)
-    theta = corrected_mean(knife, y, f, w, judge_weight(y, f, cluster, w))
+    knife, trust = Jackknife(cluster), judge_weight(y, f, cluster, w)
+    theta = corrected_mean(knife, y, f, w, trust)
     estimate = knife.estimate(theta, form="share" if share else "plain", counted=rated)
     if estimate.clusters < ROUGH_BELOW:
         return Estimate(n=estimate.n, clusters=estimate.clusters, reason="too_few_clusters")
-    return estimate
+    return widened(estimate, unseen_variance(y - trust * f, w), "share") if share else estimate
 
 
 def judged_for_being_rated(unjudged: Mask, rated: Mask, weight: Floats) -> bool:

@@ -99,7 +99,9 @@ def test_with_the_same_rated_tasks_a_corrected_difference_is_the_corrected_score
     cluster, weight = np.arange(300) // 3, np.where(random.random(300) < 0.4, random.choice([1, 4], 300), 0.0)
     human = random.normal(size=(2, 300))
     judge = human + random.normal(0.5, 0.7, size=(2, 300))
-    found = paired_difference(*(Side(human[n], weight, judge[n]) for n in (0, 1)), cluster, corrected=True)
+    found = paired_difference(
+        *(Side(human[n], weight, judge[n]) for n in (0, 1)), cluster, corrected=True, share=False
+    )
     expected = corrected_score(human[0] - human[1], judge[0] - judge[1], cluster, weight, share=False)
     assert (found.value, found.low, found.high) == pytest.approx((expected.value, expected.low, expected.high))
 
@@ -112,7 +114,7 @@ def test_a_corrected_difference_covers_the_truth_when_each_model_has_its_own_rat
         chance = np.where(judge < -0.5, 0.4, 0.1)
         weight = (random.random((2, 400)) < chance) / chance
         sides = (Side(human[n], weight[n], judge[n]) for n in (0, 1))
-        found = paired_difference(*sides, np.arange(400) // 2, corrected=True)
+        found = paired_difference(*sides, np.arange(400) // 2, corrected=True, share=False)
         covered += found.low < 0.3 < found.high
     assert 0.92 < covered / 400 < 0.98
 

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from agreement.stats.paired import Side, difference_p, paired_difference
+from agreement.stats.sampling import enriched_probabilities, systematic
 from agreement.stats.scores import corrected_score, mean_score
 
 
@@ -40,3 +42,32 @@ def test_verdicts_may_be_missing_among_the_unrated_as_far_as_they_are_among_the_
     assert (
         corrected_score(np.where(rated, truth, np.nan), judge, place, rated * 1.0, share=True).reason == reason
     )
+
+
+def rare_defects(rng, *, enriched, caught, size=2000, rated=50):
+    """A tenth are defective. The judge flags that share of them, and hardly anything else."""
+    truth = rng.random(size) < 0.1
+    flagged = rng.random(size) < np.where(truth, caught, 0.005)
+    chance = enriched_probabilities(flagged, rated) if enriched else np.full(size, rated / size)
+    drawn = systematic(chance, flagged * enriched * 1, rng)
+    return Side(truth * drawn * 1.0, drawn / chance, flagged * 1.0), chance
+
+
+def test_an_enriched_sample_that_saw_no_missed_defect_does_not_rule_them_out():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        (human, weight, judge), chance = rare_defects(rng, enriched=True, caught=0.65)
+        found = (
+            mean_score(human, np.arange(2000), weight, share=True, chance=chance),
+            corrected_score(human, judge, np.arange(2000), weight, share=True),
+        )
+        covered.append([score.low <= 0.1 <= score.high for score in found])
+    assert np.mean(covered, axis=0).min() >= 0.93
+
+
+def test_a_judge_that_misses_one_models_defects_does_not_give_it_a_corrected_lead():
+    rng, leads = np.random.default_rng(0), []
+    for _ in range(200):
+        sides = [rare_defects(rng, enriched=False, caught=caught, rated=40)[0] for caught in (0.95, 0.55)]
+        leads.append(difference_p(paired_difference(*sides, np.arange(2000), corrected=True, share=True)))
+    assert np.mean(np.array(leads) < 0.05) <= 0.07
