@@ -119,6 +119,12 @@ class Labels:
         return np.array(self.criterion.points or [np.nan] * len(self.criterion.options))
 
     @property
+    def gaps(self) -> tuple[float, float]:
+        """The least and the most that one score less another can be."""
+        span = float(np.ptp(self.points))
+        return -span, span
+
+    @property
     def merit(self) -> Floats:
         """The points, turned over if need be so that higher is better."""
         worst = code_of(self.criterion, self.criterion.worst)

@@ -1,6 +1,6 @@
 """Whether a judge is kinder to its own vendor's models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from django.utils.text import get_text_list
@@ -84,6 +84,18 @@ def doubts(topic: Topic, findings: list[Favoritism]) -> Iterator[str]:
         yield _("* The raters scored this family very differently from the rest, so this is less sure.")
 
 
+def why_unassessed(reasons: Mapping[str, str | None]) -> Iterator[Text]:
+    """A sentence for each reason, which names its judges unless it is everyone's."""
+    for reason in dict.fromkeys(reasons.values()):
+        labels = [label for label, own in reasons.items() if own == reason]
+        sentence = _("Favoritism cannot be assessed for %(judges)s: %(why)s.")
+        if len(labels) == len(reasons):
+            sentence = _("Favoritism cannot be assessed: %(why)s.")
+        if reason == "unknown_family":
+            sentence += " " + _("State it under [families] in the study’s settings.")
+        yield Text(sentence % {"judges": ", ".join(labels), "why": why(reason)}, summary=True)
+
+
 def favoritism_section(topic: Topic) -> Section:
     families, summaries = topic.figures.judge_families, topic.report.judges
     panels = [name for name, judge in summaries.items() if judge.panel and not judge.family]
@@ -98,11 +110,8 @@ def favoritism_section(topic: Topic) -> Section:
     if not findings:
         return Section(title, [*of_panels])
     if all(found.vs_humans.value is None for found in findings):
-        reasons = "; ".join(dict.fromkeys(why(found.reason) for found in findings))
-        sentence = _("Favoritism cannot be assessed: %(why)s.") % {"why": reasons}
-        if any(found.reason == "unknown_family" for found in findings):
-            sentence += " " + _("State it under [families] in the study’s settings.")
-        return Section(title, [Text(sentence, summary=True), *of_panels, *family_matrix(topic)])
+        reasons = {label: judge.favoritism.reason for label, judge in judges.items()}
+        return Section(title, [*why_unassessed(reasons), *of_panels, *family_matrix(topic)])
     rows = [
         finding_row(topic, named(label, j.family), j.favoritism, judge=label, model_family=j.family or "")
         for label, j in judges.items()

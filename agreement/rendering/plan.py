@@ -42,6 +42,14 @@ def forecast(plan: Plan) -> str:
 
 def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
     blocks: list[Block] = [Text(forecast(plan), "quiet")]
+    if plan.more_items and any(
+        need.more_items == plan.more_items and need.basis != "margin" for need in plan.criteria.values()
+    ):
+        sentence = _(
+            "That is for a judge just as good as a rater. A clearly better or worse one may be decided sooner, "
+            "so you can begin with a smaller sample and add another if it is needed."
+        )
+        blocks.append(Text(sentence, "quiet"))
     stuck = [spec.criterion(key).name for key, need in plan.criteria.items() if need.more_items is None]
     if plan.more_items and stuck:
         sentence = _("That is not enough for adoption. More items alone will not settle: %(criteria)s.")
@@ -49,10 +57,10 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
     if plan.unsampled and plan.sample_size:
         sentence = _(
             "No sample accounts for the items rated so far (%(n)s), so they cannot carry a validation. "
-            "Have all the rest rated, or freeze a sample of about %(size)s."
+            "Have all the rest rated, or freeze a new sample of about %(size)s."
         )
         blocks.append(Text(sentence % {"n": count(plan.unsampled), "size": count(plan.sample_size)}, "warn"))
-    elif plan.waiting:
+    if plan.waiting:
         sentence = _("Sampled items that still wait for ratings: %(n)s. Have them rated before a validation.")
         if plan.more_items:
             sentence = _("Sampled items that still wait for ratings, and count toward this: %(n)s.")

@@ -135,8 +135,9 @@ def answers_given(topic: Topic) -> Table:
 
 def most_disputed(topic: Topic) -> Table:
     link = topic.link(only="split")
-    rows = [[Cell(item, link=link), Cell(model)] for item, model in topic.figures.raters.most_disputed]
-    head = [_("Item"), _("Model A") if topic.criterion.kind == "preference" else _("Model")]
+    items = topic.figures.raters.most_disputed
+    rows = [[Cell(item, link=link), Cell(" / ".join(models))] for item, *models in items]
+    head = [_("Item"), _("Models") if any(len(item) > 2 for item in items) else _("Model")]
     return Table(_("The most disputed items"), head, rows)
 
 

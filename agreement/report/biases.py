@@ -1,6 +1,7 @@
 """The report's favoritism, length and position figures: which units each is computed on."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from agreement.labels import ORDERS
 from agreement.report.schema import JudgeFamily
@@ -78,13 +79,15 @@ class Biases:
         others = {j.family for j in scope.tables.judges} - {"", family}
         peers = self.mean_of(sorted(j for other in others for j in self.scope.members(other)))
         sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))
-        return favoritism(
+        found = favoritism(
             self.scores(judge, sides),
             None if scope.is_preference else own[used],
             sides.score(peers),
             margin,
             yes_no=scope.labels.critical is not None,
         )
+        gaps = scope.labels.gaps
+        return replace(found, vs_humans=found.vs_humans.within(gaps), vs_peers=found.vs_peers.within(gaps))
 
     def family(self, family: str, found: Favoritism | None, limit: float) -> JudgeFamily:
         """`found` is the family's favoritism where it is known already, as for a family of one judge."""
@@ -98,7 +101,10 @@ class Biases:
                 scores.cluster, scores.weight, self.family_of_model[sides.model], len(self.families)
             )
             cells = knife.estimates(knife.mean(scores.judge - scores.human), empty=missing(self.scope.rated))
-            minus_raters = dict(zip(self.families, cells, strict=True))
+            minus_raters = {
+                name: cell.within(self.scope.labels.gaps)
+                for name, cell in zip(self.families, cells, strict=True)
+            }
         return JudgeFamily(
             judges=[self.scope.tables.judges[j].label for j in members],
             favoritism=found or self.favoritism(judge, family, limit),

@@ -141,7 +141,7 @@ def judge_pairs(scope: Scope) -> list[JudgePair]:
         if first is None or second is None:
             units = rated.judged(scope.shares[a], scope.shares[b])
             first, second = (judge_kappa(units, scope.shares[judge]) for judge in (a, b))
-        return units.knife.estimate(first - second, empty=missing(scope.rated))
+        return units.knife.estimate(first - second, empty=missing(scope.rated)).within((-2, 2))
 
     differences = [difference(a, b) for a, b in pairs]
     found = []

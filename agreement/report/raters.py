@@ -38,7 +38,7 @@ def raters_section(scope: Scope) -> Raters:
         no_majority=int((majority < 0).sum()),
         split=int(scope.split.sum()),
         cautions=_cautions(scope),
-        most_disputed=[scope.tables.items.keys[row] for row in _most_disputed(scope)],
+        most_disputed=[_id_and_models(scope, row) for row in _most_disputed(scope)],
         position=_position(scope, votes),
         overlap=float(scope.paired[due].mean()) if due.any() else None,
     )
@@ -78,7 +78,9 @@ def _rater(scope: Scope, votes: Votes, rows: Ints) -> Rater:
             kappa_between(knife, own, others, labels.distance), form="kappa", empty="no_overlap"
         ),
         agreement=knife.estimate(knife.mean(row_dots(own, others)), form="share", empty="no_overlap"),
-        leniency=knife.estimate(knife.mean(kindness), empty="no_overlap", undefined="no_scores"),
+        leniency=knife.estimate(knife.mean(kindness), empty="no_overlap", undefined="no_scores").within(
+            labels.gaps
+        ),
     )
 
 
@@ -97,6 +99,12 @@ def _most_disputed(scope: Scope) -> Ints:
     apart = np.bincount(scope.labels.item[units.rows], units.disagreement).round(9)
     worst = np.argsort(-apart, kind="stable")[:MOST_DISPUTED]
     return worst[apart[worst] > 0]
+
+
+def _id_and_models(scope: Scope, row: int) -> tuple[str, ...]:
+    items = scope.tables.items
+    rival = items.model_b[row]
+    return items.keys[row] if rival < 0 else (*items.keys[row], scope.tables.models[rival])
 
 
 def _position(scope: Scope, votes: Votes) -> Position | None:

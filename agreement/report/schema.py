@@ -20,7 +20,6 @@ from agreement.stats.results import (
     Position,
     Result,
 )
-from annotation.records import ItemKey
 from annotation.rubric.kinds import Value
 from annotation.rubric.spec import Thresholds
 
@@ -62,8 +61,8 @@ class Raters(Result, frozen=True, kw_only=True):
     no_majority: int
     split: int
     cautions: list[Caution]
-    # Up to ten items on which the raters are furthest apart, worst first.
-    most_disputed: list[ItemKey]
+    # Up to ten items on which the raters are furthest apart, worst first: the id, then the model or two.
+    most_disputed: list[tuple[str, ...]]
     # Pairs that were shown in a recorded order.
     position: Position | None
     # The share with two votes, of the units meant to be rated; if the selection is unknown, of the rated.

@@ -67,6 +67,7 @@ def assess(
     ours[np.isnan(theirs)] = np.nan
     humans = knife.estimate(theirs, form="kappa", empty=empty)
     kappa_margin = knife.estimate(ours - kappa_ratio * theirs, empty=empty, rare_cases=True)
+    kappa_margin = kappa_margin.within((-1 - kappa_ratio, 1 + kappa_ratio))
     coverage = float(usable.mean()) if len(rated) else None
 
     recall = human_recall = recall_margin = cases = case_clusters = critical_coverage = None
@@ -79,7 +80,7 @@ def assess(
         )
         recall_margin = knife.estimate(
             caught - rule.recall_ratio * shared, empty=empty, undefined="no_cases", rare_cases=True
-        )
+        ).within((-rule.recall_ratio, 1))
         cases = round(float(units.shares[:, critical].sum()), 9)
         case_clusters = recall.clusters
         flagged = rated.counts[:, critical] > 0

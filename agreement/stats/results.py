@@ -68,7 +68,7 @@ class Estimate(Result, frozen=True, kw_only=True):
     rough: bool = False
 
     def within(self, points: Sequence[float]) -> "Estimate":
-        """With its interval cut at the ends of a scale, beyond which no mean can lie."""
+        """With its interval cut at the least and the most that the figure can be."""
         if self.value is None or self.low is None or self.high is None:
             return self
         least, most = min(*points, self.value), max(*points, self.value)
