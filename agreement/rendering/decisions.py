@@ -267,8 +267,14 @@ def doubt_of_rejection(topic: Topic, label: str) -> tuple[str, Text] | None:
     return None
 
 
+def improvement(topic: Topic, label: str) -> str:
+    if topic.report.judges[label].panel:
+        return _("Improve its judges or combine others.")
+    return _("Improve its prompt or try another model.")
+
+
 def mend_the_judge(topic: Topic, label: str, only: str) -> Text:
-    step = _("Do not use it in the raters’ place. Improve its prompt or try another model.")
+    step = _("Do not use it in the raters’ place.") + " " + improvement(topic, label)
     action = _("See what it missed") if only == "missed" else _("See where it differs")
     return Text(step, link=topic.link(judge=label, only=only), action=action)
 
@@ -302,6 +308,13 @@ def lacks_verdicts(topic: Topic, label: str) -> bool:
     return not topic.figures.judges[label].covered(topic.report.thresholds.min_coverage)
 
 
+def panel_gaps() -> str:
+    return _(
+        "A panel has no verdict where its judges have no majority, or lack verdicts themselves. "
+        "Finish their runs, or combine an odd number of judges."
+    )
+
+
 def low_coverage(topic: Topic, label: str) -> tuple[str, Text]:
     judge, least = topic.figures.judges[label], topic.report.thresholds.min_coverage
     if (judge.coverage or 0) < least:
@@ -317,6 +330,8 @@ def low_coverage(topic: Topic, label: str) -> tuple[str, Text]:
         share = judge.critical_coverage
     words = {"criterion": topic.name, "share": short_of(share, least, "share"), "least": stated(least)}
     step = _("Run it on the rest, and retry its failed calls.")
+    if topic.report.judges[label].panel:
+        step = panel_gaps()
     return reason % words, Text(step, link=topic.link(judge=label, only="unanswered"), action=_("See the gaps"))
 
 
@@ -330,9 +345,8 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
         return reason % words, Text(step, link={"page": "people"}, action=_("Invite raters"))
     if not judge.kappa.n:
         reason = _("It has no usable verdict on “%(criterion)s” for the items that two raters answered.")
-        return reason % words, Text(
-            _("Run it on the rated items."), link={"page": "judges"}, action=_("Judges")
-        )
+        step = panel_gaps() if topic.report.judges[label].panel else _("Run it on the rated items.")
+        return reason % words, Text(step, link={"page": "judges"}, action=_("Judges"))
     if judge.kappa.clusters < least:
         reason = ngettext(
             "There is too little data: “%(criterion)s” was compared on %(n)s independent task or scenario, "
@@ -377,7 +391,7 @@ def too_close(topic: Topic, label: str) -> tuple[str, Text]:
     else:
         reason = _("On “%(criterion)s” it looks good enough so far, but that could still be luck.")
     if more is None:
-        step = _("It would take very many more ratings to tell. Improve its prompt or try another model.")
+        step = _("It would take very many more ratings to tell.") + " " + improvement(topic, label)
         link = topic.link(judge=label, only="differs")
         return reason % {"criterion": topic.name}, Text(step, link=link, action=_("See where it differs"))
     step = ngettext(

@@ -23,7 +23,7 @@ def basis(need: Need) -> str:
         "too_alike": _("The items rated so far are too alike to decide on. Have more varied ones rated."),
         "one_rater": _("An item gets one rating, and a decision needs two. Raise that in the settings."),
         "raters_disagree": _("The raters agree too little. More items will not help until the guidelines do."),
-        "low_coverage": _("Verdicts are missing. Run the judge on the rest first."),
+        "low_coverage": _("Verdicts are missing. The judge’s card in the report says how to fill them in."),
     }[need.basis] % {"share": show(need.prevalence, "share")}
 
 

@@ -9,6 +9,7 @@ from agreement.rendering.outline import outline
 from agreement.rendering.plan import plan_blocks
 from agreement.report.build import build_report
 from agreement.tables import tabulate
+from annotation.records import JudgeRecord
 from tests.agreement.grids import BINARY, grid
 from tests.agreement.studies import RATERS, has_defect, numbered, ratings_of, simulated, verdicts_on
 from tests.factories import make_rating, make_spec, make_verdict
@@ -57,6 +58,18 @@ def test_an_unfinished_run_is_not_blamed_on_too_few_defects():
 def test_an_unfinished_run_is_not_blamed_on_the_raters():
     votes = [["yes", "no", "no"], ["yes", "yes", "no"]] * 15 + [["yes"] * 3, ["no"] * 3] * 100
     assert "verdicts cover 13.0%" in card_of(grid(votes, {"j": ["no", "yes"] * 15 + [None] * 200})).reason
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "step"),
+    [
+        (["yes", "no"] * 30 + [None] * 20, "combine an odd number of judges."),
+        (["no", "yes"] * 40, "Improve its judges or combine others."),
+    ],
+)
+def test_nobody_is_told_to_run_a_panel_or_to_improve_its_prompt(verdicts, step):
+    data = grid([["yes"] * 3, ["no"] * 3] * 40, {JudgeRecord(name="both", panel=True): verdicts})
+    assert card_of(data).step.text.endswith(step)
 
 
 def with_one_rater_ahead(done, judge):
