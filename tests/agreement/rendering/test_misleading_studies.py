@@ -232,7 +232,7 @@ def test_a_study_with_a_sealed_split_is_not_called_whole(db):
 
 def test_the_planner_does_not_ask_for_new_items_while_a_sealed_split_holds_more():
     data = simulated(rated=0, sealed_splits=["test"])
-    _forecast, warning, _table = plan_blocks(plan(tabulate(data)), data.spec)
+    *_forecast, warning, _table = plan_blocks(plan(tabulate(data)), data.spec)
     assert "Sealed splits hold 90 more" in warning.text
 
 
