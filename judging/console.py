@@ -23,6 +23,7 @@ from judging.costs import estimate
 from judging.finishing import follow_up, follow_ups
 from judging.models import Run, Status
 from judging.models.runs import ENDED
+from judging.planning import measure
 from judging.wording import address_advice, money, tally
 
 State = Run.State
@@ -130,6 +131,7 @@ def try_out(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> No
         lines = [_("The trial gave no answer, so the run was not started."), str(run.get_halt_display())]
         lines.append(f"{call.get_status_display()}. {call.problem}" if call else run.halt_detail)
         raise InputError(*filter(None, [*lines, trial_advice(run)]))
+    measure(run)
     if expected := estimate(run):
         line = _("Trial done. Calls: %(calls)s. Estimated cost: %(cost)s.")
         say(line % {"calls": run.total, "cost": money(expected.cost, run.currency)})

@@ -48,6 +48,18 @@ def showings(run: Run) -> list[tuple[int, str]]:
     return [(repeat, order) for repeat in range(1, run.repeats + 1) for order in orders]
 
 
+def measure(run: Run) -> None:
+    """Size a judge's run by the items there are now: until it starts, it takes up any that are added."""
+    if run.started or run.state not in UNSTARTED or not run.judge:
+        return
+    items = scope(run)
+    had = run.judge.verdicts.filter(item__in=items, repeat__lte=run.repeats)
+    run.total = items.count() * len(showings(run)) - had.count()
+    measured = items.filter(pk__in=list(items.order_by("position").values_list("pk", flat=True)[:MEASURED]))
+    sizes = item_sizes(measured).values()
+    run.mean_size = sum(sizes) / max(1, len(sizes))
+
+
 def check_repeats(repeats: int) -> None:
     if not 1 <= repeats <= MAX_REPEATS:
         raise InputError(_("Repeats run from 1 to %(n)s.") % {"n": MAX_REPEATS})
@@ -88,16 +100,13 @@ def open_run(
     items, every = scope(run), ratable(study)
     if every.exists() and not every.exclude(length=0, length_b=0).exists():
         raise InputError(_("The study has no response texts, so there is nothing to judge."))
-    if not (count := items.count()):
+    if not items.exists():
         names = ", ".join(split_names(study)[:30]) if split else ""
         known = [_("The study’s splits: %(names)s.") % {"names": names}] if names else []
         raise InputError(_("There are no items to judge here. Check the split and the sample."), *known)
-    had = judge.verdicts.filter(item__in=items, repeat__lte=repeats)
-    if not (total := count * len(showings(run)) - had.count()):
+    measure(run)
+    if not run.total:
         raise Conflict(_("This judge already has a verdict on each of these items."), code="nothing_to_do")
-    measured = items.filter(pk__in=list(items.order_by("position").values_list("pk", flat=True)[:MEASURED]))
-    sizes = item_sizes(measured).values()
-    run.total, run.mean_size = total, sum(sizes) / len(sizes)
     showing = next_trial(run)
     try:
         with transaction.atomic():

@@ -16,7 +16,7 @@ from judging.exchanges import Dialog, stored_request
 from judging.generation import open_generation, tasks_of
 from judging.loading import judges_of
 from judging.models import Call, Connection, Exchange, Run, Status
-from judging.planning import MAX_REPEATS, open_run
+from judging.planning import MAX_REPEATS, measure, open_run
 
 
 class RunSerializer(serializers.Serializer):
@@ -156,7 +156,9 @@ class Generations(StudyEndpoint):
 class OneRun(RunEndpoint):
     @extend_schema(summary="Read a run's progress")
     def get(self, request: Request, slug: str, run_id: int) -> Response:
-        return Response(RunDetailSerializer(self.run(run_id)).data)
+        if (run := self.run(run_id)).state == Run.State.READY:
+            measure(run)
+        return Response(RunDetailSerializer(run).data)
 
     @extend_schema(request=ActionSerializer, summary="Act on a run", operation_id="studies_runs_act")
     def post(self, request: Request, slug: str, run_id: int) -> Response:

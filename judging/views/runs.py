@@ -20,6 +20,7 @@ from judging.costs import estimate, reply_limit
 from judging.exchanges import Dialog, stored_request
 from judging.forms import CapForm
 from judging.models import Call, Run, Status
+from judging.planning import measure
 from judging.replies import read_reply
 from judging.wording import address_advice, duration, statuses
 
@@ -55,6 +56,7 @@ def run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
     if run.started:
         context |= call_list(request, run)
     elif run.state == Run.State.READY:
+        measure(run)
         trial = runs.shown_calls(run).filter(trial=True).exclude(status="").last()
         context |= {"trial": trial and details(run, trial), "estimate": (expected := estimate(run))}
         context["duration"] = expected and duration(expected.seconds)

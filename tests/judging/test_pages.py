@@ -161,6 +161,16 @@ def test_a_forbidden_move_that_was_not_made_is_shown_as_absent(client, provider,
     assert ("A forbidden move" in page, "<strong>Absent</strong>" in page) == (True, True)
 
 
+def test_the_estimate_counts_items_that_were_added_after_the_trial(client, db, provider):
+    client.force_login(make_user("admin", is_admin=True))
+    provider.answer = lambda request: completion(usage=USAGE)
+    connection = make_connection(provider, prices={"*": [10, 0]})
+    work(run := open_run(make_judge(make_study(2), connection), user=None))
+    make_study(5)
+    address = f"/studies/study/runs/{run.pk}/"
+    assert ("0.050 USD" in client.get(address).text, client.get("/api" + address).json()["total"]) == (True, 5)
+
+
 def test_pages_make_as_many_queries_for_many_judges_runs_and_calls_as_for_few(client, connection):
     client.force_login(make_user("admin", is_admin=True))
 
