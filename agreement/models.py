@@ -33,7 +33,7 @@ class RecordQuerySet(models.QuerySet[Any]):
 class Record(models.Model):
     """Written once. It names people and judges in words, so that it outlives them."""
 
-    # A username. A command has none.
+    # A person's name. A command has none.
     by = models.CharField(max_length=150, blank=True)
     at = models.DateTimeField(default=timezone.now)
 

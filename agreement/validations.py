@@ -79,7 +79,7 @@ def lock(study: Study) -> None:
 
 
 def name_of(user: User | None) -> str:
-    return user.username if user else ""
+    return user.name if user else ""
 
 
 def waiting_like(draft: Validation) -> list[Validation]:
@@ -175,7 +175,7 @@ def approve(validation: Validation, user: User) -> Approval:
     try:
         with transaction.atomic():
             audit.record("approved_validation", study=validation.study, user=user, number=validation.number)
-            return Approval.objects.create(outcome=outcome, by=user.username)
+            return Approval.objects.create(outcome=outcome, by=user.name)
     except IntegrityError:
         raise Conflict(_("This decision is approved already."), code="approved") from None
 

@@ -100,7 +100,7 @@ def invite_to_reset(user: User, *, by: User | None, study: Study | None = None) 
             _("Only an administrator can make a password link for a researcher or a member of other studies.")
         )
     unused().filter(kind=Kind.PASSWORD, user=user).delete()
-    audit.record("password_link", study=study, user=by, name=user.username)
+    audit.record("password_link", study=study, user=by, name=user.name)
     return issue(Kind.PASSWORD, by, user=user)
 
 
@@ -126,11 +126,8 @@ def find(token: str) -> Invitation | None:
 
 
 @transaction.atomic
-def accept(invitation: Invitation, user: User, *, typed: str = "") -> None:
-    """Use the link up, and save `user`: a new account, a signed-in one, or one with a new password.
-
-    `typed` is a new username with its capitals, which the study keeps.
-    """
+def accept(invitation: Invitation, user: User) -> None:
+    """Use the link up, and save `user`: a new account, a signed-in one, or one with a new password."""
     if not unused().filter(pk=invitation.pk).update(used_at=timezone.now()):
         raise Conflict(_("This link has just been used. Ask for a new one."))
     if user.pk is None:
@@ -141,27 +138,21 @@ def accept(invitation: Invitation, user: User, *, typed: str = "") -> None:
         user.api_tokens.all().delete()
         audit.record("password_reset", study=None, user=user)
     elif invitation.study:
-        member = enroll(invitation.study, user, invitation.roles, invitation.name, typed or spelled(user))
+        member = enroll(invitation.study, user, invitation.roles, invitation.name)
         audit.record("joined", study=invitation.study, user=user, name=member.name, roles=invitation.roles)
     else:
         user.is_admin = True
         user.save(update_fields=["is_admin"])
-        audit.record("administrator_added", study=None, user=user, name=user.username)
+        audit.record("administrator_added", study=None, user=user, name=user.name)
 
 
-def spelled(user: User) -> str:
-    """The username as the person's other studies spell it."""
-    names = user.memberships.values_list("name", flat=True)
-    return next((name for name in names if folded(name) == user.username), user.username)
-
-
-def enroll(study: Study, user: User, roles: list[str], name: str, username: str) -> Member:
+def enroll(study: Study, user: User, roles: list[str], name: str) -> Member:
     members = study.members.select_for_update(no_key=True)
     member = members.filter(user=user).first()
     if member and name and folded(member.name) != folded(name):
         raise Conflict(_("You are already in this study, and this link is for someone else."))
     if member is None:
-        name = name or free_name(study, username)
+        name = name or free_name(study, user.name)
         namesake = member_named(study, name)
         member = members.get(pk=namesake.pk) if namesake else Member(study=study, name=name)
         if member.user_id:

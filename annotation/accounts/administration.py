@@ -25,7 +25,7 @@ def change_account(user: User, action: str, *, by: User) -> None:
     if user == by or by not in admins:
         raise InputError(_("Only another administrator can change your account."))
     User.objects.filter(pk=user.pk).update(**CHANGES[action])
-    audit.record(action, study=None, user=by, name=user.username)
+    audit.record(action, study=None, user=by, name=user.name)
 
 
 @admin_required

@@ -32,8 +32,8 @@ class NewAccountForm(auth_forms.BaseUserCreationForm):
         reword(self.fields["password1"], self.fields["password2"])
 
     def clean_username(self) -> str:
-        self.typed = self.cleaned_data["username"]
-        username = User.normalize_username(self.typed)
+        self.instance.spelling = self.cleaned_data["username"]
+        username = User.normalize_username(self.instance.spelling)
         if not username.isprintable():
             raise forms.ValidationError(_("A username cannot hold invisible characters."))
         return username

@@ -30,7 +30,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         return render(request, "accounts/join.html", {"form": form, "owner": invitation.user, **shown})
     user = form.save(commit=False) if form else user_of(request)
     try:
-        invitations.accept(invitation, user, typed=form.typed if isinstance(form, NewAccountForm) else "")
+        invitations.accept(invitation, user)
     except IntegrityError as error:
         raise Conflict(_("Someone has just taken this name. Open the link again.")) from error
     if form:

@@ -13,6 +13,8 @@ class UserManager(BaseUserManager["User"]):
 
 class User(AbstractBaseUser):
     username = models.CharField(_("Username"), max_length=150, unique=True)
+    # The username as its owner typed it, with capitals.
+    spelling = models.CharField(max_length=150, blank=True)
     language = models.CharField(max_length=5, blank=True)
     is_admin = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
@@ -20,6 +22,10 @@ class User(AbstractBaseUser):
     objects = UserManager()
 
     USERNAME_FIELD = "username"
+
+    @property
+    def name(self) -> str:
+        return self.spelling or self.username
 
     @classmethod
     def normalize_username(cls, username: str) -> str:

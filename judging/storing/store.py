@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from annotation import audit, seating
 from annotation.bulk import analyze, chunks, erase
 from annotation.errors import Conflict, InputError
+from annotation.invitations import free_name
 from annotation.models import (
     Batch,
     Document,
@@ -143,7 +144,7 @@ def publish(writer: Writer, user: User | None) -> None:
     if plan.stored.created:
         RubricVersion.objects.create(study=study, number=1, settings=study.settings)
         if user:
-            name = user.username if user.username not in writer.members else f"{user.username} ({user.pk})"
+            name = free_name(study, user.name)
             study.members.create(user=user, name=name, is_researcher=True, saw_models=True)
     Study.objects.filter(pk=study.pk).update(
         ready=True, model_names=model_names(study, plan), item_count=F("item_count") + len(plan.items)

@@ -47,7 +47,7 @@ class Command(commands.Command):
         if found.straddling:
             yield "\n" + _("Clusters with tasks in more than one split: %(n)s.") % {"n": found.straddling}
         for place, event in enumerate(splits.history(study).reverse()):
-            who = event.user.username if event.user else _("Command line")
+            who = event.user.name if event.user else _("Command line")
             yield "\n" * (not place) + printable(
                 f"{event.at:%Y-%m-%d %H:%M %Z}  {who}: {splits.describe(event)}"
             )

@@ -8,8 +8,10 @@ from django.utils import timezone
 from annotation import invitations, policy
 from annotation.errors import Conflict, InputError
 from annotation.models import Invitation, User
+from annotation.records import StudyData
 from annotation.tokens import issue_token, owner_of
-from tests.factories import PASSWORD, make_item, make_member, make_rating, make_study, make_user
+from judging.storing import store_study
+from tests.factories import PASSWORD, make_item, make_member, make_rating, make_spec, make_study, make_user
 
 pytestmark = pytest.mark.django_db
 NEW_PASSWORD = "quite another phrase"
@@ -141,6 +143,13 @@ def test_the_first_link_makes_an_administrator_and_a_restart_replaces_it():
     assert sign_up(old, "root").status_code == 410
     sign_up(new, "root")
     assert User.objects.get().is_admin
+
+
+def test_the_first_administrator_keeps_the_capitals_of_their_name():
+    sign_up(invitations.invite_administrator(by=None), "Мария Орлова")
+    user = User.objects.get_by_natural_key("мария орлова")
+    store_study("own", StudyData(make_spec()), user=user)
+    assert (user.name, user.memberships.get().name) == ("Мария Орлова", "Мария Орлова")
 
 
 def test_a_password_link_ends_old_sessions_and_tokens(client, study, researcher):
