@@ -50,6 +50,12 @@ class Channel(HTTPChannel):
         return not self.sending and super().writable()
 
 
+def leave(number: int, frame: object) -> None:
+    """Only once: a terminal that closes may hang up twice, and paid calls are still in flight."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit()
+
+
 class Server:
     """Takes its port at once, so that a busy port is reported before any slow work."""
 
@@ -72,8 +78,7 @@ class Server:
             settings.SHARED_URL = self.url if self.shared else ""
 
     def run(self) -> None:
-        """Serve until Ctrl+C or SIGTERM."""
-
+        """Serve until Ctrl+C, SIGTERM or the closing of the terminal."""
         server = create_server(
             get_wsgi_application(),
             sockets=[self.socket],
@@ -88,6 +93,8 @@ class Server:
         sys.setswitchinterval(0.0005)
         get_resolver().check()
         worker.start_embedded()
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        signal.signal(signal.SIGTERM, leave)
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, leave)
         server.run()
         worker.stop()

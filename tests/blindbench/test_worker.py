@@ -1,6 +1,7 @@
 """Runs and jobs in real processes, which are killed with SIGKILL in the middle of their work."""
 
 import csv
+import signal
 import threading
 from collections import Counter
 
@@ -83,6 +84,19 @@ def test_a_run_outlives_the_embedded_server_and_a_job_outlives_its_process(insta
     finish_and_check(installation, remote, run, provider, kills=1)
     attempts, pid = map(int, wait_until(lambda: note.exists() and note.read_text()).split())
     assert (attempts, pid == remote.server.process.pid) == (2, False)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_server_that_is_told_to_stop_keeps_the_calls_in_flight(installation, provider, stop):
+    remote = Remote(installation, ITEMS)
+    run = start_run(remote, provider)
+    advance(remote, run, provider, 20)
+    remote.server.process.send_signal(stop)
+    provider.let_through(ITEMS)
+    assert remote.server.process.wait(60) == 0
+    remote.server.start()
+    remote.wait_for(run, "done")
+    assert len(provider.requests) == ITEMS
 
 
 def test_a_run_outlives_a_celery_worker_redis_and_postgresql(installation, provider, postgres, redis):
