@@ -132,14 +132,14 @@ def _need(scope: Scope, judge: int | None, prevalence: float | None) -> Need:
     if found and found.decision != "inconclusive":
         rejected = found.decision == "reject"
         return Need(basis="rejected" if rejected else "adopted", more_items=0, rejecting=rejected)
+    if spec.raters_per_item == 1:
+        return Need(basis="one_rater", more_items=None)
     if found and found.reason == "needs_more_items":
         return Need(
             basis="margin" if found.more_items else "too_close",
             more_items=found.more_items,
             rejecting=found.heads_for_rejection,
         )
-    if spec.raters_per_item == 1 and not len(units):
-        return Need(basis="one_rater", more_items=None)
     varied, among_raters = scope.varied(units), units.knife.estimate(human_kappa(units), form="kappa")
     if varied and among_raters.below(spec.thresholds.min_human_kappa):
         return Need(basis="raters_disagree", more_items=None)
