@@ -112,7 +112,13 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     }
     undecided = max(sum(getattr(row, basis).undecided for row in rows) for basis in ("human", "judge_only"))
     failed = any(people[row.model].failed for row in rows)
+    ranked = any(row.rank for row in rows)
     apart = [pair for pair in board.comparisons if not pair.tasks]
+    not_compared = (
+        _("Pairs of models that never met in a scored comparison, and are not tested: %(n)s.")
+        if board.kind == "preference"
+        else _("Pairs with no scored task in common cannot be compared: %(n)s.")
+    )
     unrated = [row.model for row in rows if row.judge_only.score.n and not row.human.score.n]
     absent = [
         name
@@ -121,7 +127,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     ]
     said = (
         # A judge that is not adopted has a warning of its own.
-        (board.comparisons and (board.basis != "judge_only" or board.judge_adopted), rests[board.basis]),
+        (ranked and (board.basis != "judge_only" or board.judge_adopted), rests[board.basis]),
         (
             board.judge_adopted,
             _("The judge is %(judge)s, adopted on the ratings so far.") % {"judge": board.judge},
@@ -140,7 +146,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             )
             % {"n": count(board.common_tasks)},
         ),
-        (apart, _("Pairs with no scored task in common cannot be compared: %(n)s.") % {"n": count(len(apart))}),
+        (apart, not_compared % {"n": count(len(apart))}),
         (
             board.basis == "judge_only"
             and any((row.judge_only.coverage or 1) < 1 - MAX_MISSING for row in rows),
@@ -208,6 +214,10 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
         (
             by_check and any(row.not_final for row in rows),
             _("A check with no final label yet counts by the raters’ majority."),
+        ),
+        (
+            by_check and isinstance(score, WeightedShare | Composite) and any(row.not_final for row in rows),
+            _("With a tied vote it earns half its points."),
         ),
         (
             not score and any(row.not_final for row in rows),

@@ -187,7 +187,8 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
     match judge.reason:
         case "below_human" | "misses_critical" if judge.critical_recall and judge.critical_recall.value == 0:
             reason = _(
-                "It catches no defects: where a rater answers “%(critical)s” on “%(criterion)s”, it never does."
+                "It catches no defects on the items with two ratings: "
+                "where a rater answers “%(critical)s” on “%(criterion)s”, it never does."
             )
             return reason % words, mend_the_judge(topic, label, "missed")
         case "below_human":
@@ -220,9 +221,9 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
             return f"{reason} {luck}", replace(mend_the_rubric(topic), text=step)
         case "too_few_critical":
             reason = _(
-                "Too few defects were found to show whether it catches them. Cases of “%(critical)s” on "
-                "“%(criterion)s”: %(cases)s (it takes %(least)s). Independent tasks with one: "
-                "%(clusters)s (it takes %(least_clusters)s)."
+                "The items with two ratings and a verdict have too few defects to show whether it catches "
+                "them. Cases of “%(critical)s” on “%(criterion)s”: %(cases)s (it takes %(least)s). "
+                "Independent tasks with one: %(clusters)s (it takes %(least_clusters)s)."
             )
             cases, least = judge.critical_cases or 0, limits.min_critical
             words["cases"] = short_of(cases, least, "count") if cases < least else count(cases)
@@ -258,7 +259,10 @@ def doubt_of_rejection(topic: Topic, label: str) -> tuple[str, Text] | None:
         return _("But this rests on a part of the items.") + f" {gaps}", fill_them
     if "rare_label" in topic.figures.raters.cautions and not confirmed:
         step = _("Do not use it in the raters’ place until it is checked on more varied items.")
-        doubt = _("But fewer than 12 items have any answer but the commonest, so this is less sure.")
+        doubt = _(
+            "But fewer than 12 of the items with two ratings have any answer but the commonest, "
+            "so this is less sure."
+        )
         return doubt, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
     if topic.report.selection == "unknown":
         doubt = _("But if the items were picked for being hard or flagged, a good judge would fail too.")
@@ -368,10 +372,15 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
             "On “%(criterion)s”, the items with two ratings all have one and the same answer, "
             "so nothing shows whether it can tell good from bad."
         )
+    elif any(m and m.reason == "one_cluster_decides" for m in (judge.kappa_margin, judge.recall_margin)):
+        reason = _(
+            "On “%(criterion)s” the comparison hangs on a single task or scenario, "
+            "so too little shows whether it can tell good from bad."
+        )
     else:
         reason = _(
-            "Almost every answer on “%(criterion)s” is the same, "
-            "so too little shows whether it can tell good from bad."
+            "On “%(criterion)s”, fewer than 12 of the items with two ratings and a verdict have any answer "
+            "but the commonest, so too little shows whether it can tell good from bad."
         )
     commonest = topic.figures.options[raters.label_counts.index(max(raters.label_counts))]
     if topic.figures.critical not in (None, commonest):

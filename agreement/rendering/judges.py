@@ -265,6 +265,8 @@ def coverage_table(topic: Topic) -> list[Block]:
         )
         rows.append([Cell(model), *cells])
     note = _("The share of each model’s responses, rated or not, that have a usable verdict.")
+    if topic.by_check:
+        note = _("The share of the checks on each model’s responses, rated or not, that have a usable verdict.")
     return [Table(_("Coverage by model"), [_("Model"), *coverage], rows, note)]
 
 

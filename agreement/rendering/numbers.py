@@ -17,6 +17,7 @@ REASONS = {
     "no_verdicts": gettext_lazy("no usable verdicts"),
     "few_verdicts": gettext_lazy("run the judge on the unrated items"),
     "no_variation": gettext_lazy("all answers are the same"),
+    "one_reference": gettext_lazy("only one answer to compare with"),
     "no_majority": gettext_lazy("no majority to compare with"),
     "needs_three_raters": gettext_lazy("needs three raters"),
     "no_cases": gettext_lazy("no such cases"),
@@ -30,7 +31,10 @@ REASONS = {
     "unknown_family": gettext_lazy("the judge’s family is unknown"),
     "no_own_responses": gettext_lazy("no own-family responses"),
     "no_shared_tasks": gettext_lazy("no rated task has responses of its family and of another"),
-    "constant_judge": gettext_lazy("the judge gives one answer throughout"),
+    "constant_judge": gettext_lazy("the judge gives one answer on all the responses that the test can use"),
+    "constant_outcome": gettext_lazy(
+        "the judge gives its family one result in all the pairs that the test can use"
+    ),
     "no_peers": gettext_lazy("no judge of another known family"),
     "weak_reference": gettext_lazy("the scores to compare with are too uniform or too noisy"),
     "no_spread": gettext_lazy("no spread between clusters"),

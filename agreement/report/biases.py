@@ -75,7 +75,7 @@ class Biases:
         if not own[used].any() or (own[used].all() and not scope.is_preference):
             return not_assessable("no_shared_tasks")
         if not np.ptp(sides.score(judge)[used]):
-            return not_assessable("constant_judge")
+            return not_assessable("constant_outcome" if scope.is_preference else "constant_judge")
         others = {j.family for j in scope.tables.judges} - {"", family}
         peers = self.mean_of(sorted(j for other in others for j in self.scope.members(other)))
         sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))

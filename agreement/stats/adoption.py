@@ -66,8 +66,9 @@ def assess(
     # Where raters never vary, any judge that does would score 0, and that says nothing about it.
     ours[np.isnan(theirs)] = np.nan
     humans = knife.estimate(theirs, form="kappa", empty=empty)
-    kappa_margin = knife.estimate(ours - kappa_ratio * theirs, empty=empty, rare_cases=True)
-    kappa_margin = kappa_margin.within((-1 - kappa_ratio, 1 + kappa_ratio))
+    kappa_margin = knife.estimate(
+        ours - kappa_ratio * theirs, empty=empty, undefined="one_reference", rare_cases=True
+    ).within((-1 - kappa_ratio, 1 + kappa_ratio))
     coverage = float(usable.mean()) if len(rated) else None
 
     recall = human_recall = recall_margin = cases = case_clusters = critical_coverage = None
@@ -99,7 +100,7 @@ def assess(
     return Adoption(
         decision=decision,
         reason=reason,
-        kappa=knife.estimate(ours, form="kappa", empty=empty),
+        kappa=knife.estimate(ours, form="kappa", empty=empty, undefined="one_reference"),
         human_kappa=humans,
         kappa_ratio=kappa_ratio,
         kappa_margin=kappa_margin,

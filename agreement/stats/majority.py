@@ -41,7 +41,7 @@ def confusion(knife: Jackknife, label: Ints, judge: Floats, critical: int | None
         )
 
     # With one label, balanced accuracy would be 100% for a judge that always gives it.
-    balanced = Estimate(n=len(label), reason="no_variation" if len(label) else empty)
+    balanced = Estimate(n=len(label), reason="one_reference" if len(label) else empty)
     if len(present) > 1:
         balanced = mean_of_shares(knife, recall[:, present], truth[:, present] > 0)
     weighted = sums_by(label, (judge.T * knife.weight).T, options)

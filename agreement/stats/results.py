@@ -13,6 +13,7 @@ NoValue = Literal[
     "no_verdicts",  # no usable verdict on the items that the figure needs
     "few_verdicts",  # the judge has answered the rated items, and too few of the others
     "no_variation",  # every answer is the same, so chance agreement is total
+    "one_reference",  # what the judge is set against is all one answer, whatever its own answers are
     "no_majority",  # no item has a majority, or a final label
     "needs_three_raters",  # with two raters, each agrees with their majority by construction
     "no_cases",  # the answer whose recall or precision this is was never given
@@ -25,7 +26,8 @@ NoValue = Literal[
     "unknown_family",
     "no_own_responses",  # no response in the cut is from the judge's family
     "no_shared_tasks",  # no rated task has responses both from the judge's family and from another
-    "constant_judge",  # it gives every response the same score
+    "constant_judge",  # it gives the same score to every response that the favoritism test uses
+    "constant_outcome",  # by its verdicts, its family fares alike in every pair that the test uses
     "no_peers",  # no judge from another known family
     "weak_reference",  # the raters, or the peers, track quality too weakly to correct for scale
 ]

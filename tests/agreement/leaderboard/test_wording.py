@@ -9,7 +9,7 @@ from agreement.rendering.terminal import summary
 from agreement.report.build import build_report
 from agreement.tables import tabulate
 from benchmarks.simulation import Design, Judge, Simulation
-from tests.agreement.grids import PREFERENCE, grid
+from tests.agreement.grids import CHECKLIST, PREFERENCE, grid
 from tests.agreement.studies import simulated
 
 
@@ -67,3 +67,25 @@ def test_the_terminal_names_the_judge_behind_the_judge_only_scores():
     data = simulated(60, judges=("lenient",))
     text = summary(outline(build_report(tabulate(data)), data.spec, leaderboard=True))
     assert "The judge-only scores come from lenient" in " ".join(text.split())
+
+
+def notes_of(data):
+    return " ".join(table.note for table in tables_of(data)[1].values())
+
+
+def test_two_models_that_each_met_a_baseline_are_not_said_to_share_no_task():
+    tasks, models = [n // 2 for n in range(24)], ["model-a", "model-b"] * 12
+    notes = notes_of(grid([["a"] * 3] * 24, criterion=PREFERENCE, clusters=tasks, models=models))
+    assert "never met in a scored comparison, and are not tested: 1." in notes
+
+
+def test_a_board_with_no_ranks_does_not_say_what_they_rest_on():
+    notes = notes_of(grid([["no"] * 3] * 24, models=["model-a", "model-b"] * 12))
+    assert "no scored task in common" in notes and "Ranks rest" not in notes
+
+
+def test_a_weighted_share_says_how_a_tied_check_counts():
+    data = grid([[{"a": "pass", "b": "pass"}, {"a": "pass", "b": "fail"}]] * 12, criterion=CHECKLIST)
+    report, _ = tables_of(data)
+    assert report.leaderboard.boards["q_weighted"].rows[0].human.score.value == 0.75
+    assert notes_of(data).count("With a tied vote it earns half its points.") == 1

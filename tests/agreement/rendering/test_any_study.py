@@ -163,7 +163,7 @@ def test_what_a_card_says_is_true(seed):
             judge = own[criterion.key]
             if "one and the same answer" in card.reason:
                 assert len({answer for answers in paired for answer in answers}) == 1
-            if "Almost every answer" in card.reason:
+            if "two ratings and a verdict have any answer" in card.reason:
                 assert "rare_label" in case.report.criteria[criterion.key].raters.cautions
             if "No item has two ratings" in card.reason:
                 assert not paired

@@ -72,7 +72,7 @@ CASES = {
         "Inconclusive",
         "Run it on the rest",
     ),
-    "Too few defects": (simulated(48), "Inconclusive", "Rate more items"),
+    "too few defects": (simulated(48), "Inconclusive", "Rate more items"),
     "looks good enough so far": (
         judged_by(lambda n, defect: defect != (n % 11 == 0)),
         "Inconclusive",

@@ -336,7 +336,7 @@ def test_getting_a_few_rare_answers_right_adopts_nobody(criterion, usual, rare):
         return worded(grid([[value] * 3 for value in truth], {"j": truth}, criterion=criterion)).cards[0]
 
     assert (card(11).decision.text, card(12).decision.text) == ("Inconclusive", "Adopt")
-    assert "Almost every answer" in card(2).reason and "defects" not in card(2).step.text
+    assert "fewer than 12" in card(2).reason and "defects" not in card(2).step.text
 
 
 def test_a_trial_on_a_few_items_does_not_become_the_leaderboards_judge():

@@ -6,7 +6,7 @@ from agreement.rendering.plan import plan_blocks
 from agreement.tables import tabulate
 from agreement.writing import write_report
 from annotation.records import SampleRecord
-from tests.agreement.grids import PREFERENCE, SCALE, grid, judge, report_of, section
+from tests.agreement.grids import CHECKLIST, PREFERENCE, SCALE, grid, judge, report_of, section
 
 
 def markdown(data):
@@ -48,3 +48,54 @@ def test_a_sample_that_was_frozen_after_a_pilot_is_not_passed_over():
 def test_a_rule_of_thumb_says_what_judge_it_is_for():
     data = grid([[]] * 5)
     assert "for a judge just as good as a rater" in plan_blocks(plan(tabulate(data)), data.spec)[1].text
+
+
+def test_an_even_split_of_a_few_pairs_is_not_called_one_answer():
+    truth = ["a", "b"] * 11
+    text = markdown(grid([[answer] * 3 for answer in truth], {"j": truth}, criterion=PREFERENCE))
+    assert "fewer than 12 of the items with two ratings and a verdict have any answer but" in text
+
+
+def test_many_rare_answers_in_one_scenario_are_not_called_few():
+    truth, clusters = [5] * 30 + [1] * 15, [*range(30), *[30] * 15]
+    text = markdown(grid([[answer] * 3 for answer in truth], {"j": truth}, criterion=SCALE, clusters=clusters))
+    assert "the comparison hangs on a single task or scenario" in text and "ewer than 12" not in text
+
+
+def test_a_card_speaks_only_of_the_items_with_two_ratings():
+    truth = ["yes", "no", "no"] * 40
+    votes = [[answer] * (2 if n < 30 else 1) for n, answer in enumerate(truth)]
+    text = markdown(grid(votes, {"right": truth, "late": ["no"] * 30 + truth[30:]}))
+    assert "The items with two ratings and a verdict have too few defects" in text
+    assert "It catches no defects on the items with two ratings" in text
+    assert "But fewer than 12 of the items with two ratings" in text
+
+
+def test_no_forecast_counts_on_items_that_will_get_one_rating():
+    votes = [["yes"] * 2, ["no"] * 2] * 10 + [["no"]] * 50
+    found = plan(tabulate(grid(votes, raters_per_item=1)))
+    assert (found.criteria["q"].basis, found.more_items) == ("one_rater", None)
+
+
+def test_answers_that_vary_are_not_called_the_same():
+    lone_votes = section(grid([["yes", "no", "no"], ["no"] * 3] * 6, {"j": ["yes", "no"] * 6})).judges["j"]
+    unanimous = section(grid([["no"] * 3] * 12, {"j": ["yes", "no"] * 6})).judges["j"]
+    estimates = (lone_votes.balanced_accuracy, unanimous.kappa, unanimous.kappa_margin)
+    assert {estimate.reason for estimate in estimates} == {"one_reference"}
+
+
+def test_a_judge_whose_family_always_wins_is_not_said_to_give_one_answer():
+    truth, models = ["a", "b"] * 24, ["model-a", "model-b"] * 24
+    data = grid(
+        [[answer] * 3 for answer in truth],
+        {judge("j", "Acme"): truth},
+        criterion=PREFERENCE,
+        models=models,
+        families={"model-a": "Acme", "model-b": "Other", "model-z": "Other"},
+    )
+    assert "the judge gives its family one result in all the pairs" in markdown(data)
+
+
+def test_a_checklists_coverage_is_of_its_checks():
+    data = grid([[{"a": "pass", "b": "fail"}] * 2] * 12, {"j": [{"a": "pass"}] * 12}, criterion=CHECKLIST)
+    assert "| model-a | 50.0% |\n\nThe share of the checks on each model’s responses" in markdown(data)
