@@ -183,13 +183,13 @@ def _tag_cut(field: Field, basis: Basis) -> TagCut:
         return _tag_cut(field, "human")
     top = (max if field.measure.higher_is_better else min)(values, key=values.__getitem__, default="")
     comparisons = compare(field, basis, only=top)
-    tested = {name for pair in comparisons if pair.p_value is not None for name in pair.models}
-    rank = ranks(comparisons)
+    tested = any(pair.p_value is not None for pair in comparisons)
+    beaten = {name for name, (best, _worst) in ranks(comparisons).items() if best > 1}
     task, rows = field.measure.units.task, np.concatenate(list(field.rows.values()))
     return TagCut(
         tasks=distinct(task[rows]),
         scored=distinct(task[field.counted(rows, basis)]),
         basis=basis,
         scores=scores,
-        leaders=[name for name in scores if name in tested and rank[name][0] == 1],
+        leaders=[name for name in values if tested and name not in beaten],
     )

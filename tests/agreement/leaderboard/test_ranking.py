@@ -70,6 +70,11 @@ def test_models_with_no_task_in_common_have_no_rank():
     assert ranks(board) == {"a": None, "b": None}
 
 
+def test_a_model_with_too_few_tasks_to_be_beaten_stays_among_a_tags_leaders():
+    board = board_of({"a": [5, 4] * 10, "b": [1, 1] * 10, "c": [4] * 5}, tags=lambda task: ("tax",))
+    assert board.tags["tax"].leaders == ["a", "c"]
+
+
 def test_leaders_differ_by_overlapping_tags():
     grades = {"a": [5, 4] * 10 + [1, 2] * 10, "b": [1, 1] * 10 + [5, 5] * 10}
     board = board_of(grades, tags=lambda task: ("all", "tax" if task < 20 else "labor"))
