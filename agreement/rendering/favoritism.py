@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from agreement.rendering.document import Block, Cell, Section, Table, Text
 from agreement.rendering.numbers import figure, show, why
 from agreement.rendering.topic import Topic, family_name, named
+from agreement.selection import WHOLE_STUDY
 from agreement.stats.results import Favoritism
 
 
@@ -33,6 +34,8 @@ def favoritism_warnings(topics: list[Topic], label: str) -> list[str]:
     tested = any(found.finding != "not_assessable" for found in findings)
     if report.judges[label].decision == "adopt" and len(report.cuts.models) > 1 and untested and not tested:
         sentence = _("It has not been tested for favoritism: %(why)s.")
+        if report.cut != WHOLE_STUDY:
+            sentence = _("It has not been tested for favoritism in this part of the study: %(why)s.")
         mixed = report.judges[label].panel and not report.judges[label].family
         warnings.append(
             sentence % {"why": _("a panel has no one family") if mixed else why(untested[0].reason)}

@@ -212,7 +212,7 @@ def calls_section(report: Report) -> list[Section]:
         return number(report.judges[label].statuses.get(status, 0), link=link)
 
     rows = [[Cell(label), *(calls(label, status) for status in ("ok", *statuses))] for label in report.judges]
-    note = _("A call that gave no verdict is never counted as a wrong answer. It lowers the judge’s coverage.")
+    note = _("A call that gave no verdict is never counted as a wrong answer. It can only lower coverage.")
     title = _("Calls without a verdict")
     table = Table(title, [_("Judge"), *map(status_name, ("ok", *statuses))], rows, note)
     return [Section(title, [table], "calls")] if statuses else []

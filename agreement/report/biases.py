@@ -9,7 +9,7 @@ from agreement.report.scope import Scope, Sides
 from agreement.stats.adoption import missing
 from agreement.stats.bias import Scores, favoritism, length_bias, not_assessable, position_bias
 from agreement.stats.jackknife import Floats, Ints, Jackknife, Mask, ratio
-from agreement.stats.results import Estimate, Favoritism, Position
+from agreement.stats.results import Estimate, Favoritism, Position, Reason
 from agreement.stats.scores import mean_score
 
 
@@ -100,16 +100,22 @@ class Biases:
             knife = Jackknife(
                 scores.cluster, scores.weight, self.family_of_model[sides.model], len(self.families)
             )
-            cells = knife.estimates(knife.mean(scores.judge - scores.human), empty=missing(self.scope.rated))
+            cells = knife.estimates(knife.mean(scores.judge - scores.human))
             minus_raters = {
-                name: cell.within(self.scope.labels.gaps)
-                for name, cell in zip(self.families, cells, strict=True)
+                name: cell.within(self.scope.labels.gaps) if cell.n else Estimate(reason=self.lacking(place))
+                for place, (name, cell) in enumerate(zip(self.families, cells, strict=True))
             }
         return JudgeFamily(
             judges=[self.scope.tables.judges[j].label for j in members],
             favoritism=found or self.favoritism(judge, family, limit),
             minus_raters=minus_raters,
         )
+
+    def lacking(self, family: int) -> Reason:
+        """Why no response of this model family has both two votes and a verdict."""
+        own = np.zeros(len(self.human), dtype=bool)
+        own[self.sides.unit[self.family_of_model[self.sides.model] == family]] = True
+        return missing(self.scope.rated.where(self.scope.rated.take(own)))
 
     def length(self, judge: Floats) -> Estimate:
         """For pairs: the log of the ratio of the two lengths, within each pairing of models."""

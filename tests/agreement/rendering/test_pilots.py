@@ -1,8 +1,11 @@
 """What a study of a dozen tasks says."""
 
+import pytest
+
 from agreement.planner import plan
 from agreement.rendering.outline import outline
 from agreement.rendering.plan import plan_blocks
+from agreement.selection import Cut
 from agreement.tables import tabulate
 from agreement.writing import write_report
 from annotation.records import SampleRecord
@@ -99,3 +102,25 @@ def test_a_judge_whose_family_always_wins_is_not_said_to_give_one_answer():
 def test_a_checklists_coverage_is_of_its_checks():
     data = grid([[{"a": "pass", "b": "fail"}] * 2] * 12, {"j": [{"a": "pass"}] * 12}, criterion=CHECKLIST)
     assert "| model-a | 50.0% |\n\nThe share of the checks on each model’s responses" in markdown(data)
+
+
+def two_families(votes, verdicts):
+    models, tasks = ["own", "other"] * (len(votes) // 2), [n // 2 for n in range(len(votes))]
+    families = {"own": "Acme", "other": "Other"}
+    return grid(votes, {judge("j", "Acme"): verdicts}, models=models, clusters=tasks, families=families)
+
+
+@pytest.mark.parametrize(
+    ("votes", "verdict", "reason"),
+    [([], "no", "no_ratings"), (["no"], "no", "no_overlap"), (["no"] * 2, None, "no_verdicts")],
+)
+def test_an_empty_cell_of_the_family_table_names_its_own_cause(votes, verdict, reason):
+    data = two_families([votes, ["yes"] * 2] * 12, [verdict, "yes"] * 12)
+    assert section(data).judge_families["Acme"].minus_raters["Acme"].reason == reason
+
+
+def test_a_part_of_a_study_does_not_deny_the_whole_studys_test_for_favoritism():
+    truth = ["yes", "no", "no"] * 40
+    data = two_families([[answer] * 3 for answer in truth], truth)
+    (card,) = outline(report_of(data, Cut(model="own")), data.spec).cards
+    assert "not been tested for favoritism in this part of the study" in card.warnings[0]
