@@ -53,6 +53,8 @@ class AnswerReader:
         self.spec = spec
         self.checklists = {c.key for c in spec.criteria if isinstance(c, Checklist)}
         self.needs_checks = not spec.questions()
+        # Some checklist asks nothing but what each task brings.
+        self.wants_checks = bool(self.checklists - {question.criterion.key for question in spec.questions()})
         self.questions: dict[tuple[Check, ...], _Questions] = {}
         self.parsed: dict[tuple[str, bool, type, Any], Value | None] = {}
         # Some cell was not an answer, so the rubric may be the wrong one.

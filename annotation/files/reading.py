@@ -284,7 +284,9 @@ class Reading:
                 % {"file": name},
             )
         has_checks = "checklist" in has or self.responses.gold_checks or self.of_kind("tasks")
-        if self.answers.needs_checks and not has_checks:
+        # Beside other questions a checklist may stay empty, but not while a hidden column may be holding it.
+        overlooked = self.answers.wants_checks and layout.unused and not self.has_stored
+        if (self.answers.needs_checks or overlooked) and not has_checks:
             raise self.no_column(layout, "checklist")
 
     def _check_labels(self, layout: Layout) -> None:
@@ -345,7 +347,7 @@ class Reading:
     def no_column(self, layout: Layout, field: str) -> InputError:
         return Unstated(
             f"--column HEADER={field}" + (", --column HEADER=response@MODEL" if field == "response" else ""),
-            _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Rename or map one.")
+            _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Say which one holds it.")
             % {
                 "file": layout.table.name,
                 "field": columns.named(field, self.spec),
@@ -398,11 +400,14 @@ class Reading:
         joined = {i.task.key for i in items if len(i.task.checks) == 1 and ";" in i.task.checks[0].text}
         prompts = {(i.id, i.task.prompt.strip()) for i in texts if i.task.prompt and i.task.key == i.id}
         reworded = sum(count > 1 for count in Counter(id for id, _prompt in prompts).values())
+        unchecked = {item.task.key for item in texts if self.answers.wants_checks and not item.task.checks}
         counted = (
             (reworded, _("Ids under which the models have different prompts, each taken for one task: %(n)s.")),
             (self.responses.continued, _("Rows with no prompt that took the task of the row above: %(n)s.")),
             (unprompted * (unprompted < len(texts)), _("Items with no prompt: %(n)s.")),
             (empty, _("Items with an empty response, which will be rated as it is: %(n)s.")),
+            (self.responses.blank, _("Empty cells in models’ columns, which make no item: %(n)s.")),
+            (len(unchecked), _("Tasks with no checklist, which get only the other questions: %(n)s.")),
             (len(joined), _("Checklists read as one check, since only a new line starts another: %(n)s.")),
             (labels.unanswered, _("Ratings with no answer were left out: %(n)s.")),
             (labels.partial, _("Ratings that lack some answers, which count as missing: %(n)s.")),

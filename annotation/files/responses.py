@@ -66,6 +66,8 @@ class ResponseReader:
         self.made_ids: Counter[ItemKey] = Counter()
         # Rows that took their task from the row above.
         self.continued = 0
+        # Cells of a model's column that hold no response.
+        self.blank = 0
 
     def read_tasks(self, layout: Layout) -> list[ItemRecord]:
         """Each task as an item that no model has answered."""
@@ -153,7 +155,9 @@ class ResponseReader:
             }
         else:
             for model, column in layout.models.items():
-                if not cells.blank(row.get(column)):
+                if cells.blank(row.get(column)):
+                    self.blank += 1
+                else:
                     yield fields | {"model": model, "response": row[column]}
 
     def _task(self, fields: Row) -> TaskRecord:

@@ -300,3 +300,24 @@ def test_beside_a_tasks_checklist_a_column_of_comments_is_still_metadata(tmp_pat
         "Comments": "ask",
         "version": "2",
     }
+
+
+def test_a_checklist_beside_other_questions_is_not_left_empty_unnoticed():
+    spec = make_spec(
+        criteria=[
+            {"key": "checklist", "kind": "checklist"},
+            {"key": "clarity", "kind": "scale", "values": [1, 2]},
+        ]
+    )
+    row, notices = {"id": "1", "prompt": "q", "response": "r", "model": "m"}, []
+    marked = Table.of("responses", [row | {"Marking": "Names the risk"}])
+    assert "has no column checklist" in refusal(marked, spec=spec)
+    assert read(marked, spec=spec, columns={"Marking": "checklist"}).items[0].task.checks
+    items(row, spec=spec, notices=notices)
+    assert notices == ["Tasks with no checklist, which get only the other questions: 1."]
+
+
+def test_empty_cells_in_the_columns_of_models_are_counted():
+    row, notices = {"id": "1", "prompt": "q", "response_a1": "r", "response_b2": "s"}, []
+    assert len(items(row, row | {"id": "2", "response_b2": ""}, notices=notices)) == 3
+    assert "Empty cells in models’ columns, which make no item: 1." in notices
