@@ -17,6 +17,7 @@ from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from annotation.errors import InputError
+from annotation.files.columns import ITEM_FIELDS
 from annotation.files.options import ReadOptions
 from annotation.models import Job, Study, User
 from annotation.models.studies import new_token
@@ -120,9 +121,29 @@ def discard_unconfirmed(study: Study, *, named: Collection[str] | None = None) -
             Upload(study, job.arguments["upload"]).discard()
 
 
+def item_choices(job: Job) -> dict[str, str]:
+    """The columns that were stated to be an item's own, which no rubric has a say in."""
+    return {key: held for key, held in options_of(job).columns.items() if held.split("@")[0] in ITEM_FIELDS}
+
+
+def refused_choices(study: Study) -> dict[str, str]:
+    """What was chosen for the last files, unless they were imported."""
+    last = upload_jobs(study).defer("result").order_by("pk").last()
+    if not last or (is_import(last) and last.state != Job.State.FAILED):
+        return {}
+    return last.arguments.get("earlier") or item_choices(last)
+
+
 def preview_upload(job: Job) -> Any:
-    upload = Upload.of(job)
-    return msgspec.to_builtins(preview_import(upload.study.slug, upload.paths(), options_of(job)))
+    """A mended file is read with the `earlier` choices, for the columns that it still has."""
+    upload, options = Upload.of(job), options_of(job)
+    preview = preview_import(upload.study.slug, upload.paths(), options)
+    keys = {column.key for table in preview.tables + preview.skipped for column in table.columns}
+    if kept := {key: held for key, held in job.arguments.get("earlier", {}).items() if key in keys}:
+        # The choices themselves may have been what was refused.
+        with suppress(InputError):
+            preview = preview_import(upload.study.slug, upload.paths(), replace(options, columns=kept))
+    return msgspec.to_builtins(preview)
 
 
 def import_upload(job: Job) -> dict[str, Any]:

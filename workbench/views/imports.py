@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from annotation.errors import InputError
-from annotation.files.columns import ITEM_FIELDS
 from annotation.files.limits import MIB, check_bytes
 from annotation.files.options import ReadOptions
 from annotation.files.preview import Preview
@@ -45,14 +44,13 @@ def receive(request: HttpRequest, study: Study) -> Job:
     upload = uploads.keep(study, files)
     # A mended file takes the place of the one that was refused.
     uploads.discard_unconfirmed(study, named=[path.name for path in upload.paths()])
-    return upload.start(preview_upload, user_of(request), ReadOptions())
+    return upload.start(preview_upload, user_of(request), ReadOptions(), earlier=uploads.refused_choices(study))
 
 
 def check_again(request: HttpRequest, job: Job) -> Job:
     """After a change of the rubric, columns that were not the item's own are matched anew."""
-    options = options_of(job)
-    kept = {key: target for key, target in options.columns.items() if target.split("@")[0] in ITEM_FIELDS}
-    return Upload.of(job).start(preview_upload, user_of(request), replace(options, columns=kept))
+    options = replace(options_of(job), columns=uploads.item_choices(job))
+    return Upload.of(job).start(preview_upload, user_of(request), options)
 
 
 @researcher_required

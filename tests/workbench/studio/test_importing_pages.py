@@ -310,3 +310,16 @@ def test_an_unanswered_checks_dash_stands_in_its_column_like_a_tick(admin):
     text = 'prompt,response,model,checklist,rater,checklist.1\nQ,A,alpha,"Names it\nCites it",Ann,pass\n'
     press(admin, create(admin, file(text), preset="checklist"))
     assert 'tick">—</td>' in admin.get(reverse("item", args=["pilot", Item.objects.get().pk])).text
+
+
+@pytest.mark.parametrize("discarded", [False, True])
+def test_a_mended_file_keeps_the_choices_for_the_columns_that_it_still_has(admin, discarded):
+    page = create(admin, file("prompt,response,model,Marking,Area\nQ,A,alpha,,Tax\n"), preset="checklist")
+    refused = press(admin, page, read_as={"Marking": "checklist", "Area": "tags"})
+    assert "nothing to ask" in refused.text
+    if discarded:
+        press(admin, refused, "discard")
+    mended = file("prompt,response,model,Marking\nQ,A,alpha,Names the risk\n")
+    page = admin.post("/studies/pilot/import/", {"files": [mended]}, follow=True)
+    assert "Added: 1 item" in press(admin, page).text
+    assert next(iter(load_study(Study.objects.get()).items)).task.checks[0].text == "Names the risk"
