@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 from annotation.members import invited_roles, shortage
 from annotation.models import Study
 from judging.loading import judges_of
+from judging.models import Run
 from workbench import uploads
 from workbench.progress import StudyProgress
 
@@ -33,6 +34,13 @@ def next_steps(study: Study, progress: StudyProgress | None) -> list[Step]:
             [Way(_("Go on with the import"), "import", job.token)],
         )
         for job in uploads.waiting(study)
+    ]
+    steps += [
+        Step(
+            _("The run of %(name)s waits for you to start or resume it.") % {"name": run.name},
+            [Way(_("Open the run"), "run", str(run.pk))],
+        )
+        for run in study.runs.filter(state__in=(Run.State.READY, Run.State.PAUSED)).order_by("pk")
     ]
     if not study.item_count:
         ways = [Way(_("Upload responses"), "imports"), Way(_("Generate responses"), "generate")]
@@ -73,19 +81,28 @@ def rating_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]
 
 
 def judging_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]:
-    if not judges_of(study).exists():
+    if not (judged := judges_of(study).exists()):
         yield Step(
             _("The study has no judge yet."),
             [Way(_("Run a judge"), "judges"), Way(_("Upload verdicts"), "imports")],
         )
-    elif progress and not progress.queued:
-        ways = [Way(_("Leaderboard"), "leaderboard"), Way(_("Draw a sample"), "samples")]
-        yield Step(_("Nobody is asked to rate. To check a judge against people, draw a sample for them."), ways)
-    elif frozen := study.validations.filter(outcome=None).order_by("number").last():
-        text = _(
-            "Validation %(number)s is frozen. Decide it when the raters, the arbiter and the judge are done."
-        )
+    if progress and not progress.queued:
+        ways = [Way(_("Leaderboard"), "leaderboard")] if judged else []
+        text = _("Nobody is asked to rate. To check a judge against people, draw a sample for them.")
+        yield Step(text, [*ways, Way(_("Draw a sample"), "samples")])
+    elif judged:
+        yield from validating_steps(study, progress)
+
+
+def validating_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]:
+    validations = study.validations.order_by("number")
+    if frozen := validations.filter(outcome=None).last():
+        text = _("Validation %(number)s is frozen. Decide it when the raters and the judge are done.")
         yield Step(text % {"number": frozen.number}, [Way(_("Validations"), "validations")])
-    elif progress and not progress.left and not study.validations.exists():
+    elif recorded := validations.last():
+        text = _("Validation %(number)s, of %(judge)s, is on record.")
+        ways = [Way(_("Read the record"), "validation", str(recorded.number)), Way(_("Export"), "exports")]
+        yield Step(text % {"number": recorded.number, "judge": recorded.judge}, ways)
+    elif progress and not progress.left:
         ways = [Way(_("Read the report"), "report"), Way(_("Record a validation"), "validations")]
         yield Step(_("All the ratings are in."), ways)

@@ -12,6 +12,12 @@ document.addEventListener("click", async (event) => {
   button.textContent = button.dataset.done;
 });
 
+// <button data-confirm="Sure?"> asks before it sends its form.
+document.addEventListener("click", (event) => {
+  const question = event.target.closest("[data-confirm]")?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
 // The second half of a double click would send a form again, or press whatever the next page has there.
 document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("form button")?.type === "submit") event.preventDefault();

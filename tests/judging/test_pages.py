@@ -225,3 +225,27 @@ def test_a_judge_named_after_its_model_does_not_keep_that_name_for_another(clien
     edited = {"connection": connection.pk, "model": "claude-3", "family": "OpenAI"}
     client.post(f"/studies/study/judges/{judge.pk}/edit/", edited)
     assert list(study.judges.order_by("pk").values_list("name", "family")) == [*left, ("claude-3", "Anthropic")]
+
+
+def test_the_overview_leads_to_a_run_that_was_only_tried(client, connection):
+    client.force_login(make_user("admin", is_admin=True))
+    run = open_run(make_judge(make_study(3), connection), user=None)
+    work(run)
+    link = f'href="/studies/study/runs/{run.pk}/"'
+    assert link in client.get("/studies/study/").text
+    runs.start(run, user=None, cap=None)
+    work(run)
+    assert link not in client.get("/studies/study/").text
+
+
+def test_a_judge_and_a_connection_are_deleted_only_after_a_question(page, provider):
+    connection = make_connection(provider)
+    judge = make_judge(make_study(1), connection)
+    for row, path in ((judge, "/studies/study/judges"), (connection, "/connections")):
+        page.goto(f"{path}/{row.pk}/")
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        press(page, "Delete")
+        assert type(row).objects.exists()
+        page.once("dialog", lambda dialog: dialog.accept())
+        press(page, "Delete")
+        assert not type(row).objects.exists()

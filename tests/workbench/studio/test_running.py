@@ -351,3 +351,17 @@ def test_an_administrator_hands_a_study_made_by_command_to_a_researcher(admin):
     admin.logout()
     admin.post(link, {"username": "Анна Петрова", "password1": PASSWORD, "password2": PASSWORD})
     assert "<th>Анна Петрова</th>" in admin.get(BASE + "people/").text
+
+
+def test_a_study_in_which_nobody_is_asked_to_rate_leads_to_a_sample_before_it_has_a_judge(admin):
+    make_study(3, rate_all=False)
+    assert [step.ways[0].page for step in admin.get(BASE).context["steps"]] == ["judges", "samples"]
+
+
+def test_the_overview_leads_to_a_recorded_validation(admin):
+    disputed_study(verdicts=[make_verdict(make_item(0))])
+    admin.post(f"/api{BASE}validations/", {"judge": "judge-a"}, "application/json")
+    admin.post(f"/api{BASE}validations/1/decision/", {}, "application/json")
+    page = admin.get(BASE).text
+    assert "Validation 1, of judge-a, is on record." in page
+    assert f'href="{BASE}validations/1/"' in page
