@@ -53,8 +53,8 @@ ALSO_WORDS = frozenset(
     sage oracle mentor scout guide compass beacon spark flash star sun moon sky storm wind river stone rock oak
     shield sword scale scales gavel verdict precedent lexicon advocate guardian sentinel genius wizard echo
     prism vector matrix apex summit horizon harbor bridge anchor buddy vanilla solar aurora mercury jade ruby
-    pearl
-    мета опус сайга вихрь атлас титан сокол орел сова лиса волк медведь оракул наставник компас маяк искра
+    pearl command-a
+    мета опус хайку сайга вихрь атлас титан сокол орел сова лиса волк медведь оракул наставник компас маяк искра
     звезда ветер щит меч весы вердикт прецедент гарант правовед законник советник защитник страж знаток мудрец
     гений вектор горизонт мост якорь спутник магистраль
     """.split()

@@ -16,7 +16,8 @@ from annotation.masking.names import WORD, Name
 MASK = "█████"
 # Left in a response by one vendor's chat template or tools.
 RESIDUE = re.compile(
-    r"<[|｜][\w▁]{2,40}[|｜]>|<(?:start|end)_of_turn>|\[/?inst\]|\ue200[^\ue201\n]{1,200}\ue201"
+    r"<[|｜][\w▁]{2,40}[|｜]>|<(?:start|end)_of_turn>|\[/?inst\]"
+    r"|\ue200(?!entity\ue202?\[)[^\ue201\n]{1,200}\ue201"
     r"|(?<=\]\()(?:https://ya\.ru/?|sandbox:/[^\s()\"]{1,300})(?=\))"
 )
 TRACKER = r"utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?+"
@@ -24,9 +25,16 @@ TRACKER = r"utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepse
 # a mask after every citation would point to the vendor just as well.
 LITTER = re.compile(
     r" ?(?:【[\d:]{1,12}†[^】\n]{0,80}】|:?contentreference\[oaicite:\d+\](?:\{index=\d+\})?"
-    r"|\ue200(?:file)?cite[^\ue201\n]{1,200}\ue201|(?:file)?cite(?:turn\d+[a-z]+\d+)+"
+    r"|\ue200(?:cite|filecite|navlist|image_group)[^\ue201\n]{1,1000}\ue201|(?:file)?cite(?:turn\d+[a-z]+\d+)+"
     r"|\[cit(?:e|ation): ?\d[\d, -]{0,80}\]|<grok:render [^>]{0,200}>(?s:.{0,200}?)</grok:render>)"
     rf"|\[cite_start\]|</?co: ?[\d,]{{1,40}}>|(?<=[?&]){TRACKER}&|[?&]{TRACKER}(?!&)"
+)
+# Markers around words that a chat does show, such as a court's name. The two groups go, and the words stay.
+WRAPPERS = (
+    re.compile(
+        r'(\ue200entity\ue202?\["\w{1,40}", ?")(?:[^"\\\n]|\\.){1,300}("(?:,[^\ue201\n]{0,300})?\]\ue201)'
+    ),
+    re.compile(r'(<cite index="[\d,: -]{1,80}">)(?s:.{0,5000}?)(</cite>)'),
 )
 DOMAINS = (
     *("chatgpt.com", "chat.openai.com", "claude.ai", "giga.chat", "gemini.google.com", "chat.deepseek.com"),
@@ -146,7 +154,7 @@ class Masker:
         ]
         found += [*self.telling_names(text, low, strict, task), *strangers(text, low)]
         found += namesakes(text, low, self.labels)
-        spans = [*(Span(*place) for place in found), *(Span(*m.span(), "") for m in LITTER.finditer(low))]
+        spans = [*(Span(*place) for place in found), *litter(low)]
         kept = list(self.kept_places(text, low, people=not (task or strict))) if spans else []
         return [span for span in spans if not any(a <= span.start and span.end <= b for a, b in kept)]
 
@@ -194,6 +202,12 @@ class Masker:
             if telling or speaks_of_itself(text, low, mention, last):
                 last = mention.end
                 yield mention.start, mention.end
+
+
+def litter(low: str) -> Iterator[Span]:
+    yield from (Span(*match.span(), "") for match in LITTER.finditer(low))
+    for wrapper in WRAPPERS:
+        yield from (Span(*match.span(group), "") for match in wrapper.finditer(low) for group in (1, 2))
 
 
 def is_gap(text: str, left: Span, right: Span) -> bool:

@@ -15,7 +15,8 @@ NUMBER = r"[_:-]?v?\d[a-zа-я0-9]{0,8}(?:\.\d[a-z0-9]{0,4}){0,2}| v?\d(?:\.\d)?
 SUFFIX = (
     r"[ _:-]?(?:r1|sonnet|opus|haiku|instant|pro|flash|ultra|nano|mini|turbo|max|lite|plus|large|medium|small"
     r"|instruct|chat|coder|preview|oss|ai|gpt|llm|bot|cloud|labs?|research|deepmind|code|advanced"
-    r"|про(?! \w)|макс|лайт|гпт|бот)"
+    r"|thinking|reasoning|deep think|fast|heavy|exp|codex|k\d(?:\.\d)?|a\d{1,2}b"
+    r"|про(?! \w)|макс|лайт|гпт|бот|сонн?ет|опус|хайку)"
 )
 GLUED = re.compile(r"(?<![^\W\d_])[^\W\d_]{0,40}?[a-zа-яё][A-ZА-ЯЁ][^\W\d_]{0,40}")
 SURNAME = re.compile(r" (?!(?i:vs|versus|against|or|против|или)\b)(?:[A-ZА-ЯЁ]\. ?)?([A-ZА-ЯЁ][^\W\d]+)")

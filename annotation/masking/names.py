@@ -15,15 +15,15 @@ from annotation.masking.transliteration import sounds
 # Family -> its vendor's names, and its models'. A slash parts the spellings of one name.
 KNOWN = {
     "OpenAI": ("OpenAI/ОпенАИ/Опен Эй Ай", "ChatGPT/GPT/ЧатГПТ/ЧатGPT/Чат Джипити/ГПТ/Джипити"),
-    "Anthropic": ("Anthropic/Антропик/Энтропик", "Claude/Клод/Клауд, Sonnet/Соннет, Opus, Haiku"),
+    "Anthropic": ("Anthropic/Антропик/Энтропик", "Claude/Клод/Клауд, Sonnet/Соннет, Opus/Опус, Haiku/Хайку"),
     "Google": ("Google/Гугл, DeepMind", "Gemini/Джемини/Гемини, Gemma/Джемма, Bard"),
     "Meta": ("Meta, Facebook", "Llama/Ллама, Meta AI"),
     "Mistral": ("", "Mistral/Мистраль, Mixtral, Codestral, Le Chat"),
     "DeepSeek": ("", "DeepSeek/Дипсик/深度求索"),
-    "Alibaba": ("Alibaba/Алибаба/阿里云", "Qwen/Квен/Tongyi Qianwen/Тунъи Цяньвэнь/通义千问"),
+    "Alibaba": ("Alibaba/Алибаба/阿里云", "Qwen/Квен/Tongyi Qianwen/Тунъи Цяньвэнь/通义千问, Tongyi/Тунъи"),
     "Microsoft": ("Microsoft/Майкрософт", "Phi, Copilot, Bing Chat"),
     "xAI": ("xAI/x.ai", "Grok/Грок"),
-    "Cohere": ("Cohere", "Command R"),
+    "Cohere": ("Cohere", "Command R, Command A"),
     "Moonshot": ("Moonshot/月之暗面", "Kimi/Кими"),
     "Zhipu": ("Zhipu/Z.ai/Z-ai/智谱", "ChatGLM, GLM"),
     "Baidu": ("Baidu", "ERNIE Bot/文心一言"),
@@ -35,7 +35,7 @@ KNOWN = {
     "Yandex": ("Yandex/Яндекс", "YandexGPT/YaGPT/ЯндексГПТ/ЯндексGPT/Яндекс Джипити, Алиса/Alice AI"),
     "Sber": ("Sber/Sberbank/SberDevices/Сбер/Сбербанк/СберДевайс", "GigaChat/ГигаЧат"),
     "T-Bank": ("T-Bank/Т-Банк/Tinkoff/Тинькофф/T-Tech/Т-Технологии", "T-lite, T-pro"),
-    "MTS": ("MTS AI/МТС", "Cotype"),
+    "MTS": ("MTS AI/МТС/MWS AI", "Cotype"),
     "Saiga": ("", "Saiga/Сайга"),
     "Vikhr": ("", "Vikhr"),
 }
@@ -53,6 +53,7 @@ SERVICES = (
 
 WORD = re.compile(r"[^\W\d_]+")
 HUMP = re.compile("(?<=[a-zа-яё])(?=[A-ZА-ЯЁ])")
+COMPANY_ENDING = re.compile("(?<=[a-z])(?:Tech|AI|Labs?|Team|Research|Inc)$")
 
 
 class Name(Struct, frozen=True, dict=True):
@@ -151,6 +152,9 @@ def own_names(models: set[str], families: set[str]) -> Iterator[Name]:
             yield Name((stem,), likely_a_word=not sure or len(stem) < 4 or bool(WORDLIKE.fullmatch(fold(stem))))
         for owner in stems_of(path[-1]) if path else ():
             yield Name((owner,), vendor=True, likely_a_word=True)
+            # `AvitoTech` is Avito.
+            if (short := COMPANY_ENDING.sub("", owner)) != owner and stems_of(short):
+                yield Name((short,), vendor=True, likely_a_word=True)
     for family in families:
         for stem in stems_of(family)[:1]:
             yield Name((family, stem) if stem != family else (stem,), vendor=True, likely_a_word=" " in family)

@@ -218,6 +218,10 @@ def test_an_everyday_word_is_masked_as_a_name_wherever_it_stands_in_the_models()
         "Срок{【4:0†source】} — 3 года{ :contentReference[oaicite:0]}.{ citeturn0search3turn0news1}",
         "Три года.{ \ue200cite\ue202turn0search3\ue201} Или два.{ fileciteturn0file0}",
         "* {[cite_start]}Три года{ [cite: 12, 14]}{[citation:3]}, {<co: 0>}ст. 196{</co: 0>}.",
+        '{<cite index="1-2,1-3">}Три года{</cite>}.{ \ue200image_group\ue202"query":["суд"]\ue201}',
+        'Так решил {\ue200entity\ue202["organization","}Верховный Суд РФ{","supreme court"]\ue201}.',
+        'В {\ue200entity["organization", "}Роструд{", 0]\ue201} или {\ue200entity["place","}суд{"]\ue201}.',
+        'table = entity["row", "column"] + "<cite>Hamlet</cite>"',
         "[1] [cite the Act] Excite turn 2, https://example.org/?utm_source=newsletter",
         'Six years.{<grok:render type="citation">\n<argument name="citation_id">3</argument>\n</grok:render>}',
     ],
@@ -241,6 +245,28 @@ def test_a_vendor_stays_readable_in_its_other_trade(marked):
     pieces = marked.replace("}", "{").split("{")
     masker = Masker(models=["GigaChat-2-Max", "yandexgpt/rc", "phi-4", "gemini-2.5-pro"])
     assert masker.mask("".join(pieces), task=list).text == MASK.join(pieces[::2])
+
+
+@pytest.mark.parametrize(
+    ("model", "marked"),
+    [
+        ("claude-haiku-4-5", "Я {Клод Хайку 4.5}, а не {Клод Опус} и не {Клод Сонет 4}. Это не хайку."),
+        ("command-a-03-2025", "Я {Command A}. They command a majority."),
+        ("AvitoTech/avibe", "Модель {A-Vibe} разработана {Авито}."),
+        ("mts-ai/cotype-pro-2", "Ответ дал {Cotype Pro 2}, продукт {MWS AI}."),
+        ("qwen3-max", "Я {Qwen3-Max-Thinking} из {Tongyi Lab}, преемник {Qwen3-235B-A22B}."),
+        ("moonshotai/kimi-k2-0905", "Я {Kimi K2.5}."),
+        ("gpt-5.1", "Это {GPT-5.1 Thinking}, а не {GPT-5 Codex}."),
+    ],
+)
+def test_no_part_of_a_name_is_left_beside_its_mask(model, marked):
+    pieces = marked.replace("}", "{").split("{")
+    assert Masker(models=[model]).mask("".join(pieces), task=list).text == MASK.join(pieces[::2])
+
+
+def test_a_vendor_is_masked_inside_an_entity_marker():
+    text = 'Спросите \ue200entity\ue202["company","OpenAI","maker of ChatGPT"]\ue201.'
+    assert Masker(models=["gpt-5.1"]).mask(text, task=list).text == f"Спросите {MASK}."
 
 
 def test_what_the_researcher_keeps_is_readable_in_any_form_and_only_there():
