@@ -14,11 +14,14 @@ DELIMITED = re.compile(
 )
 # Dollars also stand for money, and `\[1\]` for plain brackets.
 SURELY_TEX = re.compile(r"\\[a-z,%]|[=^]|^[A-Za-z](?:_\S+)?$")
+NUMBER = re.compile(r"\d+(?:(?:[ .,]|\{,\})\d+)*")
 TOKEN = re.compile(r"\\(?:begin|end)\{align(?:ed|\*)?\}|\\[a-zA-Z]+|\\.|\s+|.", re.DOTALL)
 SIGNS = {
     **{r"\times": "×", r"\cdot": "·", r"\div": "÷", r"\pm": "±", r"\approx": "≈", r"\neq": "≠", r"\ne": "≠"},
     **{r"\le": "≤", r"\leq": "≤", r"\ge": "≥", r"\geq": "≥", r"\to": "→", r"\rightarrow": "→"},
     **{r"\Rightarrow": "⇒", r"\sum": "Σ", r"\min": "min", r"\max": "max", r"\dots": "…", r"\ldots": "…"},
+    **{r"\implies": "⇒", r"\Longrightarrow": "⇒", r"\longrightarrow": "→", r"\cdots": "…", r"\sim": "~"},
+    **{r"\lt": "&lt;", r"\gt": "&gt;", r"\leqslant": "≤", r"\geqslant": "≥", r"\Delta": "Δ", r"\Sigma": "Σ"},
     **{r"\%": "%", r"\_": "_", r"\{": "{", r"\}": "}", r"\&": "&amp;", "\\\\": "<br>"},
     **dict.fromkeys((r"\,", r"\:", r"\;", r"\ ", "~"), "\xa0"),
     **dict.fromkeys((r"\quad", r"\qquad"), " "),
@@ -26,8 +29,8 @@ SIGNS = {
 }
 # What a command makes of its arguments.
 SHAPES = {
-    **dict.fromkeys((r"\text", r"\textrm", r"\textit", r"\mathrm", r"\mathit"), "{}"),
-    **dict.fromkeys((r"\textbf", r"\mathbf", r"\boxed"), "<b>{}</b>"),
+    **dict.fromkeys((r"\text", r"\textrm", r"\textit", r"\mathrm", r"\mathit", r"\operatorname"), "{}"),
+    **dict.fromkeys((r"\textbf", r"\mathbf", r"\boldsymbol", r"\boxed"), "<b>{}</b>"),
     **dict.fromkeys(
         (r"\frac", r"\dfrac", r"\tfrac"), '<span class="fraction"><span>{}</span><span>{}</span></span>'
     ),
@@ -76,7 +79,7 @@ def formulas(text: str) -> Iterator[tuple[int, int, str]]:
     """The start, end and HTML of each formula."""
     for match in DELIMITED.finditer(text):
         tex = match[match.lastindex or 0]
-        if match[1] or SURELY_TEX.search(tex):
+        if match[1] or SURELY_TEX.search(tex) or (match[4] and NUMBER.fullmatch(tex)):
             try:
                 yield *match.span(), Formula(tex).group(braced=False).strip()
             except (Unknown, RecursionError):

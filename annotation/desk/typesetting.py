@@ -26,13 +26,16 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 LOOKS_MARKED_UP = re.compile(r"[*`|]|(?<!\w)_|^[ \t]*(?:[#>+-]|\d+[.)]\s|~~~|===)", re.MULTILINE)
+CLAUSE = r"\d{1,3}(?:\.\d{1,3})*(?:[.)] |\.\d{1,3} (?-i:[A-ZА-ЯЁ][a-zа-яё]))"
+# Three stars that stand apart from the text are a dividing line.
+DIVIDER = r"(?:(?<=\n\n)|(?<=\n\r\n))\*{3}[ \r]*$"
 # What Markdown would swallow, and a lawyer means as it stands.
 LITERAL = re.compile(
     r"_{2,}|\*{4,}"  # a blank to fill in, and an account's hidden digits
     r"|(?<=[a-zа-яё0-9])\*+(?=[a-zа-яё0-9])"  # 2*3*4, and a name that a court left out: И***в
     r"|(?<=[a-zа-яё0-9)%.₽$€])\*(?=[a-zа-яё0-9(])"  # (9-2)*16%*(31/365)
-    r"|(?<![^\s(«-])\*{2,}(?:[./]\*+)*(?=[\s,.;:/)»]|$)"  # case А40-***/2024 of **.**.2024
-    r"|^[ \t]*(?:\+|>(?= ?\d))",  # + 300, and > 5%
+    rf"|(?<![^\s(«-])(?!{DIVIDER})\*{{2,}}(?:[./]\*+)*(?=[\s,.;:/)»]|$)"  # case А40-***/2024 of **.**.2024
+    rf"|^[ \t]*(?:\+|>(?= ?(?!{CLAUSE})\d))",  # + 300, and > 5%, but not a quoted clause
     re.IGNORECASE | re.MULTILINE,
 )
 LINE = re.compile(r"[^\r\n]+")

@@ -60,9 +60,21 @@ def test_tags_quotes_and_dollars_stay_visible_and_inert(text):
     assert [tag for tag, _ in page.tags] == ["p", "strong"]
 
 
-@pytest.mark.parametrize("text", ["+ 300 руб.", "> 5% a year", "__________"])
+@pytest.mark.parametrize("text", ["+ 300 руб.", "> 5% a year", "> 2.5 млн", "> 2.5 USD", "__________"])
 def test_a_sign_that_opens_a_line_is_not_taken_for_markup(text):
     assert Page(typeset(text)).text == text
+
+
+@pytest.mark.parametrize("clause", ["1. Арендатор платит", "2) сроки", "5.2. Пеня", "5.2 Пеня"])
+def test_a_quoted_clause_is_a_quotation_and_keeps_its_number(clause):
+    page = Page(typeset(f"> {clause}"))
+    assert (page.tags[0][0], page.text) == ("blockquote", clause)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_three_stars_apart_from_the_text_are_a_dividing_line(newline):
+    assert typeset("Срок\n\n***\n\nИтог".replace("\n", newline)) == "<p>Срок</p><hr><p>Итог</p>"
+    assert Page(typeset("Адрес:\n***".replace("\n", newline))).text == "Адрес:***"
 
 
 def test_clauses_keep_their_own_numbers():
@@ -155,6 +167,7 @@ def test_a_cell_breaks_its_line_at_a_br_tag_which_elsewhere_is_text():
             "где N — дни, Sдолг — долг, и a · b < 5.",
         ),
         (r"\[\begin{aligned}a &= 1 \\ b &= \boxed{2}\end{aligned}\]", "a = 1  b = 2"),
+        (r"$37$ дней по $1{,}5$, $\Delta t \lt 5 \implies x \geqslant 2$", "37 дней по 1,5, Δ t < 5 ⇒ x ≥ 2"),
         (r"\(\text{<img src=x>}\)", "<img src=x>"),
     ],
 )
