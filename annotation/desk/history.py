@@ -13,6 +13,7 @@ from msgspec import Struct
 from annotation.blinding import masked, masked_responses, masker_of
 from annotation.desk.sheet import sheet_of
 from annotation.desk.typesetting import LINK, plain_line
+from annotation.masking import MASK
 from annotation.models import Member, Seat
 from annotation.ratings import why_final
 from annotation.work import Work
@@ -80,7 +81,8 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
 
     def opening(text: str) -> str:
         words = MARKUP.sub("", LINK.sub(r" \1", text[: 10 * EXCERPT])).split()
-        return plain_line(Truncator(" ".join(words)).chars(EXCERPT))
+        # A mask that the cut runs through is drawn whole.
+        return plain_line(re.sub(f"{MASK[0]}+…$", f"{MASK}…", Truncator(" ".join(words)).chars(EXCERPT)))
 
     return [
         Entry(

@@ -79,9 +79,17 @@ export function highlight(marks, name = "evidence") {
   CSS.highlights?.set(name, Object.assign(new Highlight(...marks.map(rangeOf)), { priority: name === "pointed" }));
 }
 
+// A passage as it is spelled, less the stars that the page shows as bold type.
+function wording({ response, start, end }, responses) {
+  const runs = runsOf(response).map(extent);
+  const shown = (at) => runs.some(([first, last]) => first <= at && at < last);
+  const text = [...responses[response]].slice(start, end).join("");
+  return text.replace(/\*\*/g, (stars, index) => (shown(start + length(text.slice(0, index))) ? stars : ""));
+}
+
 // A list entry that quotes a passage and leads to it.
 export function quotation(mark, responses, onRemove) {
-  const text = [...responses[mark.response]].slice(mark.start, mark.end).join("");
+  const text = wording(mark, responses);
   const side = responses.length > 1 ? `${"AB"[mark.response]}: ` : "";
   const point = () => highlight([mark], "pointed");
   const leave = () => highlight([], "pointed");

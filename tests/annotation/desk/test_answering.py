@@ -114,6 +114,13 @@ def test_a_practice_item_is_explained_before_the_work_begins(desk):
     assert Rating.objects.values_list("purpose", "answers").get() == ("practice", default_answers())
 
 
+def test_a_marked_passage_is_quoted_without_the_stars_of_its_bold_type(desk):
+    page = desk(lone_rater([make_item(1, response="The **fee** of case A40-**/2024 is due.")]))
+    select(page, "The", "due")
+    press(page, "e")
+    expect(page.locator("#marks .quote")).to_have_text("The fee of case A40-**/2024 is due")
+
+
 def test_marks_that_new_masks_displace_are_asked_anew_and_the_answers_stay(desk):
     rater = lone_rater([make_item(1, response="LexBot-2000 says the fee is due.")])
     page = desk(rater)

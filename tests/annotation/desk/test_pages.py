@@ -176,6 +176,14 @@ def test_history_draws_masks_keeps_text_as_text_and_declines_the_time(client, mi
     assert when in page.replace("\xa0", " ")
 
 
+def test_history_does_not_cut_a_mask_in_two(client):
+    [member] = raters(make_study([make_item(1, response="Yes. " * 21 + "I ChatGPT agree with you.")]), 1)
+    rate(member)
+    client.force_login(member.user)
+    page = client.get(reverse("rate-history", args=[member.study.code])).text
+    assert f'I <span class="mask">{MASK}</span>…' in page
+
+
 @pytest.fixture
 def telling_study(client):
     texts = {"model-a": "I am Claude. See https://lexbase.example/1.", "model-b": "Ask Google about LexBot."}
