@@ -120,6 +120,10 @@ def in_words(target: str, spec: StudySpec) -> str:
     field, _at, whose = target.partition("@")
     titles = {q.field: q.text[:60] for q in spec.questions()} | {c.key: c.name for c in spec.criteria}
     title = titles.get(field) or headers.TITLES.get(field, field)
+    key, _dot, check = field.partition(".")
+    if field not in titles and key in titles and check:
+        # A task's own check, which the rubric does not know.
+        title = f"{titles[key]}.{check}"
     names = {"what": str(title), "name": whose.removeprefix("judge:").removeprefix(ABOUT)}
     if not whose:
         return names["what"]

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from annotation.errors import InputError
+from annotation.files.columns import in_words
 from annotation.files.reading import read_tasks
 from annotation.files.tables import Table
 from annotation.rubric.kinds import Check
@@ -321,3 +322,8 @@ def test_empty_cells_in_the_columns_of_models_are_counted():
     row, notices = {"id": "1", "prompt": "q", "response_a1": "r", "response_b2": "s"}, []
     assert len(items(row, row | {"id": "2", "response_b2": ""}, notices=notices)) == 3
     assert "Empty cells in models’ columns, which make no item: 1." in notices
+
+
+def test_a_column_of_a_tasks_own_check_is_called_by_the_title_of_its_checklist():
+    spec = make_spec(criteria=[{"key": "checklist", "kind": "checklist", "title": "Чек-лист"}])
+    assert in_words("checklist.2", spec) == "Чек-лист.2"
