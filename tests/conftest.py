@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from django.utils import translation
 from hypothesis import HealthCheck, settings
@@ -9,6 +11,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# Under `nohup` the product's processes would inherit an ignored hang-up. They inherit no handler.
+if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda number, frame: None)
 
 
 @pytest.fixture(autouse=True)
