@@ -15,7 +15,8 @@ from annotation.errors import InputError
 from annotation.files import archives, cells, headers, inspect_ai, label_studio, limits, tables, texts
 from annotation.files.options import ReadOptions
 from annotation.files.tables import Table
-from annotation.rubric.spec import StudySpec, parse_spec
+from annotation.presets import default_spec
+from annotation.rubric.spec import StudySpec, dump_spec, parse_spec
 
 Source = Path | str | Table
 Notify = Callable[[str], None]
@@ -177,7 +178,9 @@ def _settings(file: File) -> StudySpec:
     with texts.decoded(file.name, file.open, texts.detect_encoding(file.read())) as text:
         source = text.read()
     try:
-        return parse_spec(cells.plain(tomllib.loads(source)), source=file.name)
+        stated = cells.plain(tomllib.loads(source))
+        rubric = {} if "criteria" in stated else {"criteria": dump_spec(default_spec())["criteria"]}
+        return parse_spec(rubric | stated, source=file.name)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file.name}: {error}") from None
 

@@ -119,3 +119,10 @@ def test_a_ratings_file_is_checked_against_the_stored_texts(tmp_path):
     import_files("s", save(tmp_path / "responses.csv", RESPONSES))
     with pytest.raises(InputError, match="but the text of"):
         import_files("s", save(tmp_path / "ratings.csv", [RATINGS[0] | {"prompt": RESPONSES[1]["prompt"]}]))
+
+
+def test_settings_without_criteria_get_the_default_rubric(tmp_path):
+    folder_of(tmp_path, responses_csv=RESPONSES, ratings_csv=RATINGS)
+    (tmp_path / "study.toml").write_text("raters_per_item = 2")
+    assert import_files("s", tmp_path).stored.ratings == len(RATINGS)
+    assert Study.objects.get().spec.raters_per_item == 2

@@ -206,7 +206,7 @@ def test_the_invitation_form_offers_the_people_who_are_lacking(admin):
     assert admin.get(BASE + "people/").context["form"].initial == {"rater": 2, "arbiter": 1, "researcher": 0}
     links = admin.post(BASE + "people/", {"rater": 2, "arbiter": 1}).context["links"]
     assert admin.get(BASE + "people/").context["form"].initial["rater"] == 0
-    admin.post(f"{BASE}invitations/{links[0][1]}/revoke/")
+    admin.post(f"{BASE}invitations/{Invitation.objects.earliest('pk').pk}/revoke/")
     admin.logout()
     assert [admin.get(link).status_code == 200 for _label, _number, link in links] == [False, True, True]
 
