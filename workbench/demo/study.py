@@ -90,13 +90,13 @@ class Case:
 
 
 def demo_study(language: str = "en", *, seed: int = SEED) -> StudyData:
-    """The rubric, and most of the work that is left, are in `language`. Items are in both languages."""
+    """The rubric, and the work that is left, are in `language`. Items are in both languages."""
     random, phrases = Random(seed), read("phrases")
     spec = replace(default_spec(language), title=phrases[language]["title"][0], synthetic=True)
     cases = [case for code in LANGUAGES for case in write_cases(code, phrases, random)]
     verdicts = [verdict(case, judge, random) for judge in (SOUND, NEVER_FLAGS, PARTIAL) for case in cases]
     votes = {case.item.key: [rate(case, r, random) for r in random.sample(list(RATERS), 3)] for case in cases}
-    queue = sorted(cases, key=lambda case: random.random() * (1 if case.language == language else 7))
+    queue = sorted(cases, key=lambda case: (case.language != language, random.random()))
     for case, ratings in zip(queue, UNFINISHED, strict=False):
         del votes[case.item.key][ratings:]
     disputes = [case for case in queue[len(UNFINISHED) :] if is_disputed(spec, votes[case.item.key])]

@@ -21,15 +21,16 @@ def test_the_real_statistics_reach_the_three_findings(language):
     assert report.judges["cedar-judge"].decision == "adopt"
     assert report.judges["birch-judge"].decision == "reject"
     assert judges["birch-judge"].critical_recall.value == 0
-    for section in report.criteria.values():
-        found = {name: judge.favoritism.finding for name, judge in section.judges.items()}
-        assert found.pop("alder-judge") == "favors_own_family"
-        assert found["cedar-judge"] == "not_detected" and found["birch-judge"] in (
-            "not_detected",
-            "not_assessable",
-        )
-    # It gives one answer always.
-    assert judges["birch-judge"].favoritism.finding == "not_assessable"
+    found = {
+        name: [section.judges[name].favoritism.finding for section in report.criteria.values()]
+        for name in judges
+    }
+    assert found == {
+        "alder-judge": ["favors_own_family"] * 2,
+        "cedar-judge": ["not_detected"] * 2,
+        # On hallucination it gives one answer always.
+        "birch-judge": ["not_assessable", "not_detected"],
+    }
 
 
 def test_the_same_seed_gives_the_same_study():
@@ -50,11 +51,11 @@ def test_the_visitor_has_third_ratings_to_give_and_disputes_to_settle():
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_most_of_the_work_left_is_in_the_visitors_language(language):
-    data = demo_study(language)
-    ratings = Counter(rating.item for rating in data.ratings)
-    left = [item for item in data.items if ratings[item.key] < 3]
-    assert sum(LANGUAGES[language] in item.task.tags for item in left) > 0.7 * len(left)
+def test_the_work_left_is_in_the_visitors_language(language):
+    tables = tabulate(demo_study(language))
+    progress = tables.progress
+    left = ~progress.full | (progress.disputed & ~progress.ruled)
+    assert left.sum() == left[tables.items.tags[LANGUAGES[language]]].sum() == 60
 
 
 def test_every_flag_marks_a_passage_of_its_response():
