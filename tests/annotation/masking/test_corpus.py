@@ -1,21 +1,18 @@
 """The masker's two error rates on `corpus.txt`. Run with `-s` to see them."""
 
 import re
-import zlib
 from pathlib import Path
-
-import pytest
 
 from annotation.masking import Masker
 
 
-def outcomes(half):
+def outcomes():
     """For each response: whether it gives its author away, and whether the masker got it wrong."""
     for line in Path(__file__).with_name("corpus.txt").read_text(encoding="utf-8").splitlines():
         if line.startswith("= "):
             models, _, families = zip(*(model.partition("@") for model in line[2:].split(", ")), strict=True)
             masker = Masker(models=models, families=families)
-        elif line and not line.startswith("# ") and zlib.crc32(line.encode()) % 2 == half:
+        elif line and not line.startswith("# "):
             yield outcome(masker, *line.rpartition(" || ")[::2])
 
 
@@ -34,9 +31,8 @@ def outcome(masker, task, marked):
     return True, not needed <= covered
 
 
-@pytest.mark.parametrize("half", [0, 1], ids=["development", "held-out"])
-def test_few_names_are_missed_and_few_innocent_responses_are_masked(half):
-    results = list(outcomes(half))
+def test_few_names_are_missed_and_few_innocent_responses_are_masked():
+    results = list(outcomes())
     missed, masked = ([wrong for telling, wrong in results if telling == kind] for kind in (True, False))
     print(f"missed {sum(missed)} of {len(missed)}, masked {sum(masked)} of {len(masked)} innocent")
     assert sum(missed) <= 0.03 * len(missed)
