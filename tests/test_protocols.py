@@ -171,6 +171,7 @@ def test_structured_output(report, tmp_path):
 
     imported("structured-output")
     printed = run("match", "study", "--recall", "needs_human=true", "-o", tmp_path / "fields.json")
+    assert "Field intent\n---" in printed
     found = report("study")
     for board, right in (("field_accuracy", field_only), ("strict_accuracy", strict)):
         assert scores(found, board, "judge_only") == pytest.approx({m: sum(right[m]) / 48 for m in right})

@@ -1,7 +1,7 @@
 """A document's summary as plain text."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agreement.rendering.document import Document, Section, Table, Text
 
@@ -54,6 +54,12 @@ def heading(title: str, rule: str) -> str:
     return f"{printable(title)}\n{rule * min(len(title), WIDTH)}"
 
 
+def titled_lines(sections: Iterable[Section]) -> Iterator[str]:
+    for section in sections:
+        if shown := list(section_lines(section)):
+            yield from ("", "", heading(section.title, "-"), *shown[1:])
+
+
 def summary(document: Document) -> str:
     lines = [heading(document.title, "="), wrapped(document.scope), "", wrapped(document.headline)]
     lines += [wrapped(text) for text in (document.standing, *document.caveats) if text]
@@ -62,7 +68,4 @@ def summary(document: Document) -> str:
         alike.setdefault((card.decision.text.upper(), *card.sentences()), []).append(card.judge)
     for (decision, *said), judges in alike.items():
         lines += ["", wrapped(f"{decision}: {', '.join(judges)}"), *(wrapped(text, "  ") for text in said)]
-    for section in document.sections:
-        if shown := list(section_lines(section)):
-            lines += ["", "", heading(section.title, "-"), *shown[1:]]
-    return "\n".join(lines)
+    return "\n".join([*lines, *titled_lines(document.sections)])

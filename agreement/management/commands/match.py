@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from agreement.leaderboard.fields import field_report
 from agreement.leaderboard.fields_section import field_sections
-from agreement.rendering.terminal import section_lines
+from agreement.rendering.terminal import titled_lines
 from agreement.selection import Cut
 from annotation import commands
 from annotation.commands import stored_study
@@ -48,9 +48,7 @@ class Command(commands.Command):
             raise InputError(_("These figures are written as JSON. Name a file that ends in .json."))
         data, rules = self.read(source, options)
         report = field_report(data, rules, Cut(split=split))
-        lines = [
-            line for section in field_sections(report, data.spec, recall) for line in section_lines(section)
-        ]
+        lines = list(titled_lines(field_sections(report, data.spec, recall)))
         if report.synthetic:
             self.stdout.write(_("The data are synthetic. They say nothing about any real model or person."))
         self.stdout.write("\n".join(lines))
