@@ -141,11 +141,11 @@ def _figure(field: Field, rows: Ints, basis: Basis) -> Figure:
     if scores is None:
         return Figure(score=score, coverage=None)
     scored = rows[scores.weight[rows] > 0]
-    answered = field.measure.units.answered
+    answered = rows[field.measure.units.answered[rows]]
     undecided = int((scores.at_best[scored] > scores.value[scored]).sum())
     return Figure(
         score=score,
-        coverage=int(answered[scored].sum()) / total if (total := int(answered[rows].sum())) else None,
+        coverage=float((1 - scores.missing(answered)).mean()) if len(answered) else None,
         undecided=undecided,
         at_best=field.estimate(rows, basis, at_best=True) if undecided else None,
     )

@@ -165,7 +165,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             _("A judge counts as adopted here if the whole study adopts it and this part does not reject it."),
         ),
         (
-            board.basis == "judge_only" and 0 < len(unrated) < len(rows),
+            board.basis == "judge_only" and unrated and any(row.human.score.n for row in rows),
             _("No rated response here checks the judge on: %(models)s.") % {"models": ", ".join(unrated)},
         ),
         (absent, _("Not listed, as every generation failed: %(models)s.") % {"models": ", ".join(absent)}),

@@ -33,6 +33,14 @@ class Units(NamedTuple):
     second_look: Mask
 
 
+class Gaps(NamedTuple):
+    """The generations of a task that have no score, and its pass@k if they all failed, or all passed."""
+
+    share: Floats
+    at_worst: Floats
+    at_best: Floats
+
+
 class Scores(NamedTuple):
     """NaN and no weight where there is no score. `at_best` is higher where an outcome is undecided."""
 
@@ -43,6 +51,12 @@ class Scores(NamedTuple):
     chance: Floats | None = None
     # For a judge's scores of pairs: it was asked about the unit's task, whether or not it answered.
     asked: Mask | None = None
+    # For pass@k, whose unit can have a score though some of its generations have none.
+    gaps: Gaps | None = None
+
+    def missing(self, rows: Ints) -> Floats:
+        """The share of each unit that its score does not rest on."""
+        return np.where(self.weight[rows] > 0, self.gaps.share[rows] if self.gaps else 0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -277,9 +291,14 @@ def _by_task(measure: Measure, k: int) -> Measure:
         # A task is not judged by its failures alone while its responses wait.
         n = np.where(answered & (count(scored & units.answered) == 0), 0, count(scored))
         n = np.where(~answered & (n > 0), np.maximum(n, k), n)
-        value = pass_at_k(n, count(scored & (each.value > UNDECIDED)), k)
-        at_best = pass_at_k(n, count(scored & (each.at_best >= UNDECIDED)), k)
-        return Scores(value, at_best, np.isfinite(value).astype(float))
+        passed, may_pass = count(scored & (each.value > UNDECIDED)), count(scored & (each.at_best >= UNDECIDED))
+        value, unscored = pass_at_k(n, passed, k), count(units.answered & ~scored)
+        gaps = Gaps(
+            share=unscored / np.maximum(count(units.answered), 1),
+            at_worst=pass_at_k(n + unscored, passed, k),
+            at_best=pass_at_k(n + unscored, may_pass + unscored, k),
+        )
+        return Scores(value, pass_at_k(n, may_pass, k), np.isfinite(value).astype(float), gaps=gaps)
 
     tasks = Units._make(column[row] for column in units)._replace(
         answered=answered, not_final=count(units.not_final) > 0, second_look=np.zeros(len(row), dtype=bool)

@@ -13,7 +13,7 @@ from agreement.leaderboard.schema import Basis, Comparison
 from agreement.selection import Design
 from agreement.stats.jackknife import Floats, Ints, Mask, holm, ratio, renumber, sums_by
 from agreement.stats.paired import Side, difference_p, paired_difference
-from agreement.stats.results import Estimate
+from agreement.stats.results import Estimate, NoValue
 from agreement.stats.scores import corrected_score, mean_score
 
 SIGNIFICANCE = 0.05
@@ -31,6 +31,8 @@ class ByTask(NamedTuple):
     at_best: Side | None
     # The share of the task's generations that have no score.
     missing: Floats
+    # Two rows: its score if those had the lowest score possible, and the highest.
+    extremes: Floats
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,15 @@ class Field:
         return rows[self.measure.units.population[rows] if basis == "corrected" else scores.weight[rows] > 0]
 
     def mean(self, scores: Scores, rows: Ints) -> Estimate:
+        empty: NoValue = "no_ratings" if scores is self.measure.human else "no_verdicts"
+        if scores.gaps and (scores.gaps.share[rows] < 1)[self.measure.units.answered[rows]].any():
+            empty = "few_generations"
         return mean_score(
             scores.value[rows],
             self.measure.units.cluster[rows],
             scores.weight[rows],
             share=self.measure.share,
-            empty="no_ratings" if scores is self.measure.human else "no_verdicts",
+            empty=empty,
             chance=None if scores.chance is None else scores.chance[rows],
         ).within(self.measure.points)
 
@@ -134,8 +139,14 @@ def _by_task(field: Field, rows: Ints, basis: Basis) -> ByTask:
         for values in (scores.value, scores.at_best)
     )
     side = Side(low, total / generations, judge)
-    missing = sums_by(place, weight == 0, size) / generations
-    return ByTask(tasks, cluster, side, side._replace(score=high) if (high != low).any() else None, missing)
+    missing = sums_by(place, scores.missing(rows), size) / generations
+    ends = min(field.measure.points), max(field.measure.points)
+    extremes = (1 - missing) * np.array([low, high]) + np.outer(ends, missing)
+    if scores.gaps:
+        extremes[0, place] = np.nan_to_num(scores.gaps.at_worst[rows], nan=0)
+        extremes[1, place] = np.nan_to_num(scores.gaps.at_best[rows], nan=1)
+    at_best = side._replace(score=high) if (high != low).any() else None
+    return ByTask(tasks, cluster, side, at_best, missing, extremes)
 
 
 def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: ByTask) -> Comparison:
@@ -162,7 +173,7 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
         least = difference(a.side, b.at_best or b.side) if ahead else difference(a.at_best or a.side, b.side)
         p = max(p, difference_p(least) or 0) if ((least.value or 0) > 0) == ahead else 1.0
     if p is not None and basis == "judge_only":
-        p = max(p, _p_at_worst(field, *(shared if ahead else shared[::-1])))
+        p = max(p, _p_at_worst(*(shared if ahead else shared[::-1])))
     scored = (a.side.weight[in_a] + b.side.weight[in_b] > 0) | (basis == "corrected")
     span = float(np.ptp(field.measure.points))
     return Comparison(
@@ -175,21 +186,16 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
     )
 
 
-def _p_at_worst(field: Field, higher: tuple[ByTask, Ints], lower: tuple[ByTask, Ints]) -> float:
+def _p_at_worst(higher: tuple[ByTask, Ints], lower: tuple[ByTask, Ints]) -> float:
     """Of a lead, if every missing verdict went against it: a judge may refuse just one model's worst responses.
 
     Each model comes with its rows of the shared tasks. A task with no verdict for either was not asked.
     """
     asked = (higher[0].missing[higher[1]] < 1) | (lower[0].missing[lower[1]] < 1)
     (a, in_a), (b, in_b) = ((model, rows[asked]) for model, rows in (higher, lower))
-    if field.judge is None or max(a.missing[in_a].mean(), b.missing[in_b].mean()) <= MAX_MISSING:
+    if max(a.missing[in_a].mean(), b.missing[in_b].mean()) <= MAX_MISSING:
         return 0.0
-    worst, best = (
-        (0, 1) if field.measure.share else (np.nanmin(field.judge.value), np.nanmax(field.judge.value))
-    )
-    first = (1 - a.missing[in_a]) * a.side.score[in_a] + a.missing[in_a] * worst
-    second = (1 - b.missing[in_b]) * (b.at_best or b.side).score[in_b] + b.missing[in_b] * best
-    return _p_of_lead(first - second, a.cluster[in_a])
+    return _p_of_lead(a.extremes[0, in_a] - b.extremes[1, in_b], a.cluster[in_a])
 
 
 def _p_of_lead(lead: Floats, cluster: Ints) -> float:

@@ -21,7 +21,7 @@ from agreement.rendering.document import Block, Cell, Chart, Link, Point, Sectio
 from agreement.rendering.numbers import NOTHING, count, figure, interval, number, p_cell, show
 from agreement.rendering.topic import failures, named
 from agreement.report.schema import Report
-from annotation.rubric.scores import Score, all_scores
+from annotation.rubric.scores import PassAtK, Score, all_scores
 from annotation.rubric.spec import StudySpec
 from judging.field_match import matches_fields
 
@@ -40,11 +40,23 @@ def board_sections(report: Report, spec: StudySpec) -> list[Section]:
     """A section for each axis. Criteria that are parts of a derived score are folded."""
     scores = {score.key: score for score in all_scores(spec.criteria, spec.scores)}
     parts = {key for score in scores.values() for key in score.sources}
-    return [
-        _board_section(report, spec, key, board, scores.get(key), folded=key in parts)
+    shown = {
+        key: _board_section(report, spec, key, board, scores.get(key), folded=key in parts)
         for key, board in report.leaderboard.boards.items()
         if any(getattr(row, board.basis).score.n for row in board.rows)
+    }
+    why = _(
+        "“%(name)s” has no score: it needs at least %(k)s scored generations of a task. "
+        "A rated sample does not count."
+    )
+    unscored = [
+        Section(
+            score.name, [Text(why % {"name": score.name, "k": score.k}, "quiet", summary=True)], f"board-{key}"
+        )
+        for key, score in scores.items()
+        if shown and key not in shown and isinstance(score, PassAtK)
     ]
+    return [*shown.values(), *unscored]
 
 
 def _board_section(

@@ -150,7 +150,7 @@ def confusion_section(topic: Topic, against: str) -> list[Section]:
         estimates = (c.agreement, c.balanced_accuracy, c.precision, c.recall, c.f1)
         compared = number(c.agreement.n, link=topic.link(judge=label, against=against, only="compared"))
         rows.append([Cell(label), *(figure(e, "share", link) for e in estimates), compared])
-    note = _("Precision, recall and F1 are means over the answers that occur.")
+    note = _("Precision, recall and F1 are means over the answers that the raters settled on.")
     if topic.critical:
         note = _("Precision, recall and F1 are of the answer “%(critical)s”.") % {"critical": topic.critical}
     if against == "final":

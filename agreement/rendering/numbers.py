@@ -16,6 +16,7 @@ REASONS = {
     "no_overlap": gettext_lazy("no items in common"),
     "no_verdicts": gettext_lazy("no usable verdicts"),
     "few_verdicts": gettext_lazy("run the judge on the unrated items"),
+    "few_generations": gettext_lazy("too few scored generations"),
     "no_variation": gettext_lazy("all answers are the same"),
     "one_reference": gettext_lazy("only one answer to compare with"),
     "no_majority": gettext_lazy("no majority to compare with"),

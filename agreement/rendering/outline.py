@@ -139,6 +139,11 @@ def unknown_selection(report: Report) -> Text:
     if report.cuts.samples and not report.cut.sample:
         sentence += " " + _("The study’s samples do not account for them, but each has a report of its own.")
         sentence += " " + _("If a sample is still being rated, go on until it holds most of the rated items.")
+        if len(report.cuts.samples) > 1:
+            sentence += " " + _(
+                "Imported samples that overlap must also list the items that they did not draw, "
+                "with their probabilities and “selected” set to “no”."
+            )
         return Text(sentence, "warn", {"page": "samples"}, _("Choose a sample"))
     return Text(sentence, "warn", {"page": "samples"}, _("Freeze a sample"))
 

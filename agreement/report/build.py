@@ -123,7 +123,7 @@ def _counts(tables: Tables, selection: Selection) -> Counts:
         left_out=int(selection.outside.sum()),
         uncovered=int((inside & ~items.failed & ~selection.population).sum()),
         ratings=int(progress.ratings[rated].sum()),
-        open_disputes=int((inside & progress.disputed & ~progress.ruled).sum()),
+        open_disputes=int((rated & progress.disputed & ~progress.ruled).sum()),
         rulings=int((rated & progress.ruled).sum()),
         unblinded=int(progress.unblinded[inside].sum()),
         sealed=tables.sealed,

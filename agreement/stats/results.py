@@ -12,6 +12,7 @@ NoValue = Literal[
     "no_overlap",  # no item has two ratings, or these two answered no item in common
     "no_verdicts",  # no usable verdict on the items that the figure needs
     "few_verdicts",  # the judge has answered the rated items, and too few of the others
+    "few_generations",  # pass@k: no task has k generations with a score
     "no_variation",  # every answer is the same, so chance agreement is total
     "one_reference",  # what the judge is set against is all one answer, whatever its own answers are
     "no_majority",  # no item has a majority, or a final label

@@ -1,6 +1,6 @@
 """Derived scores, on studies small enough to work out by hand."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agreement.leaderboard.measures import pass_at_k
+from agreement.leaderboard.section import board_sections
+from agreement.rendering.outline import unknown_selection
 from agreement.report.build import build_report
 from agreement.tables import tabulate
 from annotation.errors import InputError
@@ -107,6 +109,57 @@ def test_a_failed_generation_fails_and_an_unjudged_one_is_left_out():
     ]
     scores = [{"key": "at_2", "kind": "pass_at_k", "of": "passed", "k": 2}]
     assert row_of("at_2", items, (), verdicts, criteria=PASSED, scores=scores).judge_only.score.value == 1 / 2
+
+
+def pass_at_2(**outcomes):
+    """Twelve like tasks. For each model, its generations: `+` passes, `-` fails and `?` has no verdict."""
+    items, verdicts = [], []
+    for task, (model, marks) in product(range(12), outcomes.items()):
+        for mark in marks:
+            items.append(make_item(len(items), model=model, task={"key": f"task {task}"}))
+            if mark != "?":
+                verdicts.append(make_verdict(items[-1], answers={"passed": "yes" if mark == "+" else "no"}))
+    scores = [{"key": "at_2", "kind": "pass_at_k", "of": "passed", "k": 2}]
+    board = report_of(items, (), verdicts, criteria=PASSED, scores=scores).leaderboard.boards["at_2"]
+    return {row.model: row.judge_only for row in board.rows}, [pair.better for pair in board.comparisons]
+
+
+def test_pass_at_k_gives_no_lead_to_a_model_whose_failures_have_no_verdict():
+    figures, ahead = pass_at_2(whole="+---", patchy="+-??")
+    assert (figures["patchy"].score.value, figures["patchy"].coverage, ahead) == (1, 0.5, [None])
+
+
+def test_a_lead_in_pass_at_k_stands_if_no_missing_verdict_could_undo_it():
+    assert pass_at_2(whole="++--", patchy="+++?")[1] == ["patchy"]
+
+
+def test_a_model_with_under_k_generations_is_not_said_to_lack_verdicts():
+    figures, _ahead = pass_at_2(enough="+-", short="+", unjudged="??")
+    assert [figures[name].score.reason for name in ("short", "unjudged")] == ["few_generations", "no_verdicts"]
+
+
+def test_a_k_that_no_task_reaches_is_explained():
+    items = [make_item(0)]
+    settings = {"criteria": PASSED, "scores": [{"key": "at_9", "kind": "pass_at_k", "of": "passed", "k": 9}]}
+    report = report_of(items, (), [make_verdict(items[0], answers={"passed": "yes"})], **settings)
+    assert "at least 9 scored generations" in str(board_sections(report, make_spec(**settings))[-1].blocks[0])
+
+
+def test_disputes_outside_a_sample_are_not_counted_as_its_own():
+    items = [make_item(n) for n in range(6)]
+    ratings = [make_rating(item, said, {"passed": said}) for item in items[:3] for said in ("yes", "no")]
+    samples = [SampleRecord(sample="s", item=item.key, probability=1 / 3) for item in items[:2]]
+    counts = report_of(items, ratings, (), samples, criteria=PASSED, raters_per_item=2).counts
+    assert (counts.rated, counts.open_disputes, counts.left_out) == (2, 2, 1)
+
+
+def test_overlapping_samples_that_list_only_what_they_drew_are_told_what_they_lack():
+    items = [make_item(n) for n in range(6)]
+    ratings = [make_rating(item, "r", {"passed": "yes"}) for item in items[:3]]
+    drawn = {"first": items[:2], "second": items[1:3]}
+    samples = [SampleRecord(sample=s, item=i.key, probability=1 / 3) for s, own in drawn.items() for i in own]
+    report = report_of(items, ratings, (), samples, criteria=PASSED)
+    assert report.selection == "unknown" and "did not draw" in str(unknown_selection(report))
 
 
 def test_failures_keep_their_true_share_when_only_a_sample_is_rated():
