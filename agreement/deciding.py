@@ -77,7 +77,8 @@ def work_out(validation: Validation) -> Outcome:
     report = build_report(tables, cut, criteria=validation.criteria, thresholds=thresholds)
     if unfinished := report.unfinished():
         problem = _(
-            "Rating is not finished: on “%(criterion)s”, %(share)s of what is to be rated has two ratings, "
+            "Rating is not finished: on “%(criterion)s”, %(share)s of what is "
+            "to be rated has at least two ratings, "
             "and a validation needs %(least)s. The rest may be harder. Have it rated, and then decide."
         )
         (key, share), least = unfinished, thresholds.min_coverage

@@ -17,7 +17,7 @@ THRESHOLDS = {
     "min_clusters": _("Fewest independent tasks or scenarios"),
     "min_critical": _("Fewest defects found by the raters"),
     "min_critical_clusters": _("Fewest tasks or scenarios with a defect"),
-    "min_coverage": _("Lowest share of items with two ratings, and of rated items with a verdict"),
+    "min_coverage": _("Lowest share of items with at least two ratings, and of rated items with a verdict"),
     "favoritism_margin": _("Smallest favoritism that counts, as a share of the scale"),
     "alt_test_epsilon": _("The alt-test’s allowance for a judge’s lower cost (ε)"),
 }

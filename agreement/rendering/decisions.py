@@ -187,9 +187,14 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
     match judge.reason:
         case "below_human" | "misses_critical" if judge.critical_recall and judge.critical_recall.value == 0:
             reason = _(
-                "It catches no defects on the items with two ratings: "
+                "It catches no defects on the items with at least two ratings: "
                 "where a rater answers “%(critical)s” on “%(criterion)s”, it never does."
             )
+            if topic.figures.raters.overlap == 1:
+                reason = _(
+                    "It catches no defects: where a rater answers “%(critical)s” on “%(criterion)s”, "
+                    "it never does."
+                )
             return reason % words, mend_the_judge(topic, label, "missed")
         case "below_human":
             reason = _(
@@ -221,7 +226,8 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
             return f"{reason} {luck}", replace(mend_the_rubric(topic), text=step)
         case "too_few_critical":
             reason = _(
-                "The items with two ratings and a verdict have too few defects to show whether it catches "
+                "The items with at least two ratings and a verdict have too few "
+                "defects to show whether it catches "
                 "them. Cases of “%(critical)s” on “%(criterion)s”: %(cases)s (it takes %(least)s). "
                 "Independent tasks with one: %(clusters)s (it takes %(least_clusters)s)."
             )
@@ -260,7 +266,7 @@ def doubt_of_rejection(topic: Topic, label: str) -> tuple[str, Text] | None:
     if "rare_label" in topic.figures.raters.cautions and not confirmed:
         step = _("Do not use it in the raters’ place until it is checked on more varied items.")
         doubt = _(
-            "But fewer than 12 of the items with two ratings have any answer but the commonest, "
+            "But fewer than 12 of the items with at least two ratings have any answer but the commonest, "
             "so this is less sure."
         )
         return doubt, Text(step, link=NEW_SAMPLE, action=_("Plan a sample"))
@@ -369,7 +375,7 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
     raters = topic.figures.raters
     if "one_label" in raters.cautions:
         reason = _(
-            "On “%(criterion)s”, the items with two ratings all have one and the same answer, "
+            "On “%(criterion)s”, the items with at least two ratings all have one and the same answer, "
             "so nothing shows whether it can tell good from bad."
         )
     elif any(m and m.reason == "one_cluster_decides" for m in (judge.kappa_margin, judge.recall_margin)):
@@ -379,7 +385,8 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
         )
     else:
         reason = _(
-            "On “%(criterion)s”, fewer than 12 of the items with two ratings and a verdict have any answer "
+            "On “%(criterion)s”, fewer than 12 of the items with at least two "
+            "ratings and a verdict have any answer "
             "but the commonest, so too little shows whether it can tell good from bad."
         )
     commonest = topic.figures.options[raters.label_counts.index(max(raters.label_counts))]

@@ -155,12 +155,13 @@ def unfinished(report: Report, spec: StudySpec) -> list[Text]:
         return []
     least = report.thresholds.min_coverage
     sentence = _(
-        "On “%(criterion)s”, only %(share)s of what is to be rated has two ratings. "
+        "On “%(criterion)s”, only %(share)s of what is to be rated has at least two ratings. "
         "If the rest is harder, the agreement shown is too high."
     )
     if report.selection == "unknown":
         sentence = _(
-            "On “%(criterion)s”, only %(share)s of what is rated has two ratings, and agreement rests on that."
+            "On “%(criterion)s”, only %(share)s of what is rated has at least "
+            "two ratings, and agreement rests on that."
         )
     elif report.judges:
         sentence += " " + _("A validation needs %(least)s.")

@@ -35,16 +35,18 @@ def raters_sentence(topic: Topic) -> Text:
 def cautions(topic: Topic) -> list[Block]:
     sentences = {
         "one_label": _(
-            "On the items with two ratings, all the ratings are one answer. That says nothing about whether "
+            "On the items with at least two ratings, all the ratings are one "
+            "answer. That says nothing about whether "
             "the raters would agree on a different case, so alpha is undefined."
         ),
         "lone_dissent": _(
-            "On the items with two ratings, a single vote differs from all the rest. Alpha is then about 0, "
+            "On the items with at least two ratings, a single vote differs from "
+            "all the rest. Alpha is then about 0, "
             "however many items agree, because the rare answer was never confirmed. "
             "It does not mean that the raters guess."
         ),
         "rare_label": _(
-            "Fewer than 12 of the items with two ratings have any answer but the commonest. "
+            "Fewer than 12 of the items with at least two ratings have any answer but the commonest. "
             "With so few, do not rely on the intervals for this criterion."
         ),
     }

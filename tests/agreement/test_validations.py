@@ -235,7 +235,7 @@ def test_a_sample_whose_hard_items_are_put_off_cannot_adopt_a_judge(raters_of_th
     study = stored(data)
     (card,) = outline(build_study_report(study), study.spec).cards
     assert (card.decision.text, card.step.link) == ("Adopt", None)
-    with pytest.raises(Conflict, match=r"75\.0% of what is to be rated has two ratings"):
+    with pytest.raises(Conflict, match=r"75\.0% of what is to be rated has at least two ratings"):
         validate()
     add(study, ratings=ratings_of(hard, RATERS[raters_of_the_rest:]))
     assert (validate().decision, Validation.objects.count()) == ("reject", 1)

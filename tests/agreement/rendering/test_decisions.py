@@ -39,7 +39,7 @@ def test_the_demo_opens_with_its_three_findings():
     sound, biased, lenient = document.cards
     assert (sound.decision.text, sound.warnings) == ("Adopt", [])
     assert "favors its own family" in biased.warnings[0]
-    assert lenient.reason.startswith("It catches no defects")
+    assert lenient.reason.startswith("It catches no defects: where")
 
 
 WHOLE = simulated()

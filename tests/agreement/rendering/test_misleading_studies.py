@@ -276,8 +276,10 @@ def test_a_study_that_is_all_sealed_is_not_said_to_have_no_ratings():
 def test_a_decision_on_the_few_items_with_two_ratings_says_so():
     data = simulated(judges=("sound",))
     ratings = ratings_of(data.items[:80]) + ratings_of(data.items[80:], RATERS[:1])
-    assert "only 44.4% of what is to be rated has two ratings" in printed(replace(data, ratings=ratings))
-    assert "has two ratings" not in printed(data)
+    assert "only 44.4% of what is to be rated has at least two ratings" in printed(
+        replace(data, ratings=ratings)
+    )
+    assert "has at least two ratings" not in printed(data)
 
 
 def test_a_record_does_not_speak_of_a_sealed_split_that_has_no_items(db):

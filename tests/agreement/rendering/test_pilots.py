@@ -56,7 +56,7 @@ def test_a_rule_of_thumb_says_what_judge_it_is_for():
 def test_an_even_split_of_a_few_pairs_is_not_called_one_answer():
     truth = ["a", "b"] * 11
     text = markdown(grid([[answer] * 3 for answer in truth], {"j": truth}, criterion=PREFERENCE))
-    assert "fewer than 12 of the items with two ratings and a verdict have any answer but" in text
+    assert "fewer than 12 of the items with at least two ratings and a verdict have any answer but" in text
 
 
 def test_many_rare_answers_in_one_scenario_are_not_called_few():
@@ -69,9 +69,9 @@ def test_a_card_speaks_only_of_the_items_with_two_ratings():
     truth = ["yes", "no", "no"] * 40
     votes = [[answer] * (2 if n < 30 else 1) for n, answer in enumerate(truth)]
     text = markdown(grid(votes, {"right": truth, "late": ["no"] * 30 + truth[30:]}))
-    assert "The items with two ratings and a verdict have too few defects" in text
-    assert "It catches no defects on the items with two ratings" in text
-    assert "But fewer than 12 of the items with two ratings" in text
+    assert "The items with at least two ratings and a verdict have too few defects" in text
+    assert "It catches no defects on the items with at least two ratings" in text
+    assert "But fewer than 12 of the items with at least two ratings" in text
 
 
 def test_no_forecast_counts_on_items_that_will_get_one_rating():
