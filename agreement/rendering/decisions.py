@@ -190,7 +190,7 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
                 "It catches no defects on the items with at least two ratings: "
                 "where a rater answers “%(critical)s” on “%(criterion)s”, it never does."
             )
-            if topic.figures.raters.overlap == 1:
+            if (topic.figures.raters.overlap or 0) >= limits.min_coverage:
                 reason = _(
                     "It catches no defects: where a rater answers “%(critical)s” on “%(criterion)s”, "
                     "it never does."
