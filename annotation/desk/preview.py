@@ -186,13 +186,14 @@ def masked_in_rubric(study: Study) -> list[tuple[str, str]]:
 def odd_gold(study: Study) -> list[str]:
     """The ids of gold items that have a context, a reference or a checklist unlike any of the other items."""
 
-    def looks(purpose: str) -> list[tuple[str, tuple[bool, ...]]]:
-        items = shown_items(study).filter(purpose=purpose).order_by("position")[:INLINE_ITEMS]
+    def looks(among: ItemQuerySet, purpose: str) -> list[tuple[str, tuple[bool, ...]]]:
+        items = among.filter(purpose=purpose).order_by("position")[:INLINE_ITEMS]
         rows = items.values_list("source_id", "task__context", Length("task__reference"), "task__checklist")
         return [(key, tuple(map(bool, parts))) for key, *parts in rows]
 
-    gold = looks(Purpose.GOLD)
-    usual = {look for _key, look in looks(Purpose.INDEPENDENT)} if gold else set()
+    # Put this way, an index answers it.
+    gold = looks(shown_items(study).exclude(purpose=Purpose.INDEPENDENT), Purpose.GOLD)
+    usual = {look for _key, look in looks(shown_items(study), Purpose.INDEPENDENT)} if gold else set()
     return sorted({key for key, look in gold if usual and look not in usual})
 
 
