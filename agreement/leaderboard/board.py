@@ -188,7 +188,7 @@ def _tag_cut(field: Field, basis: Basis) -> TagCut:
     task, rows = field.measure.units.task, np.concatenate(list(field.rows.values()))
     return TagCut(
         tasks=distinct(task[rows]),
-        scored=distinct(task[field.counted(rows, basis)]),
+        scored=distinct(task[np.concatenate([field.counted(own, basis) for own in field.rows.values()])]),
         basis=basis,
         scores=scores,
         leaders=[name for name in values if tested and name not in beaten],

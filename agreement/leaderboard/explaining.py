@@ -99,6 +99,19 @@ def bias_notes(figures: Iterable[Figure]) -> list[str]:
     return [sentence for bias, sentence in sentences.items() if bias in found]
 
 
+def undecided_words(rows: list[Row]) -> str:
+    """How many outcomes are undecided, and in which column if there are two. Empty if none is."""
+    sources: tuple[Basis, ...] = ("human", "judge_only")
+    totals = {
+        basis: sum(getattr(row, basis).undecided for row in rows)
+        for basis in sources
+        if any(getattr(row, basis).score.n for row in rows)
+    }
+    return ", ".join(
+        f"{count(n)} ({basis_name(basis)})" if len(totals) > 1 else count(n) for basis, n in totals.items() if n
+    )
+
+
 def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     """The notes without which the table would mislead."""
     rows, people = board.rows, report.leaderboard.participants
@@ -110,7 +123,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             "on all the items, as far as the judge follows the raters."
         ),
     }
-    undecided = max(sum(getattr(row, basis).undecided for row in rows) for basis in ("human", "judge_only"))
+    undecided = undecided_words(rows)
     failed = any(people[row.model].failed for row in rows)
     ranked = any(row.rank for row in rows)
     apart = [pair for pair in board.comparisons if not pair.tasks]
@@ -175,15 +188,15 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
                 "Responses with an unanswered check: %(n)s. The two figures count those checks as fails "
                 "and as passes."
             )
-            % {"n": count(undecided)},
+            % {"n": undecided},
         ),
         (
             undecided and not isinstance(score, WeightedShare | Composite),
             _(
-                "Where no check fails but one is unanswered or tied, the outcome is undecided (%(n)s here). "
+                "Undecided outcomes, where no check fails but one is unanswered or tied: %(n)s. "
                 "The two figures count those as fails and as passes."
             )
-            % {"n": count(undecided)},
+            % {"n": undecided},
         ),
         (failed and score, _("A failed generation gets the lowest score.")),
         (

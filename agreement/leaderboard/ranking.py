@@ -55,10 +55,17 @@ class Field:
     def source(self, basis: Basis) -> Scores | None:
         return self.judge if basis == "judge_only" else self.measure.human
 
+    def weight(self, scores: Scores, rows: Ints) -> Floats:
+        """Of one model's rows. Where it has responses and none is scored, its failures alone are no score."""
+        weight, answered = scores.weight[rows], self.measure.units.answered[rows]
+        return np.zeros_like(weight) if answered.any() and not weight[answered].any() else weight
+
     def counted(self, rows: Ints, basis: Basis) -> Ints:
-        """The rows that a score rests on."""
+        """Those of one model's rows that its score rests on."""
         scores = self.source(basis) or self.measure.human
-        return rows[self.measure.units.population[rows] if basis == "corrected" else scores.weight[rows] > 0]
+        if basis == "corrected":
+            return rows[self.measure.units.population[rows]]
+        return rows[self.weight(scores, rows) > 0]
 
     def mean(self, scores: Scores, rows: Ints) -> Estimate:
         empty: NoValue = "no_ratings" if scores is self.measure.human else "no_verdicts"
@@ -67,7 +74,7 @@ class Field:
         return mean_score(
             scores.value[rows],
             self.measure.units.cluster[rows],
-            scores.weight[rows],
+            self.weight(scores, rows),
             share=self.measure.share,
             empty=empty,
             chance=None if scores.chance is None else scores.chance[rows],
@@ -81,7 +88,7 @@ class Field:
             scores = scores._replace(value=scores.at_best)
         if basis != "corrected":
             return self.mean(scores, rows)
-        if not scores.weight[rows].any():
+        if not self.weight(scores, rows).any():
             return Estimate(reason="no_ratings")
         if self.judge is None or not self.correctable:
             return Estimate(reason="no_judge" if self.judge is None else "unknown_selection")
@@ -128,7 +135,7 @@ def _by_task(field: Field, rows: Ints, basis: Basis) -> ByTask:
     if basis != "judge_only":
         rows = rows[units.population[rows]]
     tasks, place = renumber(units.task[rows])
-    size, weight = len(tasks), scores.weight[rows]
+    size, weight = len(tasks), field.weight(scores, rows)
     generations, total = np.bincount(place, minlength=size), sums_by(place, weight, size)
     cluster, judge = np.zeros(size, dtype=np.intp), np.zeros(size)
     cluster[place] = units.cluster[rows]

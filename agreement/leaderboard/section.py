@@ -192,6 +192,11 @@ def _comparison_table(board: Board) -> Table:
             "The judge’s correction is fitted to each difference anew, so a difference need not equal "
             "one corrected score less the other."
         )
+    if any(getattr(row, board.basis).undecided for row in board.rows):
+        note += " " + _(
+            "A difference counts undecided outcomes as fails. Its p also requires the lead to hold if those "
+            "of the model behind are passes, so p can be high although the interval excludes zero."
+        )
     title = _("Win rates, pair by pair") if wins else _("Paired differences")
     return Table(title, [*head, _("Tasks"), "p", _("Ahead")], rows, note)
 

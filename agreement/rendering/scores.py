@@ -57,6 +57,7 @@ def score_table(topic: Topic) -> Table:
     corrected = bool(scorer) and topic.report.selection != "census"
     if corrected:
         head.append(_("Corrected"))
+    if corrected and any(model.corrected.value is not None for model in models.values()):
         note += " " + _(
             "The corrected score adds the verdicts of %(judge)s on unrated items, "
             "less the error that it makes on rated ones."

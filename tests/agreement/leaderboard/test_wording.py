@@ -8,9 +8,11 @@ from agreement.rendering.outline import outline
 from agreement.rendering.terminal import summary
 from agreement.report.build import build_report
 from agreement.tables import tabulate
+from annotation.records import SampleRecord, StudyData
 from benchmarks.simulation import Design, Judge, Simulation
 from tests.agreement.grids import CHECKLIST, PREFERENCE, grid
 from tests.agreement.studies import simulated
+from tests.factories import make_item, make_rating, make_spec
 
 
 def drawn(design, seed=0):
@@ -89,3 +91,41 @@ def test_a_weighted_share_says_how_a_tied_check_counts():
     report, _ = tables_of(data)
     assert report.leaderboard.boards["q_weighted"].rows[0].human.score.value == 0.75
     assert notes_of(data).count("With a tied vote it earns half its points.") == 1
+
+
+def test_a_tag_with_no_rated_response_is_not_scored_by_its_failures_alone():
+    items = [
+        make_item(n, model=model, task={"tags": ["late" if n >= 12 else "early"]}, **fields)
+        for n in range(40)
+        for model, fields in {"a": {}, "b": {"response": "", "failure": "x"} if n >= 28 else {}}.items()
+    ]
+    rated = [item for n, item in enumerate(items) if n < 24 or item.model == "a"]
+    data = StudyData(
+        make_spec(criteria=[{"key": "q", **CHECKLIST}]),
+        items,
+        [make_rating(item, "r", {"q.a": "pass", "q.b": "pass"}) for item in rated],
+        samples=[SampleRecord(sample="s", item=item.key, probability=0.5) for item in rated],
+    )
+    late = tables_of(data)[0].leaderboard.boards["q_weighted"].tags["late"]
+    assert (late.scores["a"].value, late.scores["b"].reason, late.leaders) == (1, "no_ratings", [])
+
+
+def test_undecided_outcomes_are_counted_column_by_column():
+    whole, part = {"a": "pass", "b": "pass"}, {"a": "pass"}
+    notes = notes_of(grid([[part] * 2] * 2 + [[whole] * 2] * 10, {"j": [part] * 12}, criterion=CHECKLIST))
+    assert "an unanswered check: 2 (Raters), 12 (Judge only)." in notes
+    assert "unanswered or tied: 2 (Raters), 12 (Judge only)." in notes
+
+
+def test_a_high_p_beside_a_clear_difference_is_explained():
+    votes = [[{"a": "pass", "b": "pass"}] * 2, [{"a": "pass"}] * 2] * 12
+    data = grid(votes, criterion=CHECKLIST, clusters=[n // 2 for n in range(24)], models=["a", "b"] * 12)
+    assert "p can be high although" in tables_of(data)[1]["Paired differences"].note
+
+
+def test_a_corrected_score_is_not_described_where_there_is_none():
+    data = grid([["no"] * 2] * 6 + [[]] * 6, {"j": ["no"] * 12})
+    document = outline(build_report(tabulate(data)), data.spec)
+    tables = [block for part in document.sections for block in part.walk() if isinstance(block, Table)]
+    (scores,) = (table for table in tables if "Corrected" in table.head)
+    assert "corrected score adds" not in scores.note
