@@ -1,7 +1,6 @@
 """Reading and writing many rows without building a model instance for each."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -71,23 +70,6 @@ def stream(queryset: models.QuerySet[Any], fields: str) -> Iterator[tuple[Any, .
 def erase(queryset: models.QuerySet[Any]) -> None:
     """Delete in one statement. Nothing cascades: the caller first erases what refers to these rows."""
     queryset._raw_delete(queryset.db)
-
-
-@contextmanager
-def unsynced() -> Iterator[None]:
-    """On SQLite, commits inside do not wait for the disk. The next ordinary one syncs the whole journal.
-
-    A power cut before it may undo them, and cannot damage the database.
-    """
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("PRAGMA synchronous=NORMAL")
-        try:
-            yield
-        finally:
-            cursor.execute("PRAGMA synchronous=FULL")
 
 
 def analyze(*tables: type[models.Model]) -> None:

@@ -1,6 +1,5 @@
 """The process in which a worker runs one job, so that the job shares neither its GIL nor its memory."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -21,8 +20,6 @@ def run_job(pk: int, environment: dict[str, str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(5)
-    # A job makes many records and few cycles, and its process ends with it.
-    gc.set_threshold(100_000)
     os.environ.update(environment)
     django.setup()
     from annotation import jobs

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from annotation import audit, seating
-from annotation.bulk import analyze, chunks, erase, unsynced
+from annotation.bulk import analyze, chunks, erase
 from annotation.errors import Conflict, InputError
 from annotation.invitations import free_name
 from annotation.models import (
@@ -56,8 +56,7 @@ def store_study(
             batch.delete()
             return plan.stored
         writer = Writer(batch, plan)
-        with unsynced():
-            write_hidden(writer, progress or (lambda share: None))
+        write_hidden(writer, progress or (lambda share: None))
         if len(plan.items) + len(plan.verdicts) > 5000:
             analyze(Item, Task, Seat, Rating, Verdict)
         with step(batch):

@@ -2,7 +2,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.apps import apps
-from django.db import connection
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -120,20 +119,6 @@ def test_a_killed_import_is_cleared_by_the_next(monkeypatch):
     Batch.objects.update(touched_at=timezone.now() - timedelta(minutes=1))
     study = make_study([make_item(7)], title="Second try")
     assert (study.title, [item.source_id for item in Item.objects.all()]) == ("Second try", ["item-7"])
-
-
-@pytest.mark.django_db(transaction=True)
-def test_the_step_that_publishes_an_import_waits_for_the_disk(monkeypatch):
-    if connection.vendor != "sqlite":
-        pytest.skip("only SQLite's hidden steps skip the sync")
-    levels = []
-
-    def note(*arguments):
-        levels.append(connection.cursor().execute("PRAGMA synchronous").fetchone()[0])
-
-    monkeypatch.setattr(store, "publish", note)
-    store_study("study", StudyData(make_spec(), [make_item(0)]), progress=note)
-    assert levels == [1, 2]
 
 
 def change_the_scale(study):
