@@ -72,9 +72,13 @@ def questions_of(seat: Seat) -> list[Question]:
     return blind_questions(seat.member.study, seat.item.task)
 
 
+def stored_and_shown(seat: Seat) -> list[tuple[Question, Question]]:
+    return [(stored, renamed(seat.member.study, stored)) for stored in questions_of(seat)]
+
+
 def shown_questions(seat: Seat) -> list[Question]:
     """Answers are checked against these, because a message quotes its question and key."""
-    return [renamed(seat.member.study, question) for question in questions_of(seat)]
+    return [shown for _stored, shown in stored_and_shown(seat)]
 
 
 def turned(seat: Seat, value: Value, source: Question, target: Question) -> Value:
@@ -84,16 +88,15 @@ def turned(seat: Seat, value: Value, source: Question, target: Question) -> Valu
 
 
 def shown_answers(seat: Seat, answers: Answers) -> Answers:
-    pairs = [(stored, renamed(seat.member.study, stored)) for stored in questions_of(seat)]
     return {
         shown.field: turned(seat, answers[stored.field], stored, shown)
-        for stored, shown in pairs
+        for stored, shown in stored_and_shown(seat)
         if stored.field in answers
     }
 
 
 def stored_answers(seat: Seat, work: Work, *, complete: bool = True) -> Answers:
-    pairs = [(stored, renamed(seat.member.study, stored)) for stored in questions_of(seat)]
+    pairs = stored_and_shown(seat)
     given = clean_answers([shown for _stored, shown in pairs], work.answers, complete=complete)
     return {
         stored.field: turned(seat, given[shown.field], shown, stored)
