@@ -15,6 +15,7 @@ from annotation.masking import Masked, Masker
 from annotation.models import Item, Study, Task
 from annotation.rubric.kinds import AnyCriterion, Check, Checklist, Choice, Question, Scale
 from annotation.rubric.spec import Blinding, StudySpec
+from annotation.thinking import answer_start
 
 # What `blind_item` reads: pass it to `select_related`.
 TEXTS = ("response", "task__context")
@@ -81,7 +82,7 @@ def remark(study: Study, task: Task, text: str) -> str:
 def blind_item(study: Study, item: Item, *, swapped: bool = False) -> BlindItem:
     masker, task = masker_of(study), item.task
     return BlindItem(
-        prompt=masked_prompt(masker, task),
+        prompt=masked_prompt(study, task),
         context=masked(masker, task.context.text if task.context else "").text,
         reference=masked(masker, task.reference).text,
         checks=tuple(blind_check(masker, check) for check in task.checks),
@@ -97,12 +98,12 @@ def turns_of(prompt: str) -> list[Turn]:
         return []
 
 
-def masked_prompt(masker: Masker, task: Task) -> str:
+def masked_prompt(study: Study, task: Task) -> str:
+    masker = masker_of(study)
     if not (turns := turns_of(task.prompt)):
         return masked(masker, task.prompt).text
-    shown = partial(task_text, masker, task)
     views = [
-        masker.mask(t.content, task=shown) if t.is_the_models else masked(masker, t.content) for t in turns
+        masked_reply(study, task, t.content) if t.is_the_models else masked(masker, t.content) for t in turns
     ]
     chat = [
         {"role": wording(masker, turn.role), "content": view.text}
@@ -118,9 +119,22 @@ def responses_of(item: Item, *, swapped: bool) -> list[tuple[str, str]]:
 
 
 def masked_responses(study: Study, item: Item, *, swapped: bool) -> list[Masked]:
-    masker = masker_of(study)
-    task = partial(task_text, masker, item.task)
-    return [masker.mask(text, task=task) for _field, text in responses_of(item, swapped=swapped)]
+    return [masked_reply(study, item.task, text) for _field, text in responses_of(item, swapped=swapped)]
+
+
+def masked_reply(study: Study, task: Task, text: str) -> Masked:
+    masker, start = masker_of(study), shown_from(study, task, text)
+    return masker.mask(text[start:], task=partial(task_text, masker, task)).after(start)
+
+
+def shown_from(study: Study, task: Task, reply: str) -> int:
+    """Thinking is left out without a mask, since only some models write it."""
+    if study.spec.blinding.thinking or not answer_start(reply, ""):
+        return 0
+    # A chat's earlier replies may have thinking too, and do not ask for it.
+    turns = turns_of(task.prompt)
+    asking = [turn.content for turn in turns if turn.role != "assistant"] if turns else [task.prompt]
+    return answer_start(reply, "\n".join(asking))
 
 
 def task_text(masker: Masker, task: Task) -> list[str]:

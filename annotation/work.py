@@ -158,5 +158,6 @@ def shown_marks(seat: Seat, marks: Sequence[dict[str, Any]]) -> list[Passage]:
             side: Literal[0, 1] = 1 if index else 0
             for mark in own:
                 start, end = view.shown(mark["start"]), view.shown(mark["end"], end=True)
-                passages.append(Passage(start, end, side, out_of=len(view.text)))
+                if start < end:
+                    passages.append(Passage(start, end, side, out_of=len(view.text)))
     return passages

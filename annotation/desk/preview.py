@@ -16,7 +16,17 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_http_methods
 
 from annotation import jobs
-from annotation.blinding import TEXTS, asked, blind_spec, masker_of, task_text, turns_of, wording
+from annotation.blinding import (
+    TEXTS,
+    asked,
+    blind_spec,
+    masker_of,
+    responses_of,
+    shown_from,
+    task_text,
+    turns_of,
+    wording,
+)
 from annotation.bulk import as_json, chunks
 from annotation.desk.loop import Step
 from annotation.desk.pages import dressed, frame
@@ -71,6 +81,13 @@ class BlindingForm(forms.Form):
         required=False,
         widget=forms.Textarea({"rows": 3}),
     )
+    thinking = forms.BooleanField(
+        label=_("Show the models’ thinking"),
+        help_text=_(
+            "Reasoning models may write it in tags before the answer. Raters can tell those models by it."
+        ),
+        required=False,
+    )
     together = forms.BooleanField(
         label=_("Deal a task’s responses one after another"),
         help_text=_("A long document is then read once. Otherwise its responses are spaced apart."),
@@ -124,15 +141,18 @@ def survey_study(study: Study, job: Job | None = None) -> Survey:
     for number, chunk in enumerate(chunks(ids, INLINE_ITEMS)):
         for item in Item.objects.filter(pk__in=chunk).select_related("response", "task").order_by("pk"):
             shown = partial(task_text, surveyor.masker, item.task)
-            surveyor.read(item.response.text, item=item.pk, model=item.model, task=shown)
-            if item.model_b:
-                surveyor.read(item.response.text_b, item=item.pk, model=item.model_b, task=shown)
+            sides = zip((item.model, item.model_b), responses_of(item, swapped=False), strict=False)
+            for model, (_field, text) in sides:
+                start = shown_from(study, item.task, text)
+                surveyor.thinking[model] += bool(start)
+                surveyor.read(text[start:], item=item.pk, model=model, task=shown)
             if (task := item.task).pk not in tasks:
                 tasks.add(task.pk)
                 surveyor.read("\n".join(asked(task)), item=item.pk)
                 for turn in turns_of(task.prompt):
                     if turn.is_the_models:
-                        surveyor.read(turn.content, item=item.pk, task=shown)
+                        reply = turn.content[shown_from(study, task, turn.content) :]
+                        surveyor.read(reply, item=item.pk, task=shown)
             if task.context_id:
                 documents.setdefault(task.context_id, item.pk)
         if job:
@@ -159,10 +179,8 @@ def is_small(study: Study) -> bool:
 def kept_survey(study: Study, user: User) -> Job:
     """The job that surveys the study as it now stands. A failed one is shown once, then tried again."""
     batches = list(study.batches.filter(published=True).order_by("pk").values_list("pk", flat=True))
-    blinding = study.spec.blinding
-    basis = sha256(
-        as_json([blinding.terms, blinding.domains, blinding.keep, study.spec.families, batches]).encode()
-    ).hexdigest()
+    masks = msgspec.structs.replace(study.spec.blinding, together=False)
+    basis = sha256(as_json([masks, study.spec.families, batches]).encode()).hexdigest()
     surveys = study.jobs.filter(function=jobs.path_of(survey_job))
     if job := surveys.filter(arguments__basis=basis).first():
         if job.state == Job.State.FAILED:

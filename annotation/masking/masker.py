@@ -88,6 +88,11 @@ class Masked(Struct, frozen=True):
             shift += len(span.cover) - (span.end - span.start)
         return offset + shift
 
+    def after(self, start: int) -> "Masked":
+        """The same view, of a stored text that has `start` more characters in front, which are left out."""
+        moved = (Span(span.start + start, span.end + start, span.cover) for span in self.spans)
+        return Masked(self.text, (Span(0, start, ""), *moved)) if start else self
+
 
 class Masker:
     """Masks the study's names, self-reference and the researcher's terms and domains, less what they keep."""

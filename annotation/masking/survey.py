@@ -43,6 +43,8 @@ class ModelCount(Struct):
     masked: int
     # Masks are so much commoner here than elsewhere that a mask points to this model.
     stands_out: bool
+    # Responses whose thinking is left out.
+    thinking: int = 0
 
 
 class Survey(Struct):
@@ -51,12 +53,17 @@ class Survey(Struct):
     masked: list[Finding]
     suspicious: list[Finding]
 
+    @property
+    def has_thinking(self) -> bool:
+        return any(model.thinking for model in self.models)
+
 
 class Surveyor:
     def __init__(self, masker: Masker) -> None:
         self.masker = masker
         self.responses: Counter[str] = Counter()
         self.masked: Counter[str] = Counter()
+        self.thinking: Counter[str] = Counter()
         self.findings: dict[Reason, dict[str, Finding]] = defaultdict(dict)
 
     def read(self, stored: str, *, item: int, model: str = "", task: TaskText | None = None) -> None:
@@ -93,7 +100,10 @@ class Surveyor:
         suspicious = [*self.findings["name"].values(), *self.findings["phrase"].values(), *hosts]
         return Survey(
             items=items,
-            models=[ModelCount(n, self.responses[n], self.masked[n], self.stands_out(n, names)) for n in names],
+            models=[
+                ModelCount(n, self.responses[n], self.masked[n], self.stands_out(n, names), self.thinking[n])
+                for n in names
+            ],
             masked=sorted(self.findings["masked"].values(), key=lambda f: -f.count)[:LISTED],
             suspicious=sorted(suspicious, key=lambda f: (len(f.models) > 1 or "" in f.models, -f.count))[
                 :LISTED

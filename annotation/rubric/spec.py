@@ -50,6 +50,8 @@ class Blinding(Settings, frozen=True, kw_only=True):
     terms: tuple[str, ...] = ()
     domains: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    # Show the thinking that a response starts with, though only some models write it.
+    thinking: bool = False
     together: bool = False
 
 
