@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from itertools import groupby
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -16,7 +17,8 @@ from annotation.desk.typesetting import LINK, plain_line
 from annotation.masking import MASK
 from annotation.models import Member, Seat
 from annotation.ratings import why_final
-from annotation.work import Work
+from annotation.seats import label_of
+from annotation.work import Work, shown_answers, shown_questions
 
 PAGE = 30
 EXCERPT = 110
@@ -33,13 +35,14 @@ AGO = {
 
 
 class Entry(Struct):
-    """`task` and `response` are how those texts begin."""
+    """`task` and `response` are how those texts begin. `answers` has a line for each criterion."""
 
     token: str
     at: datetime
     state: str
     task: str
     response: str
+    answers: list[tuple[str, str]]
     final: bool
     unsent_correction: bool
 
@@ -76,6 +79,23 @@ def unsent_correction(member: Member, role: str) -> str:
     )
 
 
+def answers_of(seat: Seat) -> list[tuple[str, str]]:
+    """As they were shown, with a checklist summed up."""
+    label = label_of(seat)
+    given = shown_answers(seat, label.answers) if label else {}
+    answered = [question for question in shown_questions(seat) if question.field in given]
+    summary: list[tuple[str, str]] = []
+    for _key, group in groupby(answered, lambda question: question.criterion.key):
+        [first, *_] = questions = list(group)
+        if first.check:
+            passed = sum(given[question.field] == "pass" for question in questions)
+            answer = gettext("%(passed)d of %(all)d passed") % {"passed": passed, "all": len(questions)}
+        else:
+            answer = first.criterion.label(given[first.field])
+        summary.append((plain_line(first.criterion.name), plain_line(answer)))
+    return summary
+
+
 def entries(member: Member, role: str, state: str, before: str = "") -> list[Entry]:
     masker = masker_of(member.study)
 
@@ -93,6 +113,7 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
             if seat.item.task.prompt.startswith("[")
             else opening(masked(masker, seat.item.task.prompt).text),
             response=opening(masked_responses(member.study, seat.item, swapped=seat.swapped)[0].text),
+            answers=answers_of(seat),
             final=bool(why_final(seat)),
             unsent_correction=has_unsent_correction(seat),
         )

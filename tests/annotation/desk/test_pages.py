@@ -176,6 +176,20 @@ def test_history_draws_masks_keeps_text_as_text_and_declines_the_time(client, mi
     assert when in page.replace("\xa0", " ")
 
 
+def test_history_gives_the_answers_as_they_were_shown(client):
+    checks = [{"id": key, "text": key} for key in "xyz"]
+    criteria = [{"key": "better", "kind": "preference"}, {"key": "must", "kind": "checklist", "checks": checks}]
+    study = make_study([make_item(1, model_b="model-b", response_b="No.")], criteria=criteria)
+    [member] = raters(study, 1)
+    seat = deal(member)
+    member.seats.update(swapped=True)
+    rate(member, {"better": "a", "must.x": "pass", "must.y": "fail", "must.z": "pass"}, seat)
+    client.force_login(member.user)
+    [entry] = client.get(reverse("rate-history", args=[study.code])).context["done"]
+    assert Rating.objects.get().answers["better"] == "b"
+    assert entry.answers == [("Better", study.spec.criteria[0].label("a")), ("Must", "2 of 3 passed")]
+
+
 def test_history_does_not_cut_a_mask_in_two(client):
     [member] = raters(make_study([make_item(1, response="Yes. " * 21 + "I ChatGPT agree with you.")]), 1)
     rate(member)
