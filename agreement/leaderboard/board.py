@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from agreement.leaderboard.entrants import Field
 from agreement.leaderboard.measures import Measure
-from agreement.leaderboard.ranking import Field, compare, in_order, leads, ranks
+from agreement.leaderboard.ranking import compare, in_order, leads, ranks
 from agreement.leaderboard.schema import Basis, Bias, Board, Comparison, Figure, Row, TagCut
 from agreement.report.models import best_judge
 from agreement.report.schema import JudgeReport
@@ -143,11 +144,14 @@ def _figure(field: Field, rows: Ints, basis: Basis) -> Figure:
     scored = rows[scores.weight[rows] > 0]
     answered = rows[field.measure.units.answered[rows]]
     undecided = int((scores.at_best[scored] > scores.value[scored]).sum())
+    given, checks = (0, 0) if scores.checks is None else scores.checks[:, rows].sum(axis=1)
     return Figure(
         score=score,
         coverage=float((1 - scores.missing(answered)).mean()) if len(answered) else None,
         undecided=undecided,
         at_best=field.estimate(rows, basis, at_best=True) if undecided else None,
+        checks_answered=float(given / checks) if checks else None,
+        tasks_left_out=len(rows) - len(scored) if scores.gaps else 0,
     )
 
 
@@ -183,6 +187,9 @@ def _tag_cut(field: Field, basis: Basis) -> TagCut:
         return _tag_cut(field, "human")
     top = (max if field.measure.higher_is_better else min)(values, key=values.__getitem__, default="")
     comparisons = compare(field, basis, only=top)
+    if any(pair.better not in (top, None) for pair in comparisons):
+        # It scored highest on easier tasks, or against weaker opponents.
+        comparisons = compare(field, basis)
     tested = any(pair.p_value is not None for pair in comparisons)
     beaten = {name for name, (best, _worst) in ranks(comparisons).items() if best > 1}
     task, rows = field.measure.units.task, np.concatenate(list(field.rows.values()))

@@ -86,4 +86,5 @@ def _participant(tables: Tables, place: int, rows: Ints, tags: dict[str, Mask]) 
         cost_per_task=total and total / distinct(items.task[priced]),
         total_cost=total,
         latency=mean(items.latency),
+        unpriced=len(single) - len(priced) if len(priced) else 0,
     )

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from django.utils.translation import gettext as _
 
-from agreement.leaderboard.ranking import MAX_MISSING
-from agreement.leaderboard.schema import Basis, Board, Figure, Row
+from agreement.leaderboard.ranking import MAX_MISSING, circles
+from agreement.leaderboard.schema import Basis, Board, Comparison, Figure, Row
 from agreement.rendering.numbers import count, exact, show
 from agreement.rendering.topic import scale_words
 from agreement.report.schema import Report
@@ -128,10 +128,14 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     ranked = any(row.rank for row in rows)
     apart = [pair for pair in board.comparisons if not pair.tasks]
     not_compared = (
-        _("Pairs of models that never met in a scored comparison, and are not tested: %(n)s.")
+        _(
+            "Pairs of models that met neither each other nor the same opponent on a scored task, "
+            "and are not tested: %(n)s."
+        )
         if board.kind == "preference"
         else _("Pairs with no scored task in common cannot be compared: %(n)s.")
     )
+    short = {row.model: n for row in rows if (n := getattr(row, board.basis).tasks_left_out)}
     unrated = [row.model for row in rows if row.judge_only.score.n and not row.human.score.n]
     absent = [
         name
@@ -161,9 +165,32 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
         ),
         (apart, not_compared % {"n": count(len(apart))}),
         (
-            board.basis == "judge_only"
-            and any((row.judge_only.coverage or 1) < 1 - MAX_MISSING for row in rows),
-            _("Where many verdicts are missing, a lead counts only if it would hold whatever they were."),
+            board.kind == "preference" and any(pair.tasks and not pair.win_rate for pair in board.comparisons),
+            _("Models that met in no scored pair are compared by their wins against the same opponents."),
+        ),
+        (
+            board.kind == "preference" and any(one.role != "model" for one in people.values()),
+            _("Pairs against a withdrawn model or a self-check count too."),
+        ),
+        *(
+            (
+                True,
+                _("These models beat each other in a circle, which gives no order among them: %(models)s.")
+                % {"models": ", ".join(row.model for row in rows if row.model in circle)},
+            )
+            for circle in circles(board.comparisons)
+        ),
+        (
+            short,
+            _("Tasks left out for having too few scored generations: %(models)s.")
+            % {"models": ", ".join(f"{name} ({count(n)})" for name, n in short.items())},
+        ),
+        (
+            any(pair.verdicts_missing for pair in board.comparisons),
+            _(
+                "Where many verdicts are missing on the tasks that the judge was given, "
+                "a lead counts only if it would hold whatever they were."
+            ),
         ),
         (
             any(0 < (row.judge_only.coverage or 0) < 1 - MAX_MISSING for row in rows),
@@ -256,9 +283,36 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
             _("After a second look, people’s labels replace the judge’s on the items that were sent to them."),
         ),
         (score and score.every_task, _("A task that a model did not answer gets the lowest score.")),
-        (
-            isinstance(score, PassAtK),
-            _("Tasks with fewer than k scored generations are left out, which lowers the coverage."),
-        ),
     )
     return [sentence for applies, sentence in said if applies]
+
+
+def comparison_note(board: Board, pairs: list[Comparison]) -> str:
+    said = (
+        (
+            True,
+            _(
+                "Each pair is compared on the same tasks. An interval is for its pair alone; p is adjusted "
+                "for the number of pairs by Holm’s method, and a model is ahead if p is under 0.05."
+            ),
+        ),
+        (
+            board.basis == "corrected" and board.kind != "preference",
+            _(
+                "The judge’s correction is fitted to each difference anew, so a difference need not equal "
+                "one corrected score less the other."
+            ),
+        ),
+        (
+            any(getattr(row, board.basis).undecided for row in board.rows),
+            _(
+                "A difference counts undecided outcomes as fails. Its p also requires the lead to hold if "
+                "those of the model behind are passes, so p can be high although the interval excludes zero."
+            ),
+        ),
+        (
+            any(pair.verdicts_missing for pair in pairs),
+            _("Where many verdicts are missing, p counts them against the lead. The interval does not."),
+        ),
+    )
+    return " ".join(sentence for applies, sentence in said if applies)

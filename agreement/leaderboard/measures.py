@@ -27,8 +27,6 @@ class Units(NamedTuple):
     cluster: Ints
     # False for a failed generation, or a task left unanswered.
     answered: Mask
-    # What the ratings speak for.
-    population: Mask
     not_final: Mask
     second_look: Mask
 
@@ -46,17 +44,22 @@ class Scores(NamedTuple):
 
     value: Floats
     at_best: Floats
+    # A failure has 1 if it counts. Its weight depends on the responses that it is averaged with.
     weight: Floats
+    # The units that the scores speak for, scored or not.
+    population: Mask
     # For people's scores: `Selection.chance`.
     chance: Floats | None = None
     # For a judge's scores of pairs: it was asked about the unit's task, whether or not it answered.
     asked: Mask | None = None
     # For pass@k, whose unit can have a score though some of its generations have none.
     gaps: Gaps | None = None
+    # Two rows: the checks whose answers are in the unit's score, and all its checks.
+    checks: Floats | None = None
 
     def missing(self, rows: Ints) -> Floats:
-        """The share of each unit that its score does not rest on."""
-        return np.where(self.weight[rows] > 0, self.gaps.share[rows] if self.gaps else 0.0, 1.0)
+        """The share of each unit's responses that have no score."""
+        return self.gaps.share[rows] if self.gaps else (self.weight[rows] == 0).astype(float)
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,6 @@ def _units(tables: Tables, selection: Selection, criteria: tuple[str, ...], rows
         task=items.task[rows],
         cluster=items.cluster[rows],
         answered=~items.failed[rows],
-        population=(selection.population | items.failed)[rows],
         not_final=(pending & (selection.weight > 0))[rows],
         second_look=items.second_look[rows],
     )
@@ -125,8 +127,10 @@ def _plain(tables: Tables, selection: Selection, criterion: Criterion) -> Measur
         if pairs:
             value, weight = np.concatenate([value, 1 - value]), np.tile(weight, 2)
         if source is None:
-            return Scores(value, value, weight, np.tile(selection.chance[rows], 1 + pairs))
-        return Scores(value, value, weight, asked=_tasks_asked(tables, source)[units.task] if pairs else None)
+            item = np.tile(rows, 1 + pairs)
+            return Scores(value, value, weight, selection.population[item], selection.chance[item])
+        asked = _tasks_asked(tables, source)[units.task] if pairs else None
+        return Scores(value, value, weight, np.ones(len(value), dtype=bool), asked=asked)
 
     return Measure(
         key=criterion.key,
@@ -161,16 +165,24 @@ def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
         units = _with_unanswered_tasks(units)
     lowest = first.points[0] if isinstance(score, Mean) else 0.0
 
+    def of_units(column: Floats | Mask) -> Floats:
+        return np.pad(column[rows].astype(float), (0, len(units.model) - len(rows)))
+
     def scores(source: Source) -> Scores:
-        bounds = np.full((2, len(units.model)), lowest)
-        bounds[:, : len(rows)] = _item_scores(tables, score, source, lowest)[:, rows]
-        bounds[:, ~units.answered] = lowest
-        weight = np.zeros(len(units.model))
-        weight[: len(rows)] = _weights(selection, source)[rows]
-        weight[np.isnan(bounds[0]) | ~units.answered] = 0
-        spoken_for = units.answered & units.population if source is None else units.answered
-        chance = np.pad(selection.chance[rows], (0, len(weight) - len(rows))) if source is None else None
-        return Scores(bounds[0], bounds[1], _with_failures(units, weight, spoken_for), chance)
+        low, high = (
+            np.where(units.answered, of_units(bound), lowest)
+            for bound in _item_scores(tables, score, source, lowest)
+        )
+        weight = of_units(_weights(selection, source)) * (units.answered & ~np.isnan(low))
+        population, chance = np.ones(len(weight), dtype=bool), None
+        if source is None:
+            failures = _tasks_spoken_for(tables, selection)[units.task]
+            population = np.where(units.answered, of_units(selection.population) > 0, failures)
+            chance = of_units(selection.chance)
+        given, every = map(of_units, _checks_answered(tables, score, source))
+        checks = np.array([given * (weight > 0), every]) * units.answered if every.any() else None
+        weight[~units.answered & population] = weight.any()
+        return Scores(low, high, weight, population, chance, checks=checks)
 
     measure = Measure(
         key=score.key,
@@ -188,7 +200,7 @@ def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
     # A sample takes only some of a task's generations, and perhaps the likeliest to fail.
     if selection.design == "sample":
         measure = replace(measure, human=measure.human._replace(weight=np.zeros(len(units.model))))
-    return _by_task(measure, score.k)
+    return _by_task(measure, score)
 
 
 def _with_unanswered_tasks(units: Units) -> Units:
@@ -199,17 +211,32 @@ def _with_unanswered_tasks(units: Units) -> Units:
     cluster[task] = units.cluster
     model, task = np.nonzero(absent)
     no = np.zeros(len(task), dtype=bool)
-    extra = Units(models[model], np.full(len(task), -1), tasks[task], cluster[task], no, ~no, no, no)
+    extra = Units(models[model], np.full(len(task), -1), tasks[task], cluster[task], no, no, no)
     return Units(*(np.concatenate(parts) for parts in zip(units, extra, strict=True)))
 
 
-def _with_failures(units: Units, weight: Floats, spoken_for: Mask) -> Floats:
-    """Every failure is known, and only some responses are scored: a failure weighs as one response does."""
-    models = int(units.model.max(initial=0)) + 1
-    per_response = ratio(sums_by(units.model, weight, models), sums_by(units.model, spoken_for, models))
-    nothing_to_score = np.bincount(units.model[units.answered], minlength=models) == 0
-    failure = np.where(nothing_to_score, float(weight.any()), np.nan_to_num(per_response))
-    return np.where(units.answered, weight, failure[units.model])
+def _tasks_spoken_for(tables: Tables, selection: Selection) -> Mask:
+    """Whose failures the ratings stand beside. A frame lists only responses, and may leave out a split."""
+    items, size = tables.items, len(tables.items)
+    responses, framed = (
+        np.bincount(items.task[mask], minlength=size) > 0
+        for mask in (selection.inside & ~items.failed, selection.population)
+    )
+    spoken_for = framed | ~responses
+    for rows in items.splits.values():
+        if responses[tasks := items.task[rows]].any() and not framed[tasks].any():
+            spoken_for[tasks] = False
+    return spoken_for
+
+
+def _checks_answered(tables: Tables, score: Score, source: Source) -> Floats:
+    """Two rows over the items: the checks that have an answer, and all the checks."""
+    counts = np.zeros((2, size := len(tables.items)))
+    for labels in (tables.criteria[key] for key in score.sources):
+        if isinstance(labels.criterion, Checklist):
+            counts[0] += sums_by(labels.item, ~np.isnan(_points(labels, source)), size)
+            counts[1] += checks_per_item(labels, size)
+    return counts
 
 
 def _item_scores(tables: Tables, score: Score, source: Source, lowest: float) -> Floats:
@@ -274,9 +301,9 @@ def pass_at_k(n: Floats, c: Floats, k: int) -> Floats:
     return np.where(n >= k, 1 - all_fail, np.nan)
 
 
-def _by_task(measure: Measure, k: int) -> Measure:
+def _by_task(measure: Measure, score: PassAtK) -> Measure:
     """From generations to tasks. A generation that has no score is not one of its task's n."""
-    units = measure.units
+    units, k = measure.units, score.k
     groups, group = renumber(units.model.astype(np.int64) * (int(units.task.max(initial=0)) + 1) + units.task)
     row = np.zeros(len(groups), dtype=np.intp)
     row[group] = np.arange(len(group))
@@ -285,6 +312,8 @@ def _by_task(measure: Measure, k: int) -> Measure:
         return sums_by(group, mask, len(groups))
 
     answered = count(units.answered) > 0
+    # No verdict could give the other tasks a score, so they are as if the model had not been set them.
+    enough = (np.bincount(group) >= k) | (~answered & score.every_task)
 
     def scores(each: Scores) -> Scores:
         scored = each.weight > 0
@@ -298,7 +327,9 @@ def _by_task(measure: Measure, k: int) -> Measure:
             at_worst=pass_at_k(n + unscored, passed, k),
             at_best=pass_at_k(n + unscored, may_pass + unscored, k),
         )
-        return Scores(value, pass_at_k(n, may_pass, k), np.isfinite(value).astype(float), gaps=gaps)
+        weight = (np.isfinite(value) & enough).astype(float)
+        checks = None if each.checks is None else sums_by(group, each.checks.T, len(groups)).T
+        return Scores(value, pass_at_k(n, may_pass, k), weight, enough, gaps=gaps, checks=checks)
 
     tasks = Units._make(column[row] for column in units)._replace(
         answered=answered, not_final=count(units.not_final) > 0, second_look=np.zeros(len(row), dtype=bool)

@@ -1,20 +1,18 @@
-"""Models against each other: their scores on a part of a measure, paired differences and ranks."""
+"""Models against each other: paired differences and ranks."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from agreement.leaderboard.measures import Measure, Scores
+from agreement.leaderboard.entrants import Field, failure_weight
 from agreement.leaderboard.schema import Basis, Comparison
-from agreement.selection import Design
-from agreement.stats.jackknife import Floats, Ints, Mask, holm, ratio, renumber, sums_by
+from agreement.stats.jackknife import Floats, Ints, Mask, distinct, holm, ratio, renumber, sums_by
 from agreement.stats.paired import Side, difference_p, paired_difference
-from agreement.stats.results import Estimate, NoValue
-from agreement.stats.scores import corrected_score, mean_score
+from agreement.stats.results import Estimate
+from agreement.stats.scores import mean_score
 
 SIGNIFICANCE = 0.05
 # With more of a pair's verdicts missing than this, a lead has to hold whatever they would have been.
@@ -22,105 +20,58 @@ MAX_MISSING = 0.05
 
 
 class ByTask(NamedTuple):
-    """A model's tasks in order, with its repeated generations averaged."""
+    """A model's tasks, with its repeated generations averaged. For a preference, each opponent's apart."""
 
+    # Ascending, and the same for two models where they are to be paired.
+    key: Ints
     task: Ints
     cluster: Ints
-    side: Side
-    # None if nothing is undecided.
-    at_best: Side | None
-    # The share of the task's generations that have no score.
+    # Of its scored responses. `at_best` counts undecided outcomes as passes.
+    score: Floats
+    at_best: Floats
+    weight: Floats
+    judge: Floats
+    # Shares of its generations: the responses, those of them with no score, and the failures that count.
+    answered: Floats
     missing: Floats
-    # Two rows: its score if those had the lowest score possible, and the highest.
-    extremes: Floats
+    failed: Floats
+    # Its score if the missing had the lowest score possible, and the highest.
+    floor: Floats
+    ceiling: Floats
 
+    def at(self, rows: Ints) -> "ByTask":
+        return self if len(rows) == len(self.key) else ByTask._make(column[rows] for column in self)
 
-@dataclass(frozen=True)
-class Field:
-    """The models in a comparison: each one's rows of the measure's units."""
+    def scored_with(self, other: "ByTask") -> "ByTask":
+        """Without the responses whose counterpart has no score: nothing says that it was left so by chance.
 
-    measure: Measure
-    judge: Scores | None
-    design: Design
-    correctable: bool
-    rows: dict[str, Ints]
+        A failure always has a score, so the responses opposite failures are weighed back to their true share.
+        """
+        opposite = (other.answered == 0).astype(np.intp)
+        weight = self.weight * ((other.weight > 0) | (opposite > 0))
+        stands_for = ratio(sums_by(opposite, self.answered > 0, 2), sums_by(opposite, weight > 0, 2))
+        return self._replace(weight=weight * np.nan_to_num(stands_for)[opposite])
 
-    def of(self, rows: dict[str, Ints]) -> "Field":
-        return Field(self.measure, self.judge, self.design, self.correctable, rows)
-
-    def within(self, tasks: Mask) -> "Field":
-        rows = {name: own[tasks[self.measure.units.task[own]]] for name, own in self.rows.items()}
-        return self.of({name: own for name, own in rows.items() if len(own)})
-
-    def source(self, basis: Basis) -> Scores | None:
-        return self.judge if basis == "judge_only" else self.measure.human
-
-    def weight(self, scores: Scores, rows: Ints) -> Floats:
-        """Of one model's rows. Where it has responses and none is scored, its failures alone are no score."""
-        weight, answered = scores.weight[rows], self.measure.units.answered[rows]
-        return np.zeros_like(weight) if answered.any() and not weight[answered].any() else weight
-
-    def counted(self, rows: Ints, basis: Basis) -> Ints:
-        """Those of one model's rows that its score rests on."""
-        scores = self.source(basis) or self.measure.human
-        if basis == "corrected":
-            return rows[self.measure.units.population[rows]]
-        return rows[self.weight(scores, rows) > 0]
-
-    def mean(self, scores: Scores, rows: Ints) -> Estimate:
-        empty: NoValue = "no_ratings" if scores is self.measure.human else "no_verdicts"
-        if scores.gaps and (scores.gaps.share[rows] < 1)[self.measure.units.answered[rows]].any():
-            empty = "few_generations"
-        return mean_score(
-            scores.value[rows],
-            self.measure.units.cluster[rows],
-            self.weight(scores, rows),
-            share=self.measure.share,
-            empty=empty,
-            chance=None if scores.chance is None else scores.chance[rows],
-        ).within(self.measure.points)
-
-    def estimate(self, rows: Ints, basis: Basis, *, at_best: bool = False) -> Estimate:
-        scores, units = self.source(basis), self.measure.units
-        if scores is None:
-            return Estimate(reason="no_judge")
-        if at_best:
-            scores = scores._replace(value=scores.at_best)
-        if basis != "corrected":
-            return self.mean(scores, rows)
-        if not self.weight(scores, rows).any():
-            return Estimate(reason="no_ratings")
-        if self.judge is None or not self.correctable:
-            return Estimate(reason="no_judge" if self.judge is None else "unknown_selection")
-        rows = rows[units.population[rows]]
-        return corrected_score(
-            scores.value[rows],
-            self.judge.value[rows],
-            units.cluster[rows],
-            scores.weight[rows],
-            share=self.measure.share,
-        ).within(self.measure.points)
-
-    @cached_property
-    def common_tasks(self) -> Mask:
-        """The tasks that every model here answered."""
-        task = self.measure.units.task
-        size = int(task.max()) + 1
-        answers = sum(
-            (np.bincount(task[own], minlength=size) > 0 for own in self.rows.values()), np.zeros(size)
-        )
-        return answers == max(len(self.rows), 1)
+    def side(self, lowest: float, *, at_best: bool = False) -> Side:
+        """With its failures, at their true share of these tasks."""
+        score = self.at_best if at_best else self.score
+        failures = self.failed * failure_weight(self.weight, self.answered)
+        weight = self.weight + failures
+        share = np.divide(failures, weight, out=np.zeros(len(weight)), where=weight > 0)
+        return Side(score + share * (lowest - score), weight, self.judge)
 
 
 def compare(field: Field, basis: Basis, *, only: str | None = None) -> list[Comparison]:
     """Every pair of models, or `only` one model's. Holm's adjustment is always for every pair."""
     every = list(combinations(field.rows, 2))
     pairs = [pair for pair in every if only is None or only in pair]
-    if field.measure.kind == "preference":
-        found = [_head_to_head(field, basis, a, b) for a, b in pairs]
-    else:
-        tasks = {name: _by_task(field, rows, basis) for name, rows in field.rows.items()}
-        found = [_paired(field, basis, (a, b), tasks[a], tasks[b]) for a, b in pairs]
+    tasks = cache(lambda name: _by_task(field, field.rows[name], basis))
+
+    def compared(a: str, b: str) -> Comparison:
+        met = _head_to_head(field, basis, a, b) if field.measure.kind == "preference" else None
+        return met if met and met.tasks else _paired(field, basis, (a, b), tasks(a), tasks(b))
+
+    found = [compared(a, b) for a, b in pairs]
     adjusted = holm([pair.p_value for pair in found] + [1.0] * (len(every) - len(pairs)))
     comparisons = []
     for pair, p in zip(found, adjusted, strict=False):
@@ -132,77 +83,87 @@ def compare(field: Field, basis: Basis, *, only: str | None = None) -> list[Comp
 
 def _by_task(field: Field, rows: Ints, basis: Basis) -> ByTask:
     units, scores = field.measure.units, field.source(basis) or field.measure.human
-    if basis != "judge_only":
-        rows = rows[units.population[rows]]
-    tasks, place = renumber(units.task[rows])
-    size, weight = len(tasks), field.weight(scores, rows)
-    generations, total = np.bincount(place, minlength=size), sums_by(place, weight, size)
-    cluster, judge = np.zeros(size, dtype=np.intp), np.zeros(size)
-    cluster[place] = units.cluster[rows]
+    rows = rows[scores.population[rows]]
+    keys, place = renumber((units.rival[rows] + 1).astype(np.int64) * (units.task.max() + 1) + units.task[rows])
+    generations, row = np.bincount(place), np.zeros(len(keys), dtype=np.intp)
+    row[place] = rows
+
+    def mean(values: Floats | Mask) -> Floats:
+        return sums_by(place, values, len(keys)) / generations
+
+    answered, judge = units.answered[rows], np.zeros(len(keys))
     if basis == "corrected" and field.judge and not np.isnan(verdicts := field.judge.value[rows]).all():
-        judge = sums_by(place, np.where(np.isnan(verdicts), np.nanmean(verdicts), verdicts), size) / generations
-    low, high = (
-        np.nan_to_num(ratio(sums_by(place, weight * np.nan_to_num(values[rows]), size), total))
-        for values in (scores.value, scores.at_best)
-    )
-    side = Side(low, total / generations, judge)
-    missing = sums_by(place, scores.missing(rows), size) / generations
-    ends = min(field.measure.points), max(field.measure.points)
-    extremes = (1 - missing) * np.array([low, high]) + np.outer(ends, missing)
+        judge = mean(np.where(np.isnan(verdicts), np.nanmean(verdicts), verdicts))
+    weight, known = scores.weight[rows] * answered, scores.weight[rows] > 0
+    low, high = np.nan_to_num(scores.value[rows]), np.nan_to_num(scores.at_best[rows])
+    floor = np.where(known, low, min(field.measure.points))
+    ceiling = np.where(known, high, max(field.measure.points))
     if scores.gaps:
-        extremes[0, place] = np.nan_to_num(scores.gaps.at_worst[rows], nan=0)
-        extremes[1, place] = np.nan_to_num(scores.gaps.at_best[rows], nan=1)
-    at_best = side._replace(score=high) if (high != low).any() else None
-    return ByTask(tasks, cluster, side, at_best, missing, extremes)
+        floor = np.nan_to_num(scores.gaps.at_worst[rows], nan=0)
+        ceiling = np.nan_to_num(scores.gaps.at_best[rows], nan=1)
+    return ByTask(
+        key=keys,
+        task=units.task[row],
+        cluster=units.cluster[row],
+        score=np.nan_to_num(ratio(mean(weight * low), mean(weight))),
+        at_best=np.nan_to_num(ratio(mean(weight * high), mean(weight))),
+        weight=mean(weight),
+        judge=judge,
+        answered=mean(answered),
+        missing=mean(answered * scores.missing(rows)),
+        failed=mean(~answered * scores.weight[rows]),
+        floor=mean(floor),
+        ceiling=mean(ceiling),
+    )
 
 
 def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: ByTask) -> Comparison:
-    if np.array_equal(a.task, b.task):
-        in_a = in_b = np.arange(len(a.task))
-    else:
-        _, in_a, in_b = np.intersect1d(a.task, b.task, assume_unique=True, return_indices=True)
-    shared = (a, in_a), (b, in_b)
-    if basis == "judge_only" or field.design != "sample":
-        # Nothing says that the tasks scored for only one of the two were left so by chance.
-        both = (a.side.weight[in_a] > 0) & (b.side.weight[in_b] > 0)
-        in_a, in_b = in_a[both], in_b[both]
+    if not np.array_equal(a.key, b.key):
+        _, in_a, in_b = np.intersect1d(a.key, b.key, assume_unique=True, return_indices=True)
+        a, b = a.at(in_a), b.at(in_b)
+    if (strict := basis == "judge_only" or field.design != "sample") and (a.missing.any() or b.missing.any()):
+        a, b = a.scored_with(b), b.scored_with(a)
+    lowest = field.measure.points[0]
+    first, second = a.side(lowest), b.side(lowest)
+    scored = (first.weight + second.weight > 0) | (basis == "corrected")
+    used = np.flatnonzero(scored) if strict else slice(None)
 
     def difference(first: Side, second: Side) -> Estimate:
-        first, second = Side(*(x[in_a] for x in first)), Side(*(x[in_b] for x in second))
+        first, second = (Side._make(column[used] for column in side) for side in (first, second))
         return paired_difference(
-            first, second, a.cluster[in_a], corrected=basis == "corrected", share=field.measure.share
+            first, second, a.cluster[used], corrected=basis == "corrected", share=field.measure.share
         )
 
-    found = difference(a.side, b.side)
+    found = difference(first, second)
     p, ahead = difference_p(found), (found.value or 0) > 0
-    if p is not None and (b if ahead else a).at_best:
+    higher, lower = (a, b) if ahead else (b, a)
+    if p is not None and (lower.at_best != lower.score).any():
         # The lead has to hold even if every undecided outcome of the model behind is a pass.
-        least = difference(a.side, b.at_best or b.side) if ahead else difference(a.at_best or a.side, b.side)
-        p = max(p, difference_p(least) or 0) if ((least.value or 0) > 0) == ahead else 1.0
-    if p is not None and basis == "judge_only":
-        p = max(p, _p_at_worst(*(shared if ahead else shared[::-1])))
-    scored = (a.side.weight[in_a] + b.side.weight[in_b] > 0) | (basis == "corrected")
+        least = difference(higher.side(lowest), lower.side(lowest, at_best=True))
+        p = max(p, difference_p(least) or 0) if (least.value or 0) > 0 else 1.0
+    at_worst = _p_at_worst(higher, lower) if p is not None and basis == "judge_only" else None
     span = float(np.ptp(field.measure.points))
     return Comparison(
         models=models,
-        tasks=int(scored.sum()) if found.n else 0,
+        tasks=distinct(a.task[scored]) if found.n else 0,
         difference=found.within((-span, span)),
         win_rate=None,
-        p_value=p,
+        p_value=p if at_worst is None else max(p or 0, at_worst),
         better=None,
+        verdicts_missing=at_worst is not None,
     )
 
 
-def _p_at_worst(higher: tuple[ByTask, Ints], lower: tuple[ByTask, Ints]) -> float:
+def _p_at_worst(higher: ByTask, lower: ByTask) -> float | None:
     """Of a lead, if every missing verdict went against it: a judge may refuse just one model's worst responses.
 
-    Each model comes with its rows of the shared tasks. A task with no verdict for either was not asked.
+    None if few are missing. A task whose responses all lack a verdict was not asked.
     """
-    asked = (higher[0].missing[higher[1]] < 1) | (lower[0].missing[lower[1]] < 1)
-    (a, in_a), (b, in_b) = ((model, rows[asked]) for model, rows in (higher, lower))
-    if max(a.missing[in_a].mean(), b.missing[in_b].mean()) <= MAX_MISSING:
-        return 0.0
-    return _p_of_lead(a.extremes[0, in_a] - b.extremes[1, in_b], a.cluster[in_a])
+    responses, missing = higher.answered + lower.answered, higher.missing + lower.missing
+    asked = (missing == 0) | (missing < responses)
+    if not asked.any() or max(higher.missing[asked].mean(), lower.missing[asked].mean()) <= MAX_MISSING:
+        return None
+    return _p_of_lead((higher.floor - lower.ceiling)[asked], higher.cluster[asked])
 
 
 def _p_of_lead(lead: Floats, cluster: Ints) -> float:
@@ -210,13 +171,13 @@ def _p_of_lead(lead: Floats, cluster: Ints) -> float:
     return (difference_p(least) or 0) if (least.value or 0) > 0 else 1.0
 
 
-def _p_of_wins_at_worst(field: Field, rows: Ints, *, ahead: bool) -> float:
+def _p_of_wins_at_worst(field: Field, rows: Ints, *, ahead: bool) -> float | None:
     """The same for pairs: each that the judge was asked about, and did not answer, is the leader's loss."""
     assert field.judge and field.judge.asked is not None
     rows = rows[field.judge.asked[rows]]
     wins = field.judge.value[rows] if ahead else 1 - field.judge.value[rows]
     if np.isnan(wins).mean() <= MAX_MISSING:
-        return 0.0
+        return None
     return _p_of_lead(2 * np.nan_to_num(wins) - 1, field.measure.units.cluster[rows])
 
 
@@ -231,20 +192,47 @@ def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:
     lead = replace(wins, value=value, low=low, high=high, se=wins.se and 2 * wins.se)
     # A share keeps its interval where it has no spread.
     p = difference_p(replace(lead, reason="no_spread") if low is not None and (lead.se or 0) < 1e-9 else lead)
-    if p is not None and basis == "judge_only":
-        p = max(p, _p_of_wins_at_worst(field, rows, ahead=(value or 0) > 0))
-    tasks = len(np.unique(units.task[field.counted(rows, basis)]))
-    return Comparison(models=(a, b), tasks=tasks, difference=lead, win_rate=wins, p_value=p, better=None)
+    guarded = p is not None and basis == "judge_only"
+    at_worst = _p_of_wins_at_worst(field, rows, ahead=(value or 0) > 0) if guarded else None
+    return Comparison(
+        models=(a, b),
+        tasks=distinct(units.task[field.counted(rows, basis)]),
+        difference=lead,
+        win_rate=wins,
+        p_value=p if at_worst is None else max(p or 0, at_worst),
+        better=None,
+        verdicts_missing=at_worst is not None,
+    )
+
+
+def _wins(comparisons: list[Comparison]) -> list[tuple[str, str]]:
+    """Each winner, with the model that it beats."""
+    return [(pair.better, pair.models[pair.models[0] == pair.better]) for pair in comparisons if pair.better]
+
+
+def circles(comparisons: list[Comparison]) -> list[list[str]]:
+    """The groups of models whose wins lead from any one of them to every other, and so give no order."""
+    from scipy.sparse.csgraph import connected_components
+
+    wins = _wins(comparisons)
+    place = {name: number for number, name in enumerate(dict.fromkeys(name for win in wins for name in win))}
+    beats = np.zeros((len(place), len(place)), dtype=bool)
+    for winner, loser in wins:
+        beats[place[winner], place[loser]] = True
+    count, group = connected_components(beats, connection="strong")
+    groups = ([name for name in place if group[place[name]] == number] for number in range(count))
+    return [names for names in groups if len(names) > 1]
 
 
 def ranks(comparisons: list[Comparison]) -> dict[str, tuple[int, int]]:
     """From the best place to the worst: a model is behind those that beat it, and ahead of those it beats."""
     compared = {name for pair in comparisons if pair.difference.value is not None for name in pair.models}
     best, worst = dict.fromkeys(compared, 1), dict.fromkeys(compared, len(compared))
-    for pair in comparisons:
-        if pair.better is not None:
-            worst[pair.better] -= 1
-            best[pair.models[pair.models[0] == pair.better]] += 1
+    circle = {name: names for names in circles(comparisons) for name in names}
+    for winner, loser in _wins(comparisons):
+        if loser not in circle.get(winner, ()):
+            worst[winner] -= 1
+            best[loser] += 1
     return {name: (best[name], worst[name]) for name in compared}
 
 

@@ -19,6 +19,10 @@ class Figure(Result, frozen=True, kw_only=True):
     at_best: Estimate | None = None
     # What a judge's score must be marked with.
     bias: Bias | None = None
+    # Of a score from a checklist: the share of its responses' checks that have an answer.
+    checks_answered: float | None = None
+    # For pass@k: the tasks that are left out for having fewer than k scored generations.
+    tasks_left_out: int = 0
 
 
 class Row(Result, frozen=True, kw_only=True):
@@ -39,21 +43,24 @@ class Row(Result, frozen=True, kw_only=True):
 
 
 class Comparison(Result, frozen=True, kw_only=True):
-    """The first model's score less the second's, on the tasks that both answered."""
+    """The first model's score less the second's, on the tasks that they share."""
 
     models: tuple[str, str]
     # Those of them that the difference rests on.
     tasks: int
     difference: Estimate
     # For a preference: the first model's share of wins against the second. A tie is half.
+    # None if they never met: `difference` is then of their win rates against the same opponents.
     win_rate: Estimate | None
     # Holm-adjusted over the board's pairs. `better` is the model ahead, if that is under 0.05.
     p_value: float | None
     better: str | None
+    # So many verdicts are missing that `p_value` takes them all to go against the lead.
+    verdicts_missing: bool = False
 
 
 class TagCut(Result, frozen=True, kw_only=True):
-    """`leaders` are the top scorer and the models that it does not beat. Empty if nothing can be tested."""
+    """Each scored model that is not among the `leaders` is beaten. They are empty if nothing can be tested."""
 
     tasks: int
     # Those of them that the scores rest on.
@@ -98,6 +105,8 @@ class Participant(Result, frozen=True, kw_only=True):
     cost_per_task: float | None
     total_cost: float | None
     latency: Estimate | None
+    # The generations that state no cost, if others do.
+    unpriced: int = 0
 
 
 class Leaderboard(Result, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from agreement.leaderboard.explaining import (
     all_rated,
     basis_name,
     bias_notes,
+    comparison_note,
     essentials,
     lacks_verdicts,
     lead_sentence,
@@ -72,7 +73,11 @@ def _board_section(
     table, musts = _score_table(report, spec, title, board), essentials(report, board, score)
     note, gist = " ".join(musts + notes(report, board, score)), " ".join([*map(str, opening), *musts])
     blocks: list[Block] = [*opening, changed(table, note=note, summary=not folded, gist=gist)]
-    details = (_comparison_table(board), _tag_table(board), _judge_table(report, board))
+    details = (
+        *(_comparison_table(board, wins=wins) for wins in (True, False)),
+        _tag_table(board),
+        _judge_table(report, board),
+    )
     blocks += [Section(table.title, [table], folded=True) for table in details if table and table.rows]
     return Section(title, blocks, f"board-{key}", folded=folded)
 
@@ -143,16 +148,7 @@ def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> T
             for row, note in zip(rows, pending, strict=True)
         ]
     if board.judge:
-        columns[_("Judged")] = [
-            number(
-                row.judge_only.coverage,
-                "share",
-                _link(
-                    board, row.model, board.judge, only="judged" if row.judge_only.coverage == 1 else "unjudged"
-                ),
-            )
-            for row in rows
-        ]
+        columns[_("Judged")] = [_judged_cell(board, row) for row in rows]
     if any(people[row.model].failed for row in rows):
         columns[_("Failed generations")] = [failures(row.model, people[row.model].failed) for row in rows]
     shown = [cell.estimate for cell in scores(board.basis) if cell.estimate]
@@ -167,12 +163,24 @@ def _marked(cell: Cell, found: Figure, also: str = "") -> Cell:
     return changed(cell, text=f"{cell.text} {mark}", tone="warn") if mark else cell
 
 
-def _comparison_table(board: Board) -> Table:
-    wins = board.kind == "preference"
+def _judged_cell(board: Board, row: Row) -> Cell:
+    """A checklist may be answered in part, so it counts by its checks, as in the report."""
+    found = row.judge_only
+    share = found.coverage if found.checks_answered is None else found.checks_answered
+    link = _link(board, row.model, board.judge, only="judged" if share == 1 else "unjudged")
+    return number(share, "share", link, _("of checks") if 0 < (found.checks_answered or 0) < 1 else "")
+
+
+def _comparison_table(board: Board, *, wins: bool) -> Table:
+    """With `wins`, of the models that met in pairs. Otherwise of those that are set side by side."""
+    pairs = [pair for pair in board.comparisons if pair.tasks and bool(pair.win_rate) == wins]
+    indirect = board.kind == "preference" and not wins
     gap: Unit = "share_gap" if board.share else "points_gap"
 
     def row(pair: Comparison) -> list[Cell]:
-        both = _ranked_link(board, pair.models[0], board.basis, other_model=pair.models[1])
+        both = (
+            None if indirect else _ranked_link(board, pair.models[0], board.basis, other_model=pair.models[1])
+        )
         return [
             *(Cell(model, link=_ranked_link(board, model, board.basis)) for model in pair.models),
             figure(pair.win_rate, "share", both) if wins else figure(pair.difference, gap, both),
@@ -181,38 +189,29 @@ def _comparison_table(board: Board) -> Table:
             Cell(pair.better, tone="good") if pair.better else Cell(_("Cannot tell")),
         ]
 
-    rows = [row(pair) for pair in board.comparisons if pair.tasks]
     head = [_("Model"), _("Against"), _("Win rate") if wins else _("Difference")]
-    note = _(
-        "Each pair is compared only on the tasks that both answered. An interval is for its pair alone; "
-        "p is adjusted for the number of pairs by Holm’s method, and a model is ahead if p is under 0.05."
-    )
-    if board.basis == "corrected" and not wins:
-        note += " " + _(
-            "The judge’s correction is fitted to each difference anew, so a difference need not equal "
-            "one corrected score less the other."
-        )
-    if any(getattr(row, board.basis).undecided for row in board.rows):
-        note += " " + _(
-            "A difference counts undecided outcomes as fails. Its p also requires the lead to hold if those "
-            "of the model behind are passes, so p can be high although the interval excludes zero."
-        )
     title = _("Win rates, pair by pair") if wins else _("Paired differences")
-    return Table(title, [*head, _("Tasks"), "p", _("Ahead")], rows, note)
+    return Table(
+        _("Differences in win rate against the same opponents") if indirect else title,
+        [*head, _("Tasks"), "p", _("Ahead")],
+        [row(pair) for pair in pairs],
+        comparison_note(board, pairs),
+    )
 
 
 def _tag_table(board: Board) -> Table:
     models = [row.model for row in board.rows]
 
+    def leaders(tag: str) -> list[str]:
+        """Nobody leads unless somebody is beaten."""
+        cut = board.tags[tag]
+        scored = sum(score.value is not None for score in cut.scores.values())
+        return [model for model in models if model in cut.leaders and len(cut.leaders) < scored]
+
     def cell(tag: str, model: str) -> Cell:
         cut = board.tags[tag]
         found = figure(cut.scores.get(model), _unit(board), _ranked_link(board, model, cut.basis, tag=tag))
-        return changed(found, shade=0.4 * (model in cut.leaders and len(cut.leaders) < len(cut.scores)))
-
-    def leaders(tag: str) -> Cell:
-        cut = board.tags[tag]
-        names = [model for model in models if model in cut.leaders]
-        return Cell(", ".join(names) if 0 < len(names) < len(cut.scores) else _("Cannot tell"))
+        return changed(found, shade=0.4 * (model in leaders(tag)))
 
     rows = [
         [
@@ -222,14 +221,14 @@ def _tag_table(board: Board) -> Table:
                 link={"page": "items", "tag": tag},
                 note=_("%(n)s scored") % {"n": count(cut.scored)} if cut.scored < cut.tasks else "",
             ),
-            leaders(tag),
+            Cell(", ".join(leaders(tag)) or _("Cannot tell")),
             *(cell(tag, model) for model in models),
         ]
         for tag, cut in board.tags.items()
     ]
     note = _(
         "A task may have several tags, so the rows overlap. "
-        "The leaders are the top scorer and the models that it does not clearly beat. "
+        "Where leaders are named, each other model with a score is clearly beaten. "
         "Each tag is tested by itself, so among many tags an odd lead may be luck."
     )
     return Table(_("By tag"), [_("Tag"), _("Tasks"), _("Leaders"), *models], rows, note)
@@ -296,11 +295,15 @@ def participation_section(leaderboard: Leaderboard, spec: StudySpec) -> Section:
         columns[_("Mean latency, s")] = [figure(one.latency, "points") for one in people.values()]
     title = _("Participation, cost and latency")
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    blocks: list[Block] = [Table(title, list(columns), rows, summary=True)]
+    unpriced = ", ".join(f"{name} ({count(one.unpriced)})" for name, one in people.items() if one.unpriced)
+    note = unpriced and _("The costs leave out the generations that state none: %(models)s.") % {
+        "models": unpriced
+    }
+    blocks: list[Block] = [Table(title, list(columns), rows, note, summary=True, gist=note)]
     if (tags := leaderboard.tasks_by_tag) and any(one.tasks < leaderboard.tasks for one in people.values()):
         rows = [
             [Cell(tag), *(of(one.tasks_by_tag[tag], size, model=name, tag=tag) for name, one in people.items())]
             for tag, size in tags.items()
         ]
-        blocks.append(Table(_("Tasks answered, by tag"), [_("Tag"), *people], rows))
+        blocks.append(Table(_("Tasks attempted, by tag"), [_("Tag"), *people], rows))
     return Section(title, blocks, "participation")

@@ -75,10 +75,9 @@ def notes_of(data):
     return " ".join(table.note for table in tables_of(data)[1].values())
 
 
-def test_two_models_that_each_met_a_baseline_are_not_said_to_share_no_task():
-    tasks, models = [n // 2 for n in range(24)], ["model-a", "model-b"] * 12
-    notes = notes_of(grid([["a"] * 3] * 24, criterion=PREFERENCE, clusters=tasks, models=models))
-    assert "never met in a scored comparison, and are not tested: 1." in notes
+def test_two_models_that_met_a_baseline_on_different_tasks_are_not_tested():
+    notes = notes_of(grid([["a"] * 3] * 24, criterion=PREFERENCE, models=["model-a", "model-b"] * 12))
+    assert "nor the same opponent on a scored task, and are not tested: 1." in notes
 
 
 def test_a_board_with_no_ranks_does_not_say_what_they_rest_on():
