@@ -20,6 +20,9 @@ from annotation.rubric.spec import StudySpec
 NAME = "field-match"
 # The keys of the binary criteria that it answers, if the rubric has them.
 PARSED, SCHEMA_VALID = "parsed", "schema_valid"
+# Where providers' requests hold a schema. None is a keyword of JSON Schema.
+WRAPPERS = ("response_format", "json_schema", "schema", "function", "parameters", "input_schema")
+MAX_SHOWN = 200
 
 
 class Rules(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -44,8 +47,7 @@ class Match(NamedTuple):
 
 def match(item: ItemRecord, rules: Rules) -> Match:
     """Raises InputError for a fault of the task, and never for one of the response."""
-    gold, stated = gold_values(item.task.reference), item.metadata.get("schema") or rules.schema or "{}"
-    validator = validator_of(stated if isinstance(stated, str) else msgspec.json.encode(stated).decode())
+    gold, validator = gold_values(item.task.reference), item_validator(item, rules)
     root = validator.schema
 
     def same(field: str, value: Any) -> bool:
@@ -56,11 +58,22 @@ def match(item: ItemRecord, rules: Rules) -> Match:
     try:
         value = msgspec.json.decode(item.response)
         given = value if isinstance(value, dict) else {}
-        breach = _breach(validator, value) if value is given else "The response is not a JSON object."
+        breach = breach_of(validator, value) if value is given else "The response is not a JSON object."
         equal = {field: field in given and same(field, given[field]) for field in gold}
     except (msgspec.DecodeError, RecursionError) as error:
         return Match(gold, {}, False, f"The response is not JSON: {error}", dict.fromkeys(gold, False))
     return Match(gold, given, True, breach, equal)
+
+
+def item_validator(item: ItemRecord, rules: Rules) -> Any:
+    stated = item.metadata.get("schema") or rules.schema or "{}"
+    return validator_of(stated if isinstance(stated, str) else msgspec.json.encode(stated).decode())
+
+
+def _unwrapped(schema: dict[str, Any]) -> dict[str, Any]:
+    """People save a schema as they sent it to the model: inside a response format or a tool."""
+    inner = next((schema[key] for key in WRAPPERS if isinstance(schema.get(key), dict)), None)
+    return schema if inner is None or "properties" in schema else _unwrapped(inner)
 
 
 @lru_cache(256)
@@ -69,22 +82,30 @@ def validator_of(text: str) -> Any:
     from referencing import Registry
 
     try:
-        schema = msgspec.json.decode(text, type=dict[str, Any])
+        schema = _unwrapped(msgspec.json.decode(text, type=dict[str, Any]))
         stated = isinstance(schema.get("$schema"), str)
         kind = validators.validator_for(schema, Draft202012Validator) if stated else Draft202012Validator
         kind.check_schema(schema)
     except (msgspec.DecodeError, RecursionError, SchemaError) as error:
         cause = str(getattr(error, "message", error))[:200]
         raise InputError(_("The schema is not a valid JSON Schema: %(cause)s") % {"cause": cause}) from None
+    if schema and schema.keys().isdisjoint(kind.VALIDATORS):
+        message = _(
+            "The schema would accept anything: it has no JSON Schema keyword, such as “properties”, "
+            "among its keys: %(keys)s."
+        )
+        raise InputError(message % {"keys": ", ".join(schema)[:200]})
     # With a registry of its own, the validator fetches no `$ref` from the network.
     return kind(schema, registry=Registry())
 
 
-def _breach(validator: Any, value: dict[str, Any]) -> str:
+def breach_of(validator: Any, value: dict[str, Any], *, partial: bool = False) -> str:
+    """Empty if the value is valid. A `partial` one, such as gold, may lack required fields."""
     from referencing.exceptions import Unresolvable
 
     try:
-        error = next(validator.iter_errors(value), None)
+        errors = validator.iter_errors(value)
+        error = next((e for e in errors if not (partial and e.validator == "required" and not e.path)), None)
     except Unresolvable as missing:
         message = _("The schema refers to “%(ref)s”, which is not inside it.")
         raise InputError(message % {"ref": missing.ref[:200]}) from None
@@ -179,4 +200,4 @@ def verdict_on(item: ItemRecord, found: Match, spec: StudySpec, judge: JudgeReco
 
 
 def as_text(value: Any) -> str:
-    return msgspec.json.encode(value).decode()[:200]
+    return msgspec.json.encode(value).decode()[:MAX_SHOWN]

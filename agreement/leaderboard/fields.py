@@ -17,7 +17,18 @@ from agreement.tables import natural, tabulate
 from annotation.errors import InputError
 from annotation.models import Study
 from annotation.records import JudgeRecord, StudyData
-from judging.field_match import NAME, Match, Rules, as_text, checklist_of, matches, verdict_on
+from judging.field_match import (
+    MAX_SHOWN,
+    NAME,
+    Match,
+    Rules,
+    as_text,
+    breach_of,
+    checklist_of,
+    item_validator,
+    matches,
+    verdict_on,
+)
 from judging.field_match_runs import saved_rules
 from judging.loading import load_study
 
@@ -36,6 +47,8 @@ class FieldScores(Result, frozen=True, kw_only=True):
 
 
 class FieldFigures(Result, frozen=True, kw_only=True):
+    # The tasks whose gold has the field.
+    tasks: int
     # The labels present in gold, which macro-F1 is over, and the tasks that have each.
     labels: dict[str, int]
     models: dict[str, FieldScores]
@@ -50,6 +63,13 @@ class FieldReport(Result, frozen=True, kw_only=True):
     # The study's scores, by this judge alone.
     leaderboard: Leaderboard
     fields: dict[str, FieldFigures]
+    # Those past `MAX_FIELDS`.
+    more_fields: int
+    # Tasks where validity tells nothing, and those where a response equal to gold would be invalid.
+    without_schema: int
+    invalid_gold: int
+    # Named as sets, and in no task's gold.
+    unknown_sets: list[str]
 
 
 class Case(NamedTuple):
@@ -65,21 +85,25 @@ def field_report(data: StudyData, rules: Rules, cut: Cut = WHOLE_STUDY) -> Field
     verdicts = [verdict_on(item, found, data.spec, judge) for item, found in matched if not item.failure]
     tables = tabulate(StudyData(data.spec, items, verdicts=verdicts, samples=data.samples))
     leaderboard = build_report(tables, cut).leaderboard
-    by_key, rows = {item.key: found for item, found in matched}, tables.items
+    by_key, rows = {item.key: (item, found) for item, found in matched}, tables.items
     answered: dict[str, dict[int, list[Case]]] = defaultdict(lambda: defaultdict(list))
     unanswered: dict[int, Case] = {}
+    without_schema = invalid_gold = 0
     for row in np.flatnonzero(select(tables, cut).inside).tolist():
-        found, task, cluster = by_key[rows.keys[row]], int(rows.task[row]), int(rows.cluster[row])
+        (item, found), task, cluster = by_key[rows.keys[row]], int(rows.task[row]), int(rows.cluster[row])
         answered[tables.models[rows.model[row]]][task].append(Case(cluster, found))
         if task not in unanswered:
             unanswered[task] = Case(cluster, Match(found.gold, {}, False, "", dict.fromkeys(found.gold, False)))
+            validator = item_validator(item, rules)
+            without_schema += not validator.schema
+            invalid_gold += bool(breach_of(validator, found.gold, partial=True))
     cases = {
         name: [case for task, missing in unanswered.items() for case in answered[name].get(task, [missing])]
         for name, participant in leaderboard.participants.items()
         if participant.role == "model"
     }
     golds = [case.found.gold for case in unanswered.values()]
-    names = sorted({field for gold in golds for field in gold}, key=natural)[:MAX_FIELDS]
+    names = sorted({field for gold in golds for field in gold}, key=natural)
     return FieldReport(
         synthetic=data.spec.synthetic,
         cut=cut,
@@ -87,8 +111,13 @@ def field_report(data: StudyData, rules: Rules, cut: Cut = WHOLE_STUDY) -> Field
         sealed=tables.sealed,
         leaderboard=leaderboard,
         fields={
-            field: _field(field, [gold[field] for gold in golds if field in gold], cases) for field in names
+            field: _field(field, [gold[field] for gold in golds if field in gold], cases)
+            for field in names[:MAX_FIELDS]
         },
+        more_fields=len(names[MAX_FIELDS:]),
+        without_schema=without_schema,
+        invalid_gold=invalid_gold,
+        unknown_sets=sorted(set(rules.sets).difference(*(found.gold for _item, found in matched))),
     )
 
 
@@ -97,13 +126,14 @@ def stored_field_report(study: Study, **cut: str) -> FieldReport:
 
 
 def _field(field: str, golds: list[Any], cases: dict[str, list[Case]]) -> FieldFigures:
-    """Only strings, yes/no, whole numbers and null are labels, and only if some value comes twice."""
+    """Only short strings, yes/no, whole numbers and null are labels, and only if some value comes twice."""
     counts: dict[str, int] = defaultdict(int)
-    if all(gold is None or isinstance(gold, str | int) for gold in golds):
+    if all(gold is None or (isinstance(gold, str | int) and len(as_text(gold)) < MAX_SHOWN) for gold in golds):
         for gold in golds:
             counts[as_text(gold)] += 1
     labels = sorted(counts, key=natural) if len(counts) <= min(MAX_LABELS, len(golds) - 1) else []
     return FieldFigures(
+        tasks=len(golds),
         labels={label: counts[label] for label in labels},
         models={
             name: _scores(field, labels, [case for case in own if field in case.found.gold])

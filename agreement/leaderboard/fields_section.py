@@ -38,11 +38,31 @@ def field_sections(
     note = _(
         "A response that is missing or is not JSON is wrong on every field. The leaderboard has the ranks."
     )
-    main.append(Table(_("Accuracy"), [_("Model"), *scores], rows, note, summary=True))
+    main.append(Table(_("Accuracy"), [_("Model"), *scores], rows, note, summary=True, gist=note))
     return [
         Section(_("Accuracy"), main),
+        *_cautions(report),
         *(_field_section(report, field, models, full=full) for field in fields),
     ]
+
+
+def _cautions(report: FieldReport) -> list[Section]:
+    """What the figures would hide of the tasks and the rules."""
+    counted = (
+        (report.without_schema, _("Tasks with no schema, where any JSON object counts as valid: %(n)s.")),
+        (
+            report.invalid_gold,
+            _("Tasks whose gold breaches the schema, so that a response equal to it is not valid: %(n)s."),
+        ),
+        (report.more_fields, _("Fields that count in the accuracy, and have no table of their own: %(n)s.")),
+    )
+    said = [sentence % {"n": count(n)} for n, sentence in counted if n]
+    if unknown := ", ".join(report.unknown_sets):
+        said.append(
+            _("Named as sets, but not among the top-level gold fields: %(names)s.") % {"names": unknown}
+        )
+    blocks: list[Block] = [Text(sentence, "warn", summary=True) for sentence in said]
+    return [Section(_("Cautions about the fields"), blocks, "field-cautions")] if blocks else []
 
 
 def _field_section(report: FieldReport, field: str, models: list[str], *, full: bool) -> Section:
@@ -55,7 +75,10 @@ def _field_section(report: FieldReport, field: str, models: list[str], *, full: 
         ]
         for name, own in ((name, figures.models[name]) for name in models)
     ]
-    blocks: list[Block] = [Table(title, head, rows, summary=True)]
+    note = _("Tasks whose gold has this field: %(n)s. A missing response counts as wrong.") % {
+        "n": count(figures.tasks)
+    }
+    blocks: list[Block] = [Table(title, head, rows, note, summary=True, gist=note)]
     if labeled and not full:
         counted = _("Macro-F1 is over the labels present in gold (%(n)s). A full report has each one’s recall.")
         blocks.append(Text(counted % {"n": count(len(figures.labels))}, summary=True))

@@ -137,3 +137,24 @@ def test_one_faulty_task_stops_the_run_before_anything_is_stored():
 def test_a_study_with_another_rubric_is_told_which_preset_it_needs():
     with pytest.raises(InputError, match="structured-output"):
         run_field_match(make_study(), Rules(), user=None)
+
+
+NEEDS_X = {"type": "object", "required": ["x"]}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"name": "reply", "strict": True, "schema": NEEDS_X},
+        {"type": "json_schema", "json_schema": {"name": "reply", "schema": NEEDS_X}},
+        {"type": "function", "function": {"name": "reply", "parameters": NEEDS_X}},
+        {"name": "reply", "description": "Extracts", "input_schema": NEEDS_X},
+    ],
+)
+def test_a_schema_is_enforced_as_it_was_sent_to_the_model(schema):
+    assert [bool(matched({"x": 1}, text, schema).breach) for text in ('{"x": 1}', "{}")] == [False, True]
+
+
+def test_a_sketch_of_the_fields_is_no_schema():
+    with pytest.raises(InputError, match=r"would accept anything.*party, amount"):
+        matched({"party": "A"}, "{}", {"party": "string", "amount": "number"})
