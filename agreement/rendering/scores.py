@@ -8,6 +8,7 @@ from agreement.rendering.document import Block, Cell, Chart, Point, Section, Tab
 from agreement.rendering.numbers import count, exact, figure, number
 from agreement.rendering.topic import Topic, failures, family_name, scale_words
 from agreement.report.schema import ModelReport
+from agreement.stats.results import Estimate
 
 
 def meaning(topic: Topic) -> str:
@@ -76,7 +77,8 @@ def shares_table(topic: Topic) -> Table:
     rows = []
     for name, model in shown_models(topic).items():
         shares: Sequence[float | None] = model.label_shares or [None for _label in topic.labels]
-        cells = [number(share, "share", topic.link(model=name)) for share in shares]
+        estimates = model.label_estimates or [Estimate(value=share) for share in shares]
+        cells = [figure(estimate, "share", topic.link(model=name)) for estimate in estimates]
         rows.append([model_name(name, model), *cells, *progress_cells(topic, name, model)])
     head = [_("Model"), *topic.labels, *progress_head(topic)]
     return Table(_("Share of each answer"), head, rows, summary=True)

@@ -60,6 +60,7 @@ def model_sections(scope: Scope, judge: int | None) -> dict[str, ModelReport]:
         rated = sides.where(((scope.weight > 0) & ((labels.final >= 0) | (labels.raters > 0)))[sides.unit])
         items, rated_items = len(scope.items_of(sides.unit)), len(scope.items_of(rated.unit))
         human_score, corrected, judge_only = _scores(scope, sides, human, verdict)
+        shares = _label_shares(scope, rated)
         sections[name] = ModelReport(
             family=tables.families[number] or None,
             human=human_score,
@@ -70,7 +71,8 @@ def model_sections(scope: Scope, judge: int | None) -> dict[str, ModelReport]:
             not_final=len(scope.items_of(rated.unit[labels.final[rated.unit] < 0])),
             coverage=rated_items / items if items else None,
             failed=int((own & failed).sum()),
-            label_shares=_label_shares(scope, rated),
+            label_shares=[share.value or 0.0 for share in shares] if shares else None,
+            label_estimates=shares,
             role=_role(scope, name),
         )
     return sections
@@ -96,7 +98,7 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
     return human_score, corrected.within(points), judge_only.within(points)
 
 
-def _label_shares(scope: Scope, rated: Sides) -> list[float] | None:
+def _label_shares(scope: Scope, rated: Sides) -> list[Estimate] | None:
     """For a preference, the shares of `a` and `b` are of the model's wins and losses."""
     if not len(rated.unit):
         return None
@@ -105,7 +107,7 @@ def _label_shares(scope: Scope, rated: Sides) -> list[float] | None:
     shares = np.where(final[:, None] >= 0, one_hot(final, len(criterion.options)), votes)
     mirrored = [criterion.options.index(criterion.mirrored(option)) for option in criterion.options]
     shares[rated.second] = shares[rated.second][:, mirrored]
-    return np.average(shares, axis=0, weights=scope.weight[unit]).tolist()
+    return [mean_score(share, scope.cluster[unit], scope.weight[unit], share=True) for share in shares.T]
 
 
 def _role(scope: Scope, name: str) -> Literal["model", "self_check", "withdrawn"]:

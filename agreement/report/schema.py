@@ -140,6 +140,8 @@ class ModelReport(Result, frozen=True, kw_only=True):
     # For each option, its share of the human labels. None if nothing is rated.
     label_shares: list[float] | None
     role: Literal["model", "self_check", "withdrawn"]
+    # The same shares with their intervals.
+    label_estimates: list[Estimate] | None = None
 
 
 class CriterionReport(Result, frozen=True, kw_only=True):

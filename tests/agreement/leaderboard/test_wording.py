@@ -10,7 +10,7 @@ from agreement.report.build import build_report
 from agreement.tables import tabulate
 from annotation.records import SampleRecord, StudyData
 from benchmarks.simulation import Design, Judge, Simulation
-from tests.agreement.grids import CHECKLIST, PREFERENCE, grid
+from tests.agreement.grids import CHECKLIST, CHOICE, PREFERENCE, grid
 from tests.agreement.studies import simulated
 from tests.factories import make_item, make_rating, make_spec
 
@@ -128,3 +128,12 @@ def test_a_corrected_score_is_not_described_where_there_is_none():
     tables = [block for part in document.sections for block in part.walk() if isinstance(block, Table)]
     (scores,) = (table for table in tables if "Corrected" in table.head)
     assert "corrected score adds" not in scores.note
+
+
+def test_the_shares_of_a_choice_have_the_intervals_that_a_yes_or_no_would():
+    data = grid([["x"] * 3] * 9 + [["y"] * 3] * 21, criterion=CHOICE)
+    document = outline(build_report(tabulate(data)), data.spec)
+    tables = [block for part in document.sections for block in part.walk() if isinstance(block, Table)]
+    (shares,) = (table for table in tables if table.title == "Share of each answer")
+    binary = build_report(tabulate(grid([["yes"] * 3] * 9 + [["no"] * 3] * 21)))
+    assert shares.rows[0][1].estimate == binary.criteria["q"].models["model-a"].human
