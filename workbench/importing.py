@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from annotation.files.options import ReadOptions
+from annotation.files.plan import Plan
 from annotation.files.preview import Preview, preview_files
-from annotation.files.reading import NO_OPTIONS, Reading
+from annotation.files.reading import NO_OPTIONS, read_plan
 from annotation.files.sources import Notify, Source, open_sources
 from annotation.models import Study, User
 from annotation.records import StudyData
@@ -61,15 +61,16 @@ def import_files(
 def preview_import(slug: str, source: Source | Sequence[Source], options: ReadOptions = NO_OPTIONS) -> Preview:
     """How `import_files` would read these files, for a person to confirm."""
     study = _study(slug)
-    return preview_files(source, options, empty=not (study and study.item_count), **_stored(study, texts=True))
+    known, people = _stored(study, texts=True)
+    return preview_files(source, options, known=known, people=people, empty=not (study and study.item_count))
 
 
 def _read(
     slug: str, source: Source | Sequence[Source], options: ReadOptions, spec: StudySpec | None, notify: Notify
 ) -> StudyData:
     contents = open_sources(source, options.encoding, notify)
-    texts = contents.may_hold_texts(options)
-    return Reading(contents, options, spec=spec, notify=notify, **_stored(_study(slug), texts=texts)).study()
+    known, people = _stored(_study(slug), texts=contents.may_hold_texts(options))
+    return read_plan(Plan(contents, options, spec=spec, known=known), people=people, notify=notify)
 
 
 def _study(slug: str) -> Study | None:
@@ -77,14 +78,14 @@ def _study(slug: str) -> Study | None:
     return Study.objects.filter(slug=slug, ready=True).first()
 
 
-def _stored(study: Study | None, *, texts: bool) -> dict[str, Any]:
-    """What the reader is told of a study that exists."""
+def _stored(study: Study | None, *, texts: bool) -> tuple[StudyData | None, list[str]]:
+    """The records of a study that exists, and the names of its members and judges."""
     if study is None:
-        return {}
+        return None, []
     people = [
         name for rows in (study.members, judges_of(study)) for name in rows.values_list("name", flat=True)
     ]
-    return {"known": load_study(study, texts=texts), "people": people}
+    return load_study(study, texts=texts), people
 
 
 def summary_of(stored: Stored, *, dry_run: bool) -> str:

@@ -51,7 +51,9 @@ class _Questions:
 class AnswerReader:
     def __init__(self, spec: StudySpec) -> None:
         self.spec = spec
-        self.checklists = {c.key for c in spec.criteria if isinstance(c, Checklist)}
+        checklists = [criterion for criterion in spec.criteria if isinstance(criterion, Checklist)]
+        self.checklists = {criterion.key for criterion in checklists}
+        self.gold_checks = bool(checklists) and checklists[0].from_reference
         self.needs_checks = not spec.questions()
         # Some checklist asks nothing but what each task brings.
         self.wants_checks = bool(self.checklists - {question.criterion.key for question in spec.questions()})

@@ -6,6 +6,7 @@ none. With a column for each model or source, `@` says whose it is: `response@MO
 holds answers about that model's response.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -176,3 +177,7 @@ def stated_targets(table: Table, spec: StudySpec, options: ReadOptions) -> dict[
             )
         stated[column] = target
     return stated
+
+
+def listed(names: Sequence[str], length: int = 60) -> str:
+    return ", ".join(name[:length] for name in names[:30]) + (", …" if len(names) > 30 else "")

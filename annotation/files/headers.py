@@ -130,6 +130,22 @@ def normal(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", folded))
 
 
+def words_of(header: str) -> set[str]:
+    return set(normal(header).split("_"))
+
+
+def split_header(column: str, names: dict[str, str]) -> tuple[str, str]:
+    """The field whose name starts or ends a header, and the rest of the header. The longest name wins."""
+    words = list(re.finditer(r"[^\W_]+", column[:200]))
+    for size in range(len(words) - 1, 0, -1):
+        start, end = words[-size].start(), words[size - 1].end()
+        for name, rest in ((column[:end], column[end:]), (column[start:], column[:start])):
+            if field := names.get(normal(name)):
+                return field, rest.strip(" _-.:/()[]—–")
+    return "", ""
+
+
+RESPONSE_NAMES = spellings({"response": RESPONSE_FIELDS["response"]})
 KNOWN = set(spellings(KEY_FIELDS, RESPONSE_FIELDS, RATING_FIELDS, VERDICT_FIELDS, SAMPLE_FIELDS, CRITERIA))
 # As often an answer as a header, so it cannot tell which row is the header.
 KNOWN.remove("no")

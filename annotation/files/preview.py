@@ -8,8 +8,11 @@ from msgspec import Struct
 from annotation.errors import InputError
 from annotation.files import cells, columns, headers
 from annotation.files.checklists import parse_checks
+from annotation.files.checks import questions as questions_about
+from annotation.files.notices import about_columns
 from annotation.files.options import ReadOptions
-from annotation.files.reading import NO_OPTIONS, Reading, listed
+from annotation.files.plan import Plan
+from annotation.files.reading import NO_OPTIONS, read_plan
 from annotation.files.sources import Source, open_sources
 from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
@@ -74,23 +77,23 @@ def preview_files(
     notices: list[str] = []
     contents = open_sources(source, options.encoding, notices.append)
     own = contents.spec or (contents.implied_spec if empty else None)
-    reading = Reading(contents, options, spec=own, known=known, people=people, notify=notices.append)
+    plan = Plan(contents, options, spec=own, known=known)
     try:
-        found, problems = list(_found(reading.study())), []
+        found, problems = list(_found(read_plan(plan, people=people, notify=notices.append))), []
     except InputError as error:
         found, problems = [], error.problems
     # Sending the page states every column, so this is the only time to ask, whatever else is wrong.
-    questions = [question for layout in reading.layouts for question in reading.questions(layout)]
-    shown = set(reading.column_notices())
+    questions = [question for layout in plan.layouts for question in questions_about(plan, layout)]
+    shown = set(about_columns(plan))
     return Preview(
-        tables=[_table(reading, layout) for layout in reading.all_layouts],
+        tables=[_table(plan, layout) for layout in plan.all_layouts],
         skipped=[
-            _table(reading, columns.Layout(table, dict.fromkeys(table.columns, ""), reading.spec, {}))
-            for table in reading.skipped
+            _table(plan, columns.Layout(table, dict.fromkeys(table.columns, ""), plan.spec, {}))
+            for table in plan.skipped
             if table.rows
         ],
         own_spec=own,
-        spec=reading.spec,
+        spec=plan.spec,
         problems=list(dict.fromkeys(problems + questions)),
         only_questions=bool(questions) and set(problems) <= set(questions),
         notices=[notice for notice in notices if notice not in shown],
@@ -115,13 +118,13 @@ def _found(data: StudyData) -> Iterator[str]:
 
 
 def _names(names: Iterable[str]) -> str:
-    return listed([name for name in dict.fromkeys(names) if name]).removesuffix(".")
+    return columns.listed([name for name in dict.fromkeys(names) if name]).removesuffix(".")
 
 
-def _table(reading: Reading, layout: columns.Layout) -> TablePreview:
+def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
     table = layout.table
     only_answers = layout.sources and not layout.gives_tasks
-    gives_items = any(layout is other for other in reading.item_layouts())
+    gives_items = any(layout is other for other in plan.item_layouts())
     return TablePreview(
         name=table.name,
         kind=layout.kind,
@@ -140,7 +143,7 @@ def _table(reading: Reading, layout: columns.Layout) -> TablePreview:
             )
             for column, target in layout.targets.items()
         ],
-        needs_model=gives_items and reading.needs_model(layout),
+        needs_model=gives_items and plan.needs_model(layout),
         needs_source=layout.needs_source,
         stem=table.stem,
     )

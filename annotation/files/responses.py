@@ -16,7 +16,7 @@ from annotation.files.columns import Layout
 from annotation.files.tables import Row
 from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
 from annotation.rubric.gold import gold_checks
-from annotation.rubric.kinds import Check, Checklist
+from annotation.rubric.kinds import Check
 
 _PURPOSES = get_args(ItemPurpose)
 _TASK_FIELDS = ("prompt", "context", "reference", "checklist", "scenario_group_id", "split", "tags")
@@ -60,8 +60,6 @@ class ResponseReader:
         # The cells of a table of tasks, by id. They fill in what a row of responses leaves out.
         self.tasks: dict[str, Row] = {}
         self.checks: dict[str, tuple[Check, ...]] = {}
-        checklists = [criterion for criterion in answers.spec.criteria if isinstance(criterion, Checklist)]
-        self.gold_checks = bool(checklists) and checklists[0].from_reference
         self.pairs = answers.spec.has_pairs
         self.made_ids: Counter[ItemKey] = Counter()
         # Rows that took their task from the row above.
@@ -186,7 +184,7 @@ class ResponseReader:
                 if (spelled := cells.text(value)) not in self.checks:
                     self.checks[spelled] = parse_checks(value)
                 task.checks = self.checks[spelled]
-        if self.gold_checks and not task.checks:
+        if self.answers.gold_checks and not task.checks:
             task.checks = gold_checks(task.reference)
         return task
 

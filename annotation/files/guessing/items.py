@@ -1,0 +1,123 @@
+"""Which columns hold the items: their ids, their prompts and each model's responses."""
+
+import re
+
+from django.utils.translation import gettext as _
+
+from annotation.families import family_of
+from annotation.files import cells, headers
+from annotation.files.columns import (
+    ITEM_FIELDS,
+    RESPONSE_TEXTS,
+)
+from annotation.files.guessing.guess import Guess
+from annotation.files.headers import normal, split_header, words_of
+
+# Words that make a header a fact about a prompt or a response, and not a model's name.
+_ABOUT = set(
+    "id time length len tokens quality score date type source status format language category topic rating "
+    "grade cost comment comments note notes remarks время длина тип тема дата статус источник оценка "
+    "комментарий feedback отзыв".split()
+)
+# Beside `answer`, these words speak of the right answer, and not of who gave it.
+_RIGHT = set("correct correctness accuracy expected reference gold ideal suggested верен правильность".split())
+_WHOSE = re.compile(r"^(from|by|of|от)[ _]|['’]s$", re.IGNORECASE)
+_NOT_PROMPT = _ABOUT | {"system", "judge", "template", "answer", "response", "системный", "судьи", "ответ"}
+_OWN_MODEL = re.compile(r"(^|_)(ours?|own|in_house|base|baseline|tuned|finetuned|наша|v\d+)(_|$)")
+
+
+def item_fields(guess: Guess) -> None:
+    names = {normal(column): column for column in guess.free}
+    if {"instruction", "input"} <= names.keys() and "context" not in names and not guess.has("context"):
+        guess.give(names["input"], "context")
+    guess.by_name(ITEM_FIELDS)
+    for column in guess.free:
+        if column.casefold().startswith("expected.") and (field := guess.answer_field(column[9:])):
+            guess.give(column, f"expected.{field}")
+    # Other tools use these names for other things.
+    purposes = {
+        normal(cells.text(v)) for c, t in guess.targets.items() if t == "purpose" for v in guess.table.values(c)
+    }
+    if not purposes & {"practice", "gold", "second_look", "independent"} and guess.table.kind != "ratings":
+        guess.release("purpose")
+    if not purposes & {"practice", "gold"} and guess.table.kind not in ("ratings", "verdicts"):
+        guess.release("explanation", "expected")
+    if not guess.has("model_b", "model_a") and not guess.has("response"):
+        guess.release("response_a", "response_b")
+
+
+def prompt_by_a_word(guess: Guess) -> None:
+    """`Client's question`, if no other column is like it."""
+    free = [c for c in guess.free if not guess.answer_field(c) and not guess.answer_and_name(c)[0]]
+    like = [c for c in free if words_of(c) & headers.PROMPT_WORDS and not words_of(c) & _NOT_PROMPT]
+    # A short `Task` is the name of a kind of tasks.
+    like = like or [c for c in free if normal(c) in ("task", "задача") and guess.table.length(c) > 20]
+    if len(like) == 1 and not guess.has("prompt", "messages") and guess.table.length(like[0]) > 10:
+        guess.give(like[0], "prompt")
+
+
+def a_column_per_model(guess: Guess) -> None:
+    """`response_alpha`, `Ответ alpha`, or well-known models' names and the columns like them."""
+    free = [c for c in guess.free if not words_of(c) & (_ABOUT | _RIGHT) and not guess.answer_and_name(c)[0]]
+    models = {
+        column: _WHOSE.sub("", name)
+        for column in free
+        if (name := split_header(column, headers.RESPONSE_NAMES)[1])
+    }
+    if any(target.startswith("response@") for target in guess.targets.values()):
+        _doubt_responses(guess, list(models))
+        return
+    known = any(map(family_of, models.values()))
+    if known and not guess.has("model") and "response" not in guess.stated.values():
+        # To a lawyer, the `Model answer` beside `GPT-4o answer` is the right one.
+        _doubt_responses(guess, [column for column, target in guess.targets.items() if target == "response"])
+        guess.release("response")
+    if guess.has(*RESPONSE_TEXTS) or (guess.has("model") and not (guess.has("prompt") and len(models) == 1)):
+        return
+    if len(models) == 1 and (guess.has("model") or not known):
+        # `Generated answer` names no model.
+        guess.give(next(iter(models)), "response")
+        return
+    # `Draft answer` and `Partner’s answer` are built like `Claude answer`.
+    _doubt_responses(guess, [c for c, name in models.items() if not _names_a_model(c, name)])
+    if not models and guess.has("prompt"):
+        models = {column: column for column in _like_known_models(guess, free)}
+    for column, name in models.items():
+        guess.give(column, f"response@{name}")
+
+
+def _like_known_models(guess: Guess, free: list[str]) -> list[str]:
+    """Other text beside the responses may as well be the contract, so its header must be like a model's."""
+    lengths = {c: length for c in free if normal(c) not in headers.KNOWN and (length := guess.table.length(c))}
+    if not (known := [column for column in lengths if family_of(column)]):
+        return []
+    texts = [column for column, length in lengths.items() if 2 * length >= min(lengths[c] for c in known)]
+    between = texts[texts.index(known[0]) : texts.index(known[-1]) + 1]
+    models = [column for column in texts if column in between or _OWN_MODEL.search(normal(column))]
+    _doubt_responses(guess, [column for column in texts if column not in models])
+    return models
+
+
+def _doubt_responses(guess: Guess, columns: list[str]) -> None:
+    guess.unclear += columns
+    if guess.unclear:
+        guess.doubts["response"] = _(
+            "In %(file)s, it is not clear whether these columns hold a model’s responses or something "
+            "else, such as the context: %(columns)s. Say what each is read as."
+        ) % {"file": guess.table.name, "columns": ", ".join(guess.unclear[:30])}
+
+
+def id_from_task(guess: Guess) -> None:
+    """`question_id` with `model` identifies a row, unless a model answers a task twice."""
+    column_of = {target: column for column, target in guess.targets.items()}
+    if "id" not in column_of and (task := column_of.get("task_id")) and task not in guess.stated:
+        others = [column_of[field] for field in ("model", "rater", "judge") if field in column_of]
+        keys = {tuple(cells.text(row.get(c)) for c in (task, *others)) for _n, row in guess.table.rows}
+        if len(keys) == len(guess.table.rows) or not guess.has(*RESPONSE_TEXTS):
+            guess.targets[task] = "id"
+
+
+def _names_a_model(column: str, name: str) -> bool:
+    return bool(family_of(name) not in ("", "Human") or _OWN_MODEL.search(normal(name))) or column.startswith(
+        "response_"
+    )

@@ -1,0 +1,134 @@
+"""Which columns hold answers to the rubric, and whose they are."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from django.utils.translation import gettext as _
+
+from annotation.families import family_of
+from annotation.files import cells, headers
+from annotation.files.columns import (
+    ABOUT,
+    LABEL_FIELDS,
+    RESPONSE_TEXTS,
+    named,
+)
+from annotation.files.guessing.guess import Guess, answers_fit
+from annotation.files.headers import normal, split_header, words_of
+
+_FINAL = {"final", "ruling", "arbiter", "итог", "итоговая", "арбитр"}
+# Columns computed from the raters' own, which must not vote again.
+_DERIVED = {"majority", "consensus", "mean", "average", "avg", "median", "sum", "total", "gold", "expected"}
+_DERIVED |= {"agreement", "confidence", "большинство", "среднее", "медиана", "сумма", "эталон", "согласие"}
+_DERIVED |= {"count", "prob", "probability", "число", "количество", "вероятность"}
+_MACHINE = {"judge", "llm", "auto", "ai", "model", "pred", "predicted", "судья", "ии", "модель"}
+
+
+def label_fields(guess: Guess, *, stated_source: bool) -> None:
+    before = dict(guess.targets)
+    fields = {"ratings": headers.RATING_FIELDS, "verdicts": headers.VERDICT_FIELDS}
+    guess.by_name(fields.get(str(guess.table.kind), LABEL_FIELDS))
+    asked = {column: field for column in guess.free if (field := guess.answer_field(column))}
+    for column in sorted(asked, key=lambda column: normal(column) != normal(asked[column])):
+        if normal(column) == normal(asked[column]) or not guess.has(asked[column]):
+            guess.give(column, asked[column])
+    if not guess.has("rater", "judge"):
+        _named_sources(guess)
+    owned = guess.has("rater", "judge") or stated_source or guess.table.kind != "responses"
+    if guess.table.kind not in fields and not (guess.has_answers("@.+") or (guess.has_answers() and owned)):
+        # A lone `version` or `note` says something about the response.
+        kept = ("rater", "judge") if guess.table.kind is None else ()
+        guess.targets = before | {column: target for column, target in guess.targets.items() if target in kept}
+
+
+def _named_sources(guess: Guess) -> None:
+    """`anna_hallucination`, `Hallucination (Anna)`, and then `anna_note`."""
+    found = []
+    for column in guess.free:
+        field, name = guess.answer_and_name(column)
+        if field and answers_fit(guess.spec.criterion(field.partition(".")[0]), guess.table.values(column, 50)):
+            found.append((column, field, name))
+    # In `any_hallucination, writing_quality` nobody is named: a person has company, or several columns.
+    fields, names = Counter(one[1] for one in found), Counter(normal(one[2]) for one in found)
+    found = [
+        (column, field, name)
+        for column, field, name in found
+        if _source(guess, name) != name
+        or (normal(name) not in headers.RESPONSE_NAMES and max(fields[field], names[normal(name)]) > 1)
+    ]
+    for column, field, name in found:
+        if source := _source(guess, name):
+            guess.give(column, f"{field}@{source}")
+    notes = headers.spellings({field: LABEL_FIELDS[field] for field in ("note", "explanation")})
+    sources = {normal(name): _source(guess, name) for _column, _field, name in found}
+    for column in guess.free:
+        field, name = split_header(column, notes)
+        if field and (source := sources.get(normal(name), "")):
+            guess.give(column, f"{field}@{source}")
+
+
+def a_column_per_source(guess: Guess) -> None:
+    """With one criterion, a column of its answers may be named only for whose they are."""
+    if len(guess.spec.criteria) == 1 and not guess.has("rater", "judge") and not guess.has_answers("(@.+)?"):
+        criterion = guess.spec.criteria[0]
+        for column in guess.free:
+            if answers_fit(criterion, guess.table.values(column, 50)) and (source := _source(guess, column)):
+                guess.give(column, f"{criterion.key}@{source}")
+
+
+def _source(guess: Guess, name: str) -> str:
+    """A column that a machine filled must never vote as a person."""
+    words = words_of(name)
+    if words & _DERIVED or name.startswith("#"):
+        return ""
+    if words & _FINAL:
+        return "final"
+    machine = guess.table.kind == "verdicts" or words & _MACHINE or family_of(name) not in ("", "Human")
+    return f"judge:{name}" if machine else name
+
+
+def people_with_no_answers(guess: Guess) -> None:
+    """Beside responses that each come once and that nothing grades, `Lawyer` is a fact about the row."""
+    texts = [c for c, target in guess.targets.items() if target.partition("@")[0] in RESPONSE_TEXTS]
+    if not texts or not guess.has("rater", "judge") or guess.has_answers("(@.+)?"):
+        return
+    item = [column for column, target in guess.targets.items() if target not in ("", "rater", "judge")]
+    rows = {tuple(cells.text(row.get(column)) for column in item) for _n, row in guess.table.rows}
+    graded = any(
+        answers_fit(criterion, guess.table.values(column, 50))
+        for criterion in guess.spec.criteria
+        for column in guess.free
+    )
+    if len(rows) == len(guess.table.rows) and not graded:
+        guess.release("rater", "judge")
+
+
+def answers_per_model(guess: Guess, stored: Collection[str]) -> None:
+    """Beside a column of alpha's responses, `alpha quality` is about alpha, and not by it."""
+    own = [target[9:] for target in guess.targets.values() if target.startswith("response@")]
+    models = {normal(model): model for model in own or (() if guess.has("model", "model_a") else stored)}
+    found = {}
+    for column in guess.table.columns:
+        field, name = guess.answer_and_name(column)
+        if column not in guess.stated and normal(name) in models and field:
+            found[column] = field, models[normal(name)]
+    if found and (own or len({model for _field, model in found.values()}) > 1):
+        for column, (field, model) in found.items():
+            guess.give(column, f"{field}@{ABOUT}{model}")
+        guess.by_name(LABEL_FIELDS)
+
+
+def stray_answers(guess: Guess) -> None:
+    """A stored rating is never replaced, so a criterion that an import misses cannot be added later."""
+    if not guess.has_answers("(@.+)?") or (guess.table.kind == "responses" and not guess.has("rater", "judge")):
+        return
+    answered = {re.split("[.@]", target)[0] for target in guess.targets.values()}
+    for criterion in guess.spec.criteria:
+        for column in () if criterion.key in answered else guess.free:
+            values = guess.table.values(column, 200)
+            fact = column.startswith("#") or normal(column) in headers.KNOWN or words_of(column) & _DERIVED
+            if not fact and len(set(map(cells.text, values))) > 1 and answers_fit(criterion, values):
+                guess.doubts[criterion.key] = _(
+                    "%(file)s has no column %(key)s, but “%(column)s” could be it. Say what it is read as."
+                ) % {"file": guess.table.name, "key": named(criterion.key, guess.spec), "column": column}

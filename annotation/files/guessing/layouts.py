@@ -1,0 +1,76 @@
+"""What kind of table each one is, and the order in which its columns are guessed."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+
+from annotation.files import headers
+from annotation.files.catalog import Catalog
+from annotation.files.columns import (
+    Layout,
+    stated_targets,
+)
+from annotation.files.guessing import items, labels
+from annotation.files.guessing.guess import Guess
+from annotation.files.headers import normal
+from annotation.files.options import ReadOptions
+from annotation.files.tables import Table
+from annotation.rubric.spec import StudySpec
+
+
+def lay_out(tables: Sequence[Table], spec: StudySpec, options: ReadOptions, catalog: Catalog) -> list[Layout]:
+    """The stated mapping, completed from the headers. `catalog` has the stored items."""
+    sharing = {model for entries in catalog.by_id.values() if len(entries) > 1 for model in entries}
+    one = partial(_layout, spec=spec, options=options, models=() if options.model else sharing)
+    unnamed = [one(replace(table, kind=None), alone=True) for table in tables]
+    with_texts = [layout for layout in unnamed if layout.has_responses]
+    given = any(
+        table.kind == "responses" or (not table.kind and layout.has_responses)
+        for table, layout in zip(tables, unnamed, strict=True)
+    )
+
+    def misnamed(table: Table, layout: Layout) -> bool:
+        """People call their responses `Tasks and answers`, and their ratings `Ответы экспертов`."""
+        if table.kind == "responses":
+            return bool(layout.sources and layout.kind != "responses" and (catalog.by_id or with_texts))
+        labeled = layout.sources or layout.names_source or options.states_source
+        return layout.has_responses and not given and not (table.kind in ("ratings", "verdicts") and labeled)
+
+    tables = [
+        layout.table if misnamed(table, layout) else table
+        for table, layout in zip(tables, unnamed, strict=True)
+    ]
+    alone = not any(table.kind in ("ratings", "verdicts") for table in tables)
+    return [
+        one(table, alone=alone) if table.kind else layout for table, layout in zip(tables, unnamed, strict=True)
+    ]
+
+
+def _layout(
+    table: Table, *, spec: StudySpec, options: ReadOptions, alone: bool, models: Collection[str]
+) -> Layout:
+    """`alone`: no other table holds answers. `models` are those that share ids in the stored study."""
+    stated = stated_targets(table, spec, options)
+    guess = Guess(table, spec, stated)
+    if table.kind == "samples" or (
+        not table.kind and {"sample", "probability"} <= set(map(normal, table.columns))
+    ):
+        guess.by_name(headers.KEY_FIELDS | headers.SAMPLE_FIELDS)
+    elif table.kind in ("ratings", "verdicts"):
+        labels.label_fields(guess, stated_source=options.states_source)
+        items.item_fields(guess)
+        labels.a_column_per_source(guess)
+    else:
+        items.item_fields(guess)
+        items.prompt_by_a_word(guess)
+        if table.kind is None or (table.kind == "responses" and alone):
+            labels.label_fields(guess, stated_source=options.states_source)
+        items.a_column_per_model(guess)
+    if table.kind != "tasks":
+        labels.answers_per_model(guess, models)
+    if table.kind is None:
+        labels.people_with_no_answers(guess)
+    items.id_from_task(guess)
+    labels.stray_answers(guess)
+    targets = {column: guess.targets.get(column, "") for column in table.columns}
+    return Layout(table, targets, spec, guess.doubts)

@@ -1,0 +1,79 @@
+"""What an import assumed or left out, for the person who ran it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from annotation.files import columns
+from annotation.files.columns import listed
+from annotation.files.labels import LabelReader
+from annotation.files.plan import Plan
+from annotation.files.responses import ResponseReader, has_text
+from annotation.records import ItemRecord
+
+
+def about_tables(plan: Plan) -> Iterator[str]:
+    for table in plan.skipped:
+        yield _("%(file)s was not read: it has no study table.") % {"file": table.name}
+    for layout in plan.item_layouts():
+        name = {"file": layout.table.name}
+        if not layout.has_responses:
+            yield _("%(file)s has no response texts, so people cannot rate its items.") % name
+        elif not ({"prompt", "messages", "context"} & layout.column_of.keys() or plan.of_kind("tasks")):
+            yield _("%(file)s has no prompt column, so raters will see only the responses.") % name
+    for layout in plan.layouts:
+        if not layout.table.rows:
+            yield _("%(file)s has no rows.") % {"file": layout.table.name}
+        if layout.table.encoding in ("cp1251", "cp1252") and not plan.options.encoding:
+            yield _("%(file)s was read as %(name)s. If its letters look wrong, state the encoding.") % {
+                "file": layout.table.name,
+                "name": layout.table.encoding,
+            }
+    yield from about_columns(plan)
+    stems = [plan.default_model(layout) for layout in plan.item_layouts() if plan.needs_model(layout)]
+    if stems and not plan.options.model:
+        yield _(
+            "The names of the files or sheets were taken for models: %(names)s. If one model wrote them "
+            "all, state it."
+        ) % {"names": listed(stems)}
+
+
+def about_columns(plan: Plan) -> Iterator[str]:
+    """How the columns were read, for someone who does not see them."""
+    for layout in plan.all_layouts:
+        names = {"file": layout.table.name, "columns": listed(layout.unused)}
+        if layout.unused and layout.kind in ("responses", "tasks"):
+            yield _("%(file)s: kept as hidden metadata: %(columns)s.") % names
+        elif layout.unused:
+            yield _("%(file)s: columns that were not read: %(columns)s.") % names
+        if wide := [f"{c} → {columns.in_words(t, plan.spec)}" for c, t in layout.targets.items() if "@" in t]:
+            yield f"{layout.table.name}: {listed(wide, 200)}."
+
+
+def about_rows(
+    plan: Plan, items: list[ItemRecord], responses: ResponseReader, labels: LabelReader
+) -> Iterator[str]:
+    texts = [item for item in items if has_text(item) and not item.failure]
+    unprompted = sum(not item.task.prompt for item in texts)
+    empty = sum(not item.response or (bool(item.model_b) and not item.response_b) for item in texts)
+    joined = {i.task.key for i in items if len(i.task.checks) == 1 and ";" in i.task.checks[0].text}
+    prompts = {(i.id, i.task.prompt.strip()) for i in texts if i.task.prompt and i.task.key == i.id}
+    reworded = sum(count > 1 for count in Counter(id for id, _prompt in prompts).values())
+    unchecked = {item.task.key for item in texts if plan.answers.wants_checks and not item.task.checks}
+    counted = (
+        (reworded, _("Ids under which the models have different prompts, each taken for one task: %(n)s.")),
+        (responses.continued, _("Rows with no prompt that took the task of the row above: %(n)s.")),
+        (unprompted * (unprompted < len(texts)), _("Items with no prompt: %(n)s.")),
+        (empty, _("Items with an empty response, which will be rated as it is: %(n)s.")),
+        (responses.blank, _("Empty cells in models’ columns, which make no item: %(n)s.")),
+        (len(unchecked), _("Tasks with no checklist, which get only the other questions: %(n)s.")),
+        (len(joined), _("Checklists read as one check, since only a new line starts another: %(n)s.")),
+        (labels.unanswered, _("Ratings with no answer were left out: %(n)s.")),
+        (labels.partial, _("Ratings that lack some answers, which count as missing: %(n)s.")),
+    )
+    yield from (message % {"n": n} for n, message in counted if n)
+    if not plan.answers.checklists and any(item.task.checks for item in items):
+        yield _("Tasks have checklists, but nobody will answer them: the rubric has no checklist.")
+    if merged := plan.catalog.merged + labels.names.merged:
+        yield _("Taken for one name: %(names)s.") % {"names": listed(merged)}
