@@ -25,6 +25,12 @@ def add_read_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--encoding", default="", help="such as cp1251; detected by default")
     group.add_argument("--rubric", metavar="PRESET-OR-TOML", help="settings to use in place of study.toml")
     group.add_argument("--model", default="", help="the model of rows that name none")
+    group.add_argument(
+        "--people",
+        default="",
+        metavar="NAME,NAME",
+        help="the names in headers, as in 'Quality (Anna)', that are those of raters",
+    )
     source = group.add_mutually_exclusive_group()
     source.add_argument(
         "--rater",
@@ -43,7 +49,8 @@ def read_options(arguments: dict[str, Any]) -> ReadOptions:
             raise InputError(_("Write --column as HEADER=FIELD, not “%(value)s”.") % {"value": pair})
         columns[header.strip()] = target
     stated = {name: arguments[name] for name in ("encoding", "model", "rater", "judge", "final")}
-    return ReadOptions(columns=columns, **stated)
+    people = tuple(filter(None, map(str.strip, arguments["people"].split(","))))
+    return ReadOptions(columns=columns, people=people, **stated)
 
 
 def stated_spec(arguments: dict[str, Any]) -> StudySpec | None:

@@ -17,6 +17,7 @@ from annotation.files.writing import PSEUDONYM
 from annotation.records import ItemRecord, RatingRecord
 
 COLUMN_OPTION = "--column HEADER=FIELD"
+NAMES_OPTION = f"--people NAME,NAME, --column HEADER=CRITERION@final, {COLUMN_OPTION}"
 TEXT_FIELDS = ("prompt", "response")
 
 
@@ -61,13 +62,15 @@ def questions(plan: Plan, layout: Layout) -> list[str]:
         *(why for field, why in layout.doubts.items() if texts or field not in TEXT_FIELDS),
         *(doubts.about_texts(layout, stated) if texts else doubts.about_ids(layout, stated, plan.catalog)),
         *doubts.about_sources(layout, stated),
+        *doubts.about_names(layout, stated, plan.options.people),
     ]
 
 
 def ask(plan: Plan, layout: Layout) -> None:
     if asked := questions(plan, layout):
         draft = rubric_draft(plan) if layout.sources and layout.doubts else ()
-        raise Unstated(COLUMN_OPTION, *asked, *draft)
+        option = NAMES_OPTION if any(whose and ":" not in whose for whose in layout.sources) else COLUMN_OPTION
+        raise Unstated(option, *asked, *draft)
 
 
 def _check_responses(plan: Plan, layout: Layout) -> None:

@@ -19,6 +19,8 @@ class ReadOptions(Settings, frozen=True, kw_only=True):
     rater: str = ""
     judge: str = ""
     final: bool = False
+    # The names in headers, as in `Quality (Anna)`, that are those of raters.
+    people: tuple[str, ...] = ()
 
     @property
     def states_source(self) -> bool:

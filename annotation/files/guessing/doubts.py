@@ -1,5 +1,6 @@
 """Guesses that the rest of a table puts in doubt. The reader asks about these, and does not choose."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from django.utils.translation import gettext as _
@@ -7,14 +8,16 @@ from django.utils.translation import gettext as _
 from annotation.families import family_of
 from annotation.files import cells, headers
 from annotation.files.catalog import Catalog
-from annotation.files.columns import Layout
-from annotation.files.headers import normal
+from annotation.files.columns import ABOUT, Layout, listed
+from annotation.files.guessing.labels import FINAL
+from annotation.files.headers import normal, words_of
 
 # In a set of questions and answers, these hold the right answer as often as a model's.
 _EITHER_ANSWER = {"answer", "model_answer", "ответ"}
 _ID_WORDS = {"id", "item", "number", "numero", "номер"}
-# In fewer rows, a person may well never differ from colleagues who agree.
-_AGREED_ROWS = 10
+# A name that can only be a rater's: `rater1`, `Expert B`, `эксперт 2`, `R3`.
+_RATER_WORDS = "rater annotator reviewer expert labeler lawyer coder эксперт разметчик асессор аннотатор юрист"
+_NUMBERED_RATER = re.compile(rf"({'|'.join(_RATER_WORDS.split())})(_?(numero_)?\d+|_\w)|r\d+")
 
 
 def about_texts(layout: Layout, stated: Collection[str]) -> Iterator[str]:
@@ -37,7 +40,7 @@ def about_texts(layout: Layout, stated: Collection[str]) -> Iterator[str]:
 
 
 def about_sources(layout: Layout, stated: Collection[str]) -> Iterator[str]:
-    """Neither a judge nor an agreed label may vote as a person."""
+    """A judge must not vote as a person."""
     table = layout.table
     for field in ("rater", "judge") if layout.answered else ():
         if (column := layout.column_of.get(field)) and column not in stated and normal(column) != field:
@@ -48,18 +51,30 @@ def about_sources(layout: Layout, stated: Collection[str]) -> Iterator[str]:
                     "In %(file)s, “%(column)s” could name people or judges. Say whether it is read as rater "
                     "or as judge."
                 ) % {"file": table.name, "column": column}
-    people = [
-        fields for name, fields in layout.sources.items() if name not in ("", "final") and ":" not in name
-    ]
-    for field in dict.fromkeys(field for fields in people for field in fields if layout.is_answer(field)):
-        columns = [fields[field] for fields in people if field in fields]
-        # What is worked out from other columns stands after them.
-        for place, column in enumerate(columns[2:], 2):
-            if column not in stated and _follows(layout, column, columns[:place]):
-                yield _(
-                    "In %(file)s, “%(column)s” follows from the other raters’ answers wherever they agree, so "
-                    "it may not be one more rater. Say what it is read as."
-                ) % {"file": table.name, "column": column}
+
+
+def about_names(layout: Layout, stated: Collection[str], people: Collection[str]) -> Iterator[str]:
+    """No list of words tells `Quality (Anna)` from `Quality (after the call)` or `Legal quality`."""
+    confirmed = set(map(normal, people))
+    raters, finals = {}, []
+    for column, target in layout.targets.items():
+        field, _at, whose = target.partition("@")
+        if column in stated or not whose or whose.startswith(("judge:", ABOUT)) or not layout.is_answer(field):
+            continue
+        if whose == "final":
+            finals += [] if words_of(column) & FINAL else [column]
+        elif normal(whose) not in confirmed and not _NUMBERED_RATER.fullmatch(normal(whose)):
+            raters[whose] = None
+    if raters:
+        yield _(
+            "In %(file)s, the headers suggest these raters: %(names)s. Confirm that each is a person who rated "
+            "independently, or say what else their columns hold."
+        ) % {"file": layout.table.name, "names": listed(list(raters))}
+    if finals:
+        yield _(
+            "In %(file)s, these columns could hold final labels, which overrule the raters: %(columns)s. Say "
+            "what each is read as."
+        ) % {"file": layout.table.name, "columns": listed(finals)}
 
 
 def about_ids(layout: Layout, stated: Collection[str], catalog: Catalog) -> Iterator[str]:
@@ -81,21 +96,3 @@ def about_ids(layout: Layout, stated: Collection[str], catalog: Catalog) -> Iter
 def _both(layout: Layout, one: str, other: str, what: str) -> str:
     message = _("In %(file)s, either “%(one)s” or “%(other)s” could hold %(what)s. Say what each is read as.")
     return message % {"file": layout.table.name, "one": one, "other": other, "what": what}
-
-
-def _follows(layout: Layout, column: str, others: list[str]) -> bool:
-    """Whether the column answers beside two or more of the others, and always alike where they agree."""
-    agreed, beside, answers = 0, False, dict[str, str]()
-    for _n, row in layout.table.rows:
-        own, *rest = (
-            "" if cells.missing(row.get(c)) else cells.text(row[c]).strip().casefold()
-            for c in (column, *others)
-        )
-        if len(votes := [vote for vote in rest if vote]) < 2:
-            continue
-        beside = beside or bool(own)
-        if len(set(votes)) == 1:
-            if own and answers.setdefault(votes[0], own) != own:
-                return False
-            agreed += 1
-    return beside and agreed >= _AGREED_ROWS

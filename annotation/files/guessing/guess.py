@@ -49,9 +49,10 @@ def answers_fit(criterion: Criterion, values: Iterable[object]) -> bool:
 
 
 class Guess:
-    def __init__(self, table: Table, spec: StudySpec, stated: dict[str, str]) -> None:
+    def __init__(self, table: Table, spec: StudySpec, stated: dict[str, str], people: Iterable[str]) -> None:
         self.table, self.spec, self.stated, self.targets = table, spec, stated, dict(stated)
         self.criteria = criterion_names(spec)
+        self.people = set(map(normal, people))
         self.doubts: dict[str, str] = {}
         # Columns that may or may not hold responses.
         self.unclear: list[str] = []

@@ -17,7 +17,9 @@ from annotation.files.columns import (
 from annotation.files.guessing.guess import Guess, answers_fit
 from annotation.files.headers import normal, split_header, words_of
 
-_FINAL = {"final", "ruling", "arbiter", "итог", "итоговая", "арбитр"}
+FINAL = {"final", "ruling", "arbiter", "итог", "итоговая", "арбитр"}
+# Likely to be final labels. They would overrule the raters, so the reader asks.
+_SETTLED = {"agreed", "adjudicated", "resolved", "true", "truth", "actual", "согласовано", "согласованная"}
 # Columns computed from the raters' own, which must not vote again.
 _DERIVED = {"majority", "consensus", "mean", "average", "avg", "median", "sum", "total", "gold", "expected"}
 _DERIVED |= {"agreement", "confidence", "большинство", "среднее", "медиана", "сумма", "эталон", "согласие"}
@@ -51,10 +53,12 @@ def _named_sources(guess: Guess) -> None:
             found.append((column, field, name))
     # In `any_hallucination, writing_quality` nobody is named: a person has company, or several columns.
     fields, names = Counter(one[1] for one in found), Counter(normal(one[2]) for one in found)
+    fields.update(target.partition("@")[0] for target in guess.stated.values() if "@" in target)
     found = [
         (column, field, name)
         for column, field, name in found
         if _source(guess, name) != name
+        or normal(name) in guess.people
         or (normal(name) not in headers.RESPONSE_NAMES and max(fields[field], names[normal(name)]) > 1)
     ]
     for column, field, name in found:
@@ -70,7 +74,11 @@ def _named_sources(guess: Guess) -> None:
 
 def a_column_per_source(guess: Guess) -> None:
     """With one criterion, a column of its answers may be named only for whose they are."""
-    if len(guess.spec.criteria) == 1 and not guess.has("rater", "judge") and not guess.has_answers("(@.+)?"):
+    # Stating whose one such column is says nothing about the rest.
+    named_in_full = any("@" in target for column, target in guess.targets.items() if column not in guess.stated)
+    if len(guess.spec.criteria) == 1 and not (
+        guess.has("rater", "judge") or guess.has_answers() or named_in_full
+    ):
         criterion = guess.spec.criteria[0]
         for column in guess.free:
             if answers_fit(criterion, guess.table.values(column, 50)) and (source := _source(guess, column)):
@@ -79,10 +87,12 @@ def a_column_per_source(guess: Guess) -> None:
 
 def _source(guess: Guess, name: str) -> str:
     """A column that a machine filled must never vote as a person."""
+    if normal(name) in guess.people:
+        return name
     words = words_of(name)
     if words & _DERIVED or name.startswith("#"):
         return ""
-    if words & _FINAL:
+    if words & (FINAL | _SETTLED):
         return "final"
     machine = guess.table.kind == "verdicts" or words & _MACHINE or family_of(name) not in ("", "Human")
     return f"judge:{name}" if machine else name

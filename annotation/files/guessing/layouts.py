@@ -51,7 +51,7 @@ def _layout(
 ) -> Layout:
     """`alone`: no other table holds answers. `models` are those that share ids in the stored study."""
     stated = stated_targets(table, spec, options)
-    guess = Guess(table, spec, stated)
+    guess = Guess(table, spec, stated, options.people)
     if table.kind == "samples" or (
         not table.kind and {"sample", "probability"} <= set(map(normal, table.columns))
     ):

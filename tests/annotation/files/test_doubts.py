@@ -3,6 +3,7 @@
 import pytest
 
 from annotation.files.preview import preview_files
+from annotation.rubric.spec import parse_spec
 from tests.files import RESPONSES, read, refusal, save
 
 ASKED, RIGHT, SAID = (
@@ -87,14 +88,54 @@ def test_an_items_own_task_beside_its_id_raises_no_question(tmp_path):
     assert [rating.item for rating in read(tmp_path).ratings] == [("2", "m2")]
 
 
-@pytest.mark.parametrize("where_they_agree, asked", [([4], True), ([""], True), ([1], True), ([4, 3], False)])
-def test_an_agreed_label_does_not_vote_as_one_more_rater(tmp_path, where_they_agree, asked):
-    save(tmp_path / "responses.csv", [{"id": n, "model": "alpha"} for n in range(11)])
-    rows = [[0, 2, 4, 3], *([n, 4, 4, where_they_agree[n % len(where_they_agree)]] for n in range(1, 11))]
-    save(tmp_path / "ratings.csv", [["id", "Quality (Ann)", "Quality (Bob)", "Quality (Agreed)"], *rows])
-    if asked:
-        assert "“Quality (Agreed)” follows from" in refusal(tmp_path)
-        data = read(tmp_path, columns={"Quality (Agreed)": "response_quality@final"})
-        assert {r.rater for r in data.ratings if r.purpose != "ruling"} == {"Ann", "Bob"}
-    else:
-        assert len(read(tmp_path).ratings) == 33
+@pytest.mark.parametrize(
+    "one, other",
+    [
+        ("Quality (Ann)", "Quality (after the call)"),
+        ("Writing quality", "Legal quality"),
+        ("Качество до", "Качество после"),
+    ],
+)
+def test_a_word_beside_a_criterion_is_no_rater_until_that_is_confirmed(beside_responses, one, other):
+    files = beside_responses("ratings.csv", ["id", one, other], [1, 4, 3])
+    assert "suggest these raters" in refusal(files)
+    assert preview_files(files).only_questions
+
+
+def test_only_the_confirmed_names_become_raters(beside_responses):
+    files = beside_responses(
+        "ratings.csv", ["id", "Quality (Ann)", "Quality (Claude)", "Quality (call)"], [1, 4, 2, 3]
+    )
+    assert "these raters: call." in refusal(files, people=("ann", "Claude"))
+    data = read(files, people=("ann", "Claude"), columns={"Quality (call)": "response_quality@final"})
+    assert [(r.rater, r.purpose) for r in data.ratings] == [
+        ("Ann", "independent"),
+        ("Claude", "independent"),
+        ("", "ruling"),
+    ]
+
+
+@pytest.mark.parametrize("header, answer", [("hallucination_true", "no"), ("Quality (agreed)", 4)])
+def test_an_agreed_or_true_label_is_offered_as_final_and_asked_about(beside_responses, header, answer):
+    files = beside_responses("ratings.csv", ["id", header], [1, answer])
+    assert f"overrule the raters: {header}." in refusal(files)
+    assert preview_files(files).tables[1].columns[1].target.endswith("@final")
+
+
+def test_numbered_raters_need_no_confirming(beside_responses):
+    files = beside_responses(
+        "ratings.csv", ["id", "rater1_quality", "Quality (Expert B)", "Качество (эксперт №3)"], [1, 4, 2, 3]
+    )
+    assert [rating.rater for rating in read(files).ratings] == ["rater1", "Expert B", "эксперт №3"]
+
+
+def test_stating_one_raters_column_does_not_drop_the_others(beside_responses):
+    files = beside_responses("ratings.csv", ["id", "Quality (Ann)", "Quality (Bob)"], [1, 4, 2])
+    assert "these raters: Bob." in refusal(files, columns={"Quality (Ann)": "response_quality@Ann"})
+    one = parse_spec(
+        {"criteria": [{"key": "quality", "kind": "scale", "question": "Good?", "values": [1, 2, 3, 4]}]},
+        source="study",
+    )
+    files = beside_responses("ratings.csv", ["id", "Ann", "Bob", "Call"], [1, 4, 2, 3])
+    data = read(files, spec=one, people=("Ann", "Bob"), columns={"Call": "quality@final"})
+    assert [rating.rater for rating in data.ratings] == ["Ann", "Bob", ""]

@@ -58,7 +58,7 @@ def test_a_scale_in_a_header_is_no_raters_name(sheet, quality):
 
 def test_a_name_with_numbers_is_no_scale(sheet):
     rows = [["id", "model", "claude-3-5 quality", "Ann quality (1-5)"], [1, "Claude", 2, 3]]
-    data = read([sheet(WIDE), sheet(rows, "review.csv")], spec=make_spec())
+    data = read([sheet(WIDE), sheet(rows, "review.csv")], spec=make_spec(), people=("Ann",))
     assert (data.verdicts[0].judge.name, data.ratings[0].rater) == ("claude-3-5", "Ann")
 
 

@@ -173,7 +173,7 @@ def test_a_column_for_each_rater_never_lets_a_machine_or_a_majority_vote(tmp_pat
         "majority_hallucination": "no",
         "final_hallucination": "yes",
     }
-    data = read(save(tmp_path / "sheet.xlsx", [row]))
+    data = read(save(tmp_path / "sheet.xlsx", [row]), people=("Anna", "human"))
     assert votes(data) == [
         ("Anna", "independent", {"hallucination": "yes", "response_quality": 2}),
         ("human", "independent", {"hallucination": "no"}),
@@ -185,7 +185,9 @@ def test_a_column_for_each_rater_never_lets_a_machine_or_a_majority_vote(tmp_pat
 
 def test_raters_names_may_stand_above_their_columns(tmp_path):
     rows = [["", "Ann", "", "Bob", ""], ["id", *2 * list(ANSWERS)], [1, "no", 4, "yes", 1]]
-    assert votes(read(folder_of(tmp_path, responses_csv=RESPONSES, ratings_xlsx=rows))) == [
+    assert votes(
+        read(folder_of(tmp_path, responses_csv=RESPONSES, ratings_xlsx=rows), people=("Ann", "Bob"))
+    ) == [
         ("Ann", "independent", ANSWERS),
         ("Bob", "independent", {"hallucination": "yes", "response_quality": 1}),
     ]
@@ -196,7 +198,9 @@ def test_with_one_criterion_a_column_may_be_just_a_name():
         {"id": 1, "Анна": "да", "Борис": "", "Вера": "нет", "batch": "x"},
         make_spec(criteria=CRITERIA[:1]),
     )
-    assert [(name, kind) for name, kind, _ in votes(read(study("ratings", row), spec=spec))] == [
+    assert [
+        (name, kind) for name, kind, _ in votes(read(study("ratings", row), spec=spec, people=("Анна", "Вера")))
+    ] == [
         ("Анна", "independent"),
         ("Вера", "independent"),
     ]
