@@ -16,7 +16,7 @@ from django.utils.translation import gettext as _
 
 from annotation.errors import InputError
 from annotation.families import family_of
-from annotation.files import cells, limits, tables
+from annotation.files import cells, limits, spreadsheet, tables
 from annotation.files.tables import Table
 
 _ZSTANDARD = 93
@@ -151,9 +151,8 @@ def _grids(name: str, content: bytes) -> dict[str, list[list[Any]]]:
 
 
 def _grid(sheet: Any) -> list[list[Any]]:
-    # An error such as #REF! is kept as its text, to be refused where it matters.
     grid = [
-        [cells.plain(getattr(cell, "value", cell)) for cell in row]
+        [spreadsheet.Error(cell.value) if hasattr(cell, "value") else cells.plain(cell) for cell in row]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
     ]
     width = max((sum(not cells.blank(cell) for cell in row) for row in grid), default=0)

@@ -1,8 +1,8 @@
 """The one reader: a study folder, a zip of one, lone files or rows in memory, as records.
 
 `sources` turns files into tables. A `Plan` settles the rubric and what each column holds, with `guessing`.
-`checks` refuses what is wrong with a table as a whole. `responses` and `labels` then read the rows, and
-`notices` tells what was assumed.
+`checks` refuses what is wrong with a table as a whole, and `suspects` the cells that may mislead.
+`responses` and `labels` then read the rows, and `notices` tells what was assumed.
 """
 
 from collections.abc import Iterable, Sequence
@@ -18,6 +18,7 @@ from annotation.files.options import ReadOptions
 from annotation.files.plan import Plan
 from annotation.files.responses import ResponseReader, has_text
 from annotation.files.sources import Notify, Source, open_sources
+from annotation.files.suspects import note_suspects
 from annotation.records import ItemRecord, StudyData
 from annotation.rubric.spec import StudySpec
 
@@ -56,6 +57,7 @@ def read_tasks(
     for layout in plan.of_kind("tasks") or plan.layouts:
         if layout.table.rows and not {"prompt", "messages"} & layout.column_of.keys():
             raise checks.no_column(plan, layout, "prompt")
+        note_suspects(layout, problems)
         tasks += responses.read_tasks(layout)
     problems.check()
     if not tasks:
@@ -68,6 +70,8 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     checks.check_tables(plan)
     problems = Problems()
     responses = ResponseReader(plan.catalog, plan.answers, problems)
+    for layout in plan.layouts:
+        note_suspects(layout, problems)
     for layout in plan.of_kind("tasks"):
         responses.read_tasks(layout)
     rows = {

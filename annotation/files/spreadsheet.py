@@ -7,12 +7,23 @@ from typing import Any
 CELL_LIMIT = 32_767
 SHEET_ROWS = 1_048_576
 
-_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+# What a failed formula leaves in a cell, in English, Russian and German.
+ERRORS = frozenset(
+    "#N/A #REF! #NAME? #VALUE! #DIV/0! #NUM! #NULL! #SPILL! #CALC! #ERROR! "
+    "#Н/Д #ССЫЛКА! #ИМЯ? #ЗНАЧ! #ДЕЛ/0! #ЧИСЛО! #ПУСТО! #ПЕРЕНОС! #ВЫЧИСЛ! "
+    "#NV #BEZUG! #WERT! #ZAHL!".split()
+)
+
+_FORMULA = re.compile(rf"'*(\s*[=+\-@]|[\t\r]|({'|'.join(map(re.escape, sorted(ERRORS)))})\Z)")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
 
+class Error(str):
+    """A cell that holds one of `ERRORS`, and not a text that is spelled like it."""
+
+
 def guard(value: str) -> str:
-    """Put an apostrophe before CSV text that a spreadsheet would run as a formula."""
+    """Put an apostrophe before CSV text that a spreadsheet would take for a formula or an error."""
     return f"'{value}" if _FORMULA.match(value) and not _NUMBER.fullmatch(value) else value
 
 

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
+from itertools import chain, compress, islice, zip_longest
 from statistics import median
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
-from annotation.files import cells, headers, limits
+from annotation.files import cells, headers, limits, spreadsheet
 from annotation.rubric.kinds import AnyCriterion
 
 Row = dict[str, Any]
@@ -34,6 +34,10 @@ class Table:
     encoding: str = ""
     # The rubric that another tool's scores imply.
     criteria: list[AnyCriterion] = field(default_factory=list)
+    # Cells that hold a spreadsheet's error, as (row, column, its text).
+    errors: list[tuple[int, str, str]] = field(default_factory=list)
+    # Spreadsheets separate cells with semicolons where the comma marks decimals.
+    semicolons: bool = False
 
     @classmethod
     def of(cls, name: str, rows: Iterable[Mapping[Any, Any]]) -> "Table":
@@ -136,6 +140,7 @@ def from_grid(name: str, grid: Iterable[Sequence[Any]]) -> Table:
     columns = _column_names(name, header, head[start - 1] if start else [])
     width = len(columns)
     rows = []
+    errors: list[tuple[int, str, str]] = []
     problems = Problems()
     share = dict[str, str]().setdefault
     for number, values in enumerate(chain(head[start + 1 :], grid), start + 2):
@@ -146,12 +151,16 @@ def from_grid(name: str, grid: Iterable[Sequence[Any]]) -> Table:
                 % {"value": cells.text(extra[0])[:80]},
             )
         elif values != header and not all(map(cells.blank, values)):
+            if spreadsheet.Error in map(type, values):
+                failed = [type(value) is spreadsheet.Error for value in values]
+                values = [str(value) if bad else value for value, bad in zip(values, failed, strict=True)]
+                errors += [(number, *cell) for cell in compress(zip(columns, values, strict=False), failed)]
             shared = [share(value, value) if type(value) is str else value for value in values]
             rows.append((number, dict(zip(columns, shared, strict=False))))
     problems.check()
     if rows and _is_footer(rows[-1][1]):
         rows.pop()
-    table = Table(name, columns, rows)
+    table = Table(name, columns, rows, errors=errors)
     table.columns = [column for column in columns if not column.startswith("#") or table.values(column, 1)]
     return table
 

@@ -71,7 +71,9 @@ def read_delimited(name: str, file: IO[str], *, lines: int) -> Table:
         file.seek(0)
         limits.check_rows(name, sum(1 for _row in islice(csv.reader(file, **dialect), 1, limits.ROWS + 2)))
     file.seek(0)
-    return tables.from_grid(name, _records(name, file, dialect))
+    table = tables.from_grid(name, _records(name, file, dialect))
+    table.semicolons = dialect["delimiter"] == ";"
+    return table
 
 
 def _dialect(head: str) -> dict[str, Any]:
@@ -92,6 +94,8 @@ def _records(name: str, file: IO[str], dialect: dict[str, Any]) -> Iterator[list
         for row in csv.reader(map(_storable_line, file), strict=True, **dialect):
             number += 1
             limits.check_columns(name, len(row))
+            if not spreadsheet.ERRORS.isdisjoint(row):
+                row = [spreadsheet.Error(cell) if cell in spreadsheet.ERRORS else cell for cell in row]
             yield [spreadsheet.unguard(cell) if cell[:1] == "'" else cell for cell in row]
     except csv.Error as error:
         problems = Problems()

@@ -1,0 +1,54 @@
+"""Cells that could be read, but may not say what their author meant. They are refused, row by row."""
+
+import re
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import Problems
+from annotation.files import cells
+from annotation.files.columns import ITEM_FIELDS, Layout
+
+_NUMBERS = ("cost", "latency", "seconds")
+# Where any text is taken as it is. Numbers and answers refuse an error themselves, or take it as missing.
+_TEXTS = {*ITEM_FIELDS, "rater", "judge", "sample"} - {*_NUMBERS, "metadata", "failure", "explanation"}
+_POINT_OR_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}\.\d{3}\s*")
+_DECIMAL_COMMA = re.compile(r"\s*[\d. ]+,(\d{1,2}|\d{4,})\s*|\s*0,\d+\s*")
+
+
+def note_suspects(layout: Layout, problems: Problems) -> None:
+    _errors(layout, problems)
+    _thousands(layout, problems)
+
+
+def _errors(layout: Layout, problems: Problems) -> None:
+    """An expert would be paid to rate `#N/A`, and the model would be blamed for it."""
+    for number, column, text in layout.table.errors:
+        field = layout.targets.get(column, "").partition("@")[0]
+        if field in _TEXTS and not (field == "checklist" and cells.missing(text)):
+            problems.add(
+                (layout.table.name, number),
+                _(
+                    "“%(value)s” in the column %(column)s is a spreadsheet’s error. Restore the text, or delete "
+                    "the row. If the text is really that, type an apostrophe before it."
+                )
+                % {"value": text, "column": column},
+            )
+
+
+def _thousands(layout: Layout, problems: Problems) -> None:
+    """Where decimals take a comma, `1.300` may be 1300. A `0.25` in its column shows that it is not."""
+    table = layout.table
+    typed = {
+        column: [(number, cell) for number, row in table.rows if type(cell := row.get(column)) is str]
+        for field in _NUMBERS
+        if (column := layout.column_of.get(field))
+    }
+    every = (cell for column in typed.values() for _n, cell in column)
+    if not (table.semicolons or any("," in cell and _DECIMAL_COMMA.fullmatch(cell) for cell in every)):
+        return
+    for column, numbered in typed.items():
+        pointed = [(number, cell) for number, cell in numbered if "." in cell and "," not in cell]
+        if all(_POINT_OR_THOUSANDS.fullmatch(cell) for _n, cell in pointed):
+            advice = _("The point could mark thousands or decimals. Write 1300 or 1,3, not 1.300.")
+            for number, cell in pointed:
+                problems.add((table.name, number), str(cells.bad(cell, column, advice)))
