@@ -218,7 +218,10 @@ class ResponseReader:
             self._expected(item, fields)
         if not task.checks and self.answers.needs_checks:
             raise InputError(
-                _("There is nothing to ask: the rubric has no checks, and this row has no checklist.")
+                _(
+                    "This row has no checklist, and the rubric has no other question, so there is nothing to ask. "
+                    "Fill in its checklist, delete the row, or add a question for all items to the rubric."
+                )
             )
         return item
 
@@ -266,5 +269,6 @@ class ResponseReader:
                 _("The id “%(id)s” of %(model)s is already in %(file)s, row %(row)s.")
                 % {"id": item.id, "model": item.model, "file": file, "row": row}
                 + (f" {renumbering()}" if item.origin and file != item.origin[0] else "")
+                + (" " + _("The two rows differ in the task or the response.") if repeats else "")
             )
         return first

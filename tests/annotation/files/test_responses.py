@@ -327,3 +327,15 @@ def test_empty_cells_in_the_columns_of_models_are_counted():
 def test_a_column_of_a_tasks_own_check_is_called_by_the_title_of_its_checklist():
     spec = make_spec(criteria=[{"key": "checklist", "kind": "checklist", "title": "Чек-лист"}])
     assert in_words("checklist.2", spec) == "Чек-лист.2"
+
+
+def test_a_row_with_nothing_to_ask_is_told_the_ways_on(tmp_path):
+    save(tmp_path / "study.toml", '[[criteria]]\nkey = "checklist"\nkind = "checklist"')
+    save(tmp_path / "responses.csv", [RESPONSES[0] | {"checklist": "Names the term"}, RESPONSES[1]])
+    assert "Fill in its checklist, delete the row, or add a question" in refusal(tmp_path)
+
+
+def test_raters_rows_that_repeat_an_item_with_another_text_say_so(tmp_path):
+    row = RESPONSES[0] | {"rater": "Ann", "hallucination": "no", "response_quality": 4}
+    path = save(tmp_path / "a.csv", [row, row | {"rater": "Bob", "response": "Два года."}])
+    assert "differ in the task or the response" in refusal(path)
