@@ -23,6 +23,7 @@ class Entry(Struct, gc=False):
     task: str
     checks: tuple[Check, ...]
     purpose: ItemPurpose
+    # Of the whole responses, thinking included, which is what marks point into.
     lengths: tuple[int, int]
     item: ItemRecord | None = None
     # Hashes of a stored item's prompt and response, if it has a prompt.
@@ -106,8 +107,9 @@ class Catalog:
                 )
 
     def _enter(self, item: ItemRecord, kept: ItemRecord | None) -> None:
+        lengths = len(item.response) or item.length, len(item.response_b) or item.length_b
         self.by_id.setdefault(item.id, {})[item.model] = Entry(
-            item.key, item.task.key, item.task.checks, item.purpose, (item.length, item.length_b), kept
+            item.key, item.task.key, item.task.checks, item.purpose, lengths, kept
         )
 
     def add(self, items: list[ItemRecord]) -> None:

@@ -17,6 +17,7 @@ from annotation.files.tables import Row
 from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
 from annotation.rubric.gold import gold_checks
 from annotation.rubric.kinds import Check
+from annotation.thinking import answer_start
 
 _PURPOSES = get_args(ItemPurpose)
 _TASK_FIELDS = ("prompt", "context", "reference", "checklist", "scenario_group_id", "split", "tags")
@@ -33,6 +34,11 @@ def fields_of(layout: Layout, row: Row) -> Row:
 
 def has_text(item: ItemRecord) -> bool:
     return bool(item.response or item.response_b or item.task.prompt or item.task.context)
+
+
+def answer_length(response: str, prompt: str) -> int:
+    """Raters and judges do not see the thinking before an answer, so its length cannot sway them."""
+    return len(response) - answer_start(response, prompt)
 
 
 def renumbering() -> str:
@@ -197,12 +203,12 @@ class ResponseReader:
             model=self.models(cells.name(get("model_a", get("model", model)), "model", required=True)),
             response=chats.response_text(get("response_a", get("response"))),
         )
-        item.length = len(item.response)
+        item.length = answer_length(item.response, task.prompt)
         if self.pairs or "model_b" in fields or "response_b" in fields:
             item.model_b = self.models(cells.name(get("model_b"), "model_b", required=True))
             item.family_b = cells.name(get("family_b"), "family_b")
             item.response_b = chats.response_text(get("response_b"))
-            item.length_b = len(item.response_b)
+            item.length_b = answer_length(item.response_b, task.prompt)
         for field, value in fields.items():
             if field in ("family", "family_a"):
                 item.family = cells.name(value, field)

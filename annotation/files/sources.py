@@ -24,7 +24,9 @@ Notify = Callable[[str], None]
 DELIMITED = (".csv", ".tsv", ".txt")
 JSON = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*DELIMITED, *JSON, ".xlsx", ".eval")
-_TEXT_HEADERS = headers.spellings({field: headers.RESPONSE_FIELDS[field] for field in ("prompt", "response")})
+_TEXT_HEADERS = headers.spellings(
+    {field: headers.RESPONSE_FIELDS[field] for field in ("prompt", "response")}, {"marks": ""}
+)
 
 
 @dataclass(frozen=True)

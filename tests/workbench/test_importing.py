@@ -126,3 +126,13 @@ def test_settings_without_criteria_get_the_default_rubric(tmp_path):
     (tmp_path / "study.toml").write_text("raters_per_item = 2")
     assert import_files("s", tmp_path).stored.ratings == len(RATINGS)
     assert Study.objects.get().spec.raters_per_item == 2
+
+
+def test_thinking_adds_no_length_and_a_later_mark_may_stand_after_it(db, tmp_path):
+    response = f"<think>{'Hmm. ' * 40}</think>One year."
+    import_files("leases", save(tmp_path / "responses.csv", [RESPONSES[0] | {"response": response}]))
+    mark = {"start": response.index("One"), "end": len(response), "text": "One year."}
+    import_files("leases", save(tmp_path / "ratings.jsonl", [RATINGS[0] | {"marks": [mark]}]))
+    data = load_study(Study.objects.get(slug="leases"), texts=True)
+    assert [item.length for item in data.items] == [len("One year.")]
+    assert [found.start for rating in data.ratings for found in rating.marks] == [mark["start"]]
