@@ -11,7 +11,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
-from annotation.files import cells, headers, limits, spreadsheet
+from annotation.files import cells, headers, limits, promptfoo, spreadsheet
 from annotation.rubric.kinds import AnyCriterion
 
 Row = dict[str, Any]
@@ -137,13 +137,16 @@ def from_grid(name: str, grid: Iterable[Sequence[Any]]) -> Table:
         return Table(name, [], [])
     start = find_header(head)
     header = list(head[start])
+    numbered = enumerate(chain(head[start + 1 :], grid), start + 2)
+    if promptfoo.is_export(header, head[start + 1 :]):
+        return from_objects(name, promptfoo.rows(header, numbered))
     columns = _column_names(name, header, head[start - 1] if start else [])
     width = len(columns)
     rows = []
     errors: list[tuple[int, str, str]] = []
     problems = Problems()
     share = dict[str, str]().setdefault
-    for number, values in enumerate(chain(head[start + 1 :], grid), start + 2):
+    for number, values in numbered:
         if len(values) > width and (extra := [cell for cell in values[width:] if not cells.blank(cell)]):
             problems.add(
                 (name, number),

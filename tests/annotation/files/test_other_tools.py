@@ -125,3 +125,47 @@ def test_an_eval_file_packed_with_zstandard_is_read(tmp_path):
             # The directory is written last, from these.
             archive.getinfo(name).compress_type, archive.getinfo(name).file_size = 93, len(text)
     assert [v.answers for v in read(tmp_path / "log.eval").verdicts] == [{"correct": "yes"}]
+
+
+@pytest.mark.parametrize("name", ["results.csv", "results.xlsx"])
+def test_promptfoo_providers_are_models_and_an_error_is_a_failure(tmp_path, name):
+    grades = ["Status", "Score", "Named Scores", "Grader Reason", "Comment"]
+    header = [
+        "Description",
+        "question",
+        "[openai:gpt-4o] Answer: {{question}}",
+        *grades,
+        "[mine] short",
+        *grades,
+    ]
+    row = [
+        "Rent",
+        "When?",
+        "Monthly.",
+        "PASS",
+        "1.00",
+        "",
+        "Fine",
+        "",
+        "Timed out",
+        "ERROR",
+        "0.00",
+        "",
+        "",
+        "",
+    ]
+    answered, failed = read(save(tmp_path / name, [header, row])).items
+    assert (answered.model, answered.task.prompt, answered.response) == ("openai:gpt-4o", "When?", "Monthly.")
+    assert answered.metadata["promptfoo.status"] == "PASS"
+    assert (failed.model, failed.response, failed.failure) == ("mine", "", "error")
+    assert failed.task.key == answered.task.key
+
+
+def test_promptfoo_grades_inside_a_cell_do_not_reach_raters(tmp_path):
+    header = ["question", "[gpt-4o] Briefly: {{question}}", "[gpt-4o] In full: {{question}}"]
+    row = ["When?", "[PASS] (1) Monthly.", "[FAIL] (0.50, tone: 0.25)\n\nNever.\n\nAsk.\n\nFail Reason: Wrong"]
+    items = read(save(tmp_path / "results.csv", [header, row])).items
+    assert [(item.model, item.response) for item in items] == [
+        ("gpt-4o (prompt 1)", "(1) Monthly."),
+        ("gpt-4o (prompt 2)", "Never.\n\nAsk."),
+    ]
