@@ -15,6 +15,8 @@ from annotation.rubric.answers import Answers
 from annotation.rubric.kinds import Check, Checklist, Question, Scale, Value, spelling
 from annotation.rubric.spec import StudySpec
 
+# `KEY.all_checks` holds an object of answers like `KEY`, whose name a table may need for its tasks' own checks.
+ALL_CHECKS = "all_checks"
 _WORDED = re.compile(
     r"(?P<score>\d{1,3}) ?(?:(?:/|of|out of|из) ?(?P<top>\d{1,3})|[-–—:=.()] ?(?P<words>[^\W\d]\D{0,200}))"
 )
@@ -53,6 +55,7 @@ class AnswerReader:
         self.spec = spec
         checklists = [criterion for criterion in spec.criteria if isinstance(criterion, Checklist)]
         self.checklists = {criterion.key for criterion in checklists}
+        self.whole = {field: key for key in self.checklists for field in (key, f"{key}.{ALL_CHECKS}")}
         self.gold_checks = bool(checklists) and checklists[0].from_reference
         self.needs_checks = not spec.questions()
         # Some checklist asks nothing but what each task brings.
@@ -93,8 +96,8 @@ class AnswerReader:
 
     def _flat(self, given: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
         for field, cell in given:
-            if field in self.checklists and isinstance(inner := cells.nested(cell), dict):
-                yield from ((f"{field}.{check}", value) for check, value in inner.items())
+            if (key := self.whole.get(field)) and isinstance(inner := cells.nested(cell), dict):
+                yield from ((f"{key}.{check}", value) for check, value in inner.items())
             elif cell is not None and cell != "":
                 yield field, cell
 

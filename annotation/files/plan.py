@@ -10,6 +10,7 @@ from annotation.files.columns import Layout
 from annotation.files.guessing.layouts import lay_out
 from annotation.files.options import ReadOptions
 from annotation.files.sources import Contents
+from annotation.files.stacked import unstack
 from annotation.presets import default_spec
 from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
@@ -37,10 +38,13 @@ class Plan:
         sealed = (known.spec.sealed_splits if known else ()) + self.spec.sealed_splits
         self.catalog = Catalog(known.items if known else (), sealed)
         self.has_stored = bool(self.catalog.by_id)
+        tables, others = (
+            [unstack(t, self.spec, options) for t in some] for some in (contents.tables, contents.skipped)
+        )
         # A sheet that was passed over is read once one of its columns is stated, by the sheet's name.
-        chosen = [t for t in contents.skipped if any(options.columns.get(f"{t.name}:{c}") for c in t.columns)]
-        self.skipped = [table for table in contents.skipped if not any(table is one for one in chosen)]
-        self.all_layouts = lay_out(contents.tables + chosen, self.spec, options, self.catalog)
+        chosen = [t for t in others if any(options.columns.get(f"{t.name}:{c}") for c in t.columns)]
+        self.skipped = [table for table in others if not any(table is one for one in chosen)]
+        self.all_layouts = lay_out(tables + chosen, self.spec, options, self.catalog)
         # A table is left out by stating that none of its columns holds anything.
         self.layouts = [
             layout

@@ -1,6 +1,6 @@
 """promptfoo's table of results, as one table with a row for each output.
 
-Its columns are a test's variables, then `[PROVIDER] PROMPT` for each output, which columns of grades may follow.
+Its columns are a test's variables, then `[PROVIDER] PROMPT` for each output, perhaps with its grades.
 """
 
 import re

@@ -225,8 +225,8 @@ class ResponseReader:
         if not task.checks and self.answers.needs_checks:
             raise InputError(
                 _(
-                    "This row has no checklist, and the rubric has no other question, so there is nothing to ask. "
-                    "Fill in its checklist, delete the row, or add a question for all items to the rubric."
+                    "This row has no checklist, and the rubric has no other question, so there is nothing to "
+                    "ask. Fill in its checklist, delete the row, or add a question for all items to the rubric."
                 )
             )
         return item

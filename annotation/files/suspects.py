@@ -28,8 +28,8 @@ def _errors(layout: Layout, problems: Problems) -> None:
             problems.add(
                 (layout.table.name, number),
                 _(
-                    "“%(value)s” in the column %(column)s is a spreadsheet’s error. Restore the text, or delete "
-                    "the row. If the text is really that, type an apostrophe before it."
+                    "“%(value)s” in the column %(column)s is a spreadsheet’s error. Restore the text, or "
+                    "delete the row. If the text is really that, type an apostrophe before it."
                 )
                 % {"value": text, "column": column},
             )

@@ -128,7 +128,7 @@ def test_settings_without_criteria_get_the_default_rubric(tmp_path):
     assert Study.objects.get().spec.raters_per_item == 2
 
 
-def test_thinking_adds_no_length_and_a_later_mark_may_stand_after_it(db, tmp_path):
+def test_thinking_adds_no_length_and_a_later_mark_may_stand_after_it(tmp_path):
     response = f"<think>{'Hmm. ' * 40}</think>One year."
     import_files("leases", save(tmp_path / "responses.csv", [RESPONSES[0] | {"response": response}]))
     mark = {"start": response.index("One"), "end": len(response), "text": "One year."}

@@ -56,7 +56,7 @@ def about_sources(layout: Layout, stated: Collection[str]) -> Iterator[str]:
 def about_names(layout: Layout, stated: Collection[str], people: Collection[str]) -> Iterator[str]:
     """No list of words tells `Quality (Anna)` from `Quality (after the call)` or `Legal quality`."""
     confirmed = set(map(normal, people))
-    raters, finals = {}, []
+    raters, finals = dict[str, None](), []
     for column, target in layout.targets.items():
         field, _at, whose = target.partition("@")
         if column in stated or not whose or whose.startswith(("judge:", ABOUT)) or not layout.is_answer(field):

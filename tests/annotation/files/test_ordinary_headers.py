@@ -82,7 +82,7 @@ def test_a_note_beside_grades_that_are_still_to_be_filled_in_is_kept(sheet):
 @pytest.mark.parametrize("cell", ["n/a", "-"])
 def test_a_placeholder_is_no_check(sheet, cell):
     path = sheet(["question", "model", "answer", "checklist"], [ASKED, "alpha", "May", cell])
-    assert "this row has no checklist" in refusal(path, spec=CHECKLIST)
+    assert "This row has no checklist" in refusal(path, spec=CHECKLIST)
 
 
 OWN_WORDS = [
