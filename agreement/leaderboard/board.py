@@ -107,7 +107,7 @@ def _placed(rows: list[Row], ranked: Field, basis: Basis, comparisons: list[Comp
     paired = ranked.measure.kind != "preference"
     uneven = paired and any(len(own) < len(ranked.rows[name]) for name, own in common.items())
     # Each corrected difference has its own λ, and a small one can go against the two scores that are shown.
-    by_score = not paired or (basis == "corrected" and bool(common) and not uneven)
+    by_score = paired and basis == "corrected" and bool(common) and not uneven
     lead = {} if by_score else leads(comparisons)
     sign = -1 if ranked.measure.higher_is_better else 1
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from agreement.leaderboard.entrants import Field, failure_weight
 from agreement.leaderboard.schema import Basis, Comparison
-from agreement.stats.jackknife import Floats, Ints, Mask, distinct, holm, ratio, renumber, sums_by
+from agreement.stats.jackknife import NO_SPREAD, Floats, Ints, Mask, distinct, holm, ratio, renumber, sums_by
 from agreement.stats.paired import Side, difference_p, paired_difference
 from agreement.stats.results import Estimate
 from agreement.stats.scores import mean_score
@@ -181,6 +181,15 @@ def _p_of_wins_at_worst(field: Field, rows: Ints, *, ahead: bool) -> float | Non
     return _p_of_lead(2 * np.nan_to_num(wins) - 1, field.measure.units.cluster[rows])
 
 
+def _p_of_wins(lead: Estimate) -> float | None:
+    """The score test, with the error of an even contest. It agrees with the win rate's Wilson interval."""
+    if lead.value is None or lead.low is None:
+        return None
+    if (se := lead.se or 0) < NO_SPREAD or abs(lead.value) == 1:
+        return difference_p(replace(lead, reason="no_spread"))
+    return difference_p(replace(lead, se=se / (1 - lead.value**2) ** 0.5))
+
+
 def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:
     """The difference is the share of wins less the share of losses."""
     units, own = field.measure.units, field.rows[a]
@@ -190,8 +199,7 @@ def _head_to_head(field: Field, basis: Basis, a: str, b: str) -> Comparison:
         basis, wins = "human", field.estimate(rows, "human")
     value, low, high = (None if x is None else 2 * x - 1 for x in (wins.value, wins.low, wins.high))
     lead = replace(wins, value=value, low=low, high=high, se=wins.se and 2 * wins.se)
-    # A share keeps its interval where it has no spread.
-    p = difference_p(replace(lead, reason="no_spread") if low is not None and (lead.se or 0) < 1e-9 else lead)
+    p = _p_of_wins(lead)
     guarded = p is not None and basis == "judge_only"
     at_worst = _p_of_wins_at_worst(field, rows, ahead=(value or 0) > 0) if guarded else None
     return Comparison(
@@ -237,10 +245,11 @@ def ranks(comparisons: list[Comparison]) -> dict[str, tuple[int, int]]:
 
 
 def leads(comparisons: list[Comparison]) -> dict[str, float]:
-    """Each model's mean difference from the others."""
+    """Each model's mean difference from the others. An opponent's win rate against itself would be a half."""
     gaps: dict[str, list[float]] = {}
     for pair in comparisons:
-        if (gap := pair.difference.value) is not None:
+        if pair.difference.value is not None:
+            gap = pair.difference.value / (2 if pair.win_rate else 1)
             gaps.setdefault(pair.models[0], []).append(gap)
             gaps.setdefault(pair.models[1], []).append(-gap)
     return {name: round(sum(own) / len(own), 12) for name, own in gaps.items()}

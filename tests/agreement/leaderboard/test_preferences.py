@@ -8,11 +8,11 @@ from tests.agreement.leaderboard.test_wording import notes_of, tables_of
 from tests.factories import make_item, make_rating, make_spec
 
 
-def contest(wins, **settings):
-    """`wins` is two models' letters -> the first one's wins, which come first among the same 40 tasks."""
+def contest(wins, tasks=40, **settings):
+    """`wins` is two models' letters -> the first one's wins, which come first among the same tasks."""
     items, ratings = [], []
     for (a, b), won in wins.items():
-        for task in range(40):
+        for task in range(tasks):
             shared = {"key": f"task {task}", "tags": ["tax"]}
             items.append(make_item(len(items), model=a, model_b=b, response_b="B", task=shared))
             ratings.append(make_rating(items[-1], "r", {"better": "a" if task < won else "b"}))
@@ -53,3 +53,15 @@ def test_models_that_met_only_the_reference_answers_are_ranked():
     data = contest({"az": 36, "bz": 10}, self_checks=["z"])
     assert [(row.model, row.rank) for row in board_of(data).rows] == [("a", (1, 1)), ("b", (2, 2))]
     assert "a self-check count too" in notes_of(data)
+
+
+def test_a_baseline_is_not_listed_under_a_model_that_it_beats_for_having_met_stronger_ones():
+    board = board_of(contest({"az": 40, "bz": 40, "dz": 40, "cz": 10}))
+    assert [(row.model, row.rank) for row in board.rows][3:] == [("z", (4, 4)), ("c", (5, 5))]
+
+
+@pytest.mark.parametrize("tasks", [10, 14, 20])
+def test_a_model_is_ahead_just_when_its_win_rates_interval_is_above_a_half(tasks):
+    for won in range(tasks // 2, tasks + 1):
+        (pair,) = board_of(contest({"ab": won}, tasks)).comparisons
+        assert bool(pair.better) == (pair.win_rate.low > 0.5)
