@@ -25,6 +25,11 @@ def about_tables(plan: Plan) -> Iterator[str]:
     for layout in plan.layouts:
         if not layout.table.rows:
             yield _("%(file)s has no rows.") % {"file": layout.table.name}
+        if stacked := layout.table.stacked_rows:
+            yield _(
+                "%(file)s has a row for each criterion, and was read with a column for each. Rows in the file: "
+                "%(stacked)s. After gathering: %(n)s."
+            ) % {"file": layout.table.name, "stacked": stacked, "n": len(layout.table.rows)}
         if layout.table.encoding in ("cp1251", "cp1252") and not plan.options.encoding:
             yield _("%(file)s was read as %(name)s. If its letters look wrong, state the encoding.") % {
                 "file": layout.table.name,

@@ -127,7 +127,7 @@ class _Unstacker:
         problems.check()
         columns = list(dict.fromkeys([*self.fields, *(column for _n, row in rows for column in row)]))
         limits.check_columns(table.name, len(columns))
-        return replace(table, columns=columns, rows=rows)
+        return replace(table, columns=columns, rows=rows, stacked_rows=len(table.rows))
 
     def _row(self, rows: list[Row]) -> Row:
         whole = {column: self._shared(rows, column) for column in self.fields}

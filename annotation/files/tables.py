@@ -38,6 +38,8 @@ class Table:
     errors: list[tuple[int, str, str]] = field(default_factory=list)
     # Spreadsheets separate cells with semicolons where the comma marks decimals.
     semicolons: bool = False
+    # How many rows the file has, if it has one for each criterion and `rows` gathers them.
+    stacked_rows: int = 0
 
     @classmethod
     def of(cls, name: str, rows: Iterable[Mapping[Any, Any]]) -> "Table":

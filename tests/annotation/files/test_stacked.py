@@ -70,6 +70,7 @@ def test_the_choices_of_the_page_give_what_it_showed(study):
     columns = {column.key: column.target for table in shown.tables for column in table.columns}
     assert preview_files(folder, ReadOptions(columns=columns)).found == shown.found
     assert "Ratings: 2. Raters: Анна." in shown.found
+    assert "Rows in the file: 4. After gathering: 2." in shown.notices[0]
 
 
 def test_each_rater_may_have_a_column(study):
