@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace as with_fields
 
 import msgspec
+import numpy as np
 from django.utils.translation import gettext as _
 from msgspec import Struct
 from msgspec.structs import replace
@@ -55,14 +56,17 @@ def work_out(validation: Validation) -> Outcome:
             "Rate all the items, or freeze a sample, rate it and validate on that sample."
         )
         raise Conflict(problem, code="unknown_selection")
-    last = max(
-        int(labels.verdicts[place].repeat[counted[labels.item[labels.verdicts[place].unit]]].max(initial=0))
-        for labels in tables.criteria.values()
+    repeats = np.concatenate(
+        [
+            labels.verdicts[place].repeat[counted[labels.item[labels.verdicts[place].unit]]]
+            for labels in tables.criteria.values()
+        ]
     )
-    if not last:
+    if not len(repeats):
         raise Conflict(_("The judge has no usable verdict on these items. Run it first."), code="unjudged")
 
-    first, adoption = history(validation, last)
+    last = int(repeats.max())
+    first, adoption = history(validation, int(repeats.min()), last)
     fresh = adoption is not None and (
         adoption.validation.version != validation.version or first > adoption.first_repeat
     )
@@ -98,7 +102,7 @@ def work_out(validation: Validation) -> Outcome:
     )
 
 
-def history(validation: Validation, last_repeat: int) -> tuple[int, Outcome | None]:
+def history(validation: Validation, first_repeat: int, last_repeat: int) -> tuple[int, Outcome | None]:
     """The first repeat to use, and the adoption on the same items that drift is measured from.
 
     Once a version is adopted, later repeats are judged by themselves: pooling would hide half of any drift.
@@ -110,7 +114,7 @@ def history(validation: Validation, last_repeat: int) -> tuple[int, Outcome | No
         return (
             own[-1].last_repeat + 1 if last_repeat > own[-1].last_repeat else own[-1].first_repeat
         ), adoption
-    return 1, next((outcome for outcome in reversed(earlier) if outcome.decision == "adopt"), None)
+    return first_repeat, next((outcome for outcome in reversed(earlier) if outcome.decision == "adopt"), None)
 
 
 def set_apart(

@@ -75,7 +75,7 @@ def status_name(status: str) -> str:
 def judge_line(verdict: VerdictRecord) -> tuple[Cell, Answers, str]:
     about = (
         _("version %(version)s") % {"version": verdict.judge.version} * (verdict.judge.version != "1"),
-        _("repeat %(n)s") % {"n": verdict.repeat} * (verdict.repeat > 1),
+        _("repeat %(n)s") % {"n": verdict.repeat} * (verdict.repeat != 1),
         _("B shown first") * (verdict.order == "ba"),
         status_name(verdict.status) * (verdict.status != "ok"),
     )

@@ -60,9 +60,11 @@ def record_section(validation: Validation, spec: StudySpec) -> Section:
         (_("Approved"), signed(getattr(outcome, "approval", None))),
     ]
     if outcome:
-        if outcome.last_repeat > 1:
-            repeats = sorted({outcome.first_repeat, outcome.last_repeat})
-            facts.append((_("Repeats used"), "–".join(map(str, repeats))))
+        repeats = {"first": outcome.first_repeat, "last": outcome.last_repeat}
+        if outcome.first_repeat < outcome.last_repeat:
+            facts.append((_("Repeats used"), _("numbers %(first)s to %(last)s") % repeats))
+        elif outcome.last_repeat > 1:
+            facts.append((_("Repeats used"), _("number %(last)s only") % repeats))
         facts.append((_("Uses"), " ".join(uses_sentence(split, use) for split, use in outcome.uses.items())))
         facts.append((_("SHA-256 of the data"), outcome.data_hash))
     title = _("The record")

@@ -272,3 +272,12 @@ def test_a_panel_that_is_frozen_before_its_judges_finish_can_be_decided():
     add(study, verdicts=[v for j in JUDGES for v in verdicts_on(ITEMS[90:], j)])
     refresh_panel(panel)
     assert decide(validation, None).last_repeat == 1
+
+
+def test_repeats_that_are_numbered_from_zero_count_like_any_others():
+    study = stored(replace(simulated(judges=()), verdicts=verdicts_on(ITEMS, "sound", repeat=0)))
+    assert validate().decision == "adopt"
+    add(study, verdicts=verdicts_on(ITEMS, "sound", JUDGES["lenient"], repeat=1))
+    drifted, pooled = validate(), validate(split="dev")
+    assert (drifted.decision, caveats(drifted)[:6]) == ("reject", "Drift:")
+    assert "| Repeats used | numbers 0 to 1 |" in write_record(pooled, "md").decode()
