@@ -37,6 +37,10 @@ def part_words(validation: Validation) -> str:
     counts = Report.from_json(outcome.report).counts if outcome else None
     sealed = counts.sealed > 0 if counts else study.tasks.filter(split__in=study.spec.sealed_splits).exists()
     part = cut_words(split=validation.split, sample=validation.sample, sealed=sealed)
+    # A sample never changes, but a split or the study can grow.
+    if counts and not validation.sample:
+        size = ngettext("%(part)s, %(n)s item at the time", "%(part)s, %(n)s items at the time", counts.items)
+        part = size % {"part": part, "n": count(counts.items)}
     if counts and counts.uncovered:
         return _("%(part)s, less the items that no sample could draw: %(n)s") % {
             "part": part,
@@ -96,7 +100,7 @@ def drift_caveat(drift: Drift, spec: StudySpec) -> Text:
     words = {"n": drift.since}
     if not drift.fresh:
         sentence = _(
-            "These are the verdicts that validation %(n)s adopted, so they cannot show drift. "
+            "No item was judged again after validation %(n)s, so these verdicts cannot show drift. "
             "To check for it, run the judge again with one more repeat."
         )
         return Text(sentence % words, "quiet")
@@ -134,8 +138,8 @@ def record_document(outcome: Outcome) -> Document:
             before,
         )
         caveats.append(Text(sentence % {"n": before}, "warn"))
-    if outcome.drift:
-        drift = msgspec.convert(outcome.drift, Drift)
+    # An adoption on other criteria gives nothing to compare with.
+    if outcome.drift and (drift := msgspec.convert(outcome.drift, Drift)).criteria:
         caveats.insert(0, drift_caveat(drift, spec))
         sections.append(drift_section(drift, spec))
     return replace(document, caveats=caveats, sections=sections + document.sections)
