@@ -8,6 +8,7 @@ from agreement.rendering.decisions import TONES, decision_cell
 from agreement.rendering.document import Block, Cell, Chart, Point, Section, Table, Text
 from agreement.rendering.numbers import NOTHING, exact, figure, number, p_cell, stated, why
 from agreement.rendering.topic import Topic
+from agreement.report.schema import JudgePair
 from agreement.stats.majority import label_scores
 from agreement.stats.results import Confusion, Estimate
 
@@ -150,16 +151,32 @@ def confusion_section(topic: Topic, against: str) -> list[Section]:
         estimates = (c.agreement, c.balanced_accuracy, c.precision, c.recall, c.f1)
         compared = number(c.agreement.n, link=topic.link(judge=label, against=against, only="compared"))
         rows.append([Cell(label), *(figure(e, "share", link) for e in estimates), compared])
-    note = _("Precision, recall and F1 are means over the answers that the raters settled on.")
+    note = _(
+        "Precision, recall and F1 are means over the answers that the raters settled on. "
+        "Precision leaves out those that the judge never gave."
+    )
     if topic.critical:
         note = _("Precision, recall and F1 are of the answer “%(critical)s”.") % {"critical": topic.critical}
     if against == "final":
         note += " " + _("Items with no final label are left out. Open disputes among them are the hard ones.")
+    if any(round(n, 6) % 1 for c in confusions.values() for row in c.counts for n in row):
+        note += " " + _(
+            "A count is fractional where a judge’s repeats differ, or a panel’s mean lies between two answers."
+        )
     if topic.report.weighted:
         note += " " + _("Shares are weighted by the chance of selection; counts are not.")
     head = [_("Judge"), _("Agreement"), _("Balanced accuracy"), _("Precision"), _("Recall"), "F1", topic.units]
     matrices = [confusion_matrix(topic, label, c, against, corner) for label, c in confusions.items()]
     return [Section(title, [*matrices, Table(in_figures, head, rows, note)], folded=True)]
+
+
+def closer_cell(pair: JudgePair) -> Cell:
+    gap = pair.kappa_difference
+    if pair.p_value is not None:
+        return Cell(pair.better or _("no clear difference"))
+    if gap.value is None:
+        return Cell(NOTHING)
+    return Cell(_("no difference") if gap.reason == "no_spread" and not gap.value else _("cannot be tested"))
 
 
 def pairs_section(topic: Topic) -> list[Section]:
@@ -175,7 +192,7 @@ def pairs_section(topic: Topic) -> list[Section]:
                 figure(pair.percent, "share", link),
                 figure(pair.kappa_difference, "coefficient_gap", link),
                 p_cell(pair.p_value),
-                Cell(pair.better or (NOTHING if pair.p_value is None else _("no clear difference"))),
+                closer_cell(pair),
             ]
         )
     note = _(

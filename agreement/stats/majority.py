@@ -35,7 +35,11 @@ def confusion(knife: Jackknife, label: Ints, judge: Floats, critical: int | None
         if not len(label):
             return Estimate(reason=empty)
         if critical is None:
-            return mean_of_shares(knife, np.nan_to_num(scores[:, present]), cases[:, present] > 0)
+            # An answer that the judge never gave has no precision.
+            defined = present[~np.isnan(scores[0, present])]
+            if not len(defined):
+                return Estimate(reason="no_cases")
+            return mean_of_shares(knife, np.nan_to_num(scores[:, defined]), cases[:, defined] > 0)
         return knife.estimate(
             scores[:, critical], form="share", empty="no_cases", counted=cases[:, critical] > 0
         )

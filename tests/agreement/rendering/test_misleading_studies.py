@@ -7,6 +7,7 @@ import pytest
 from django.conf import settings
 
 from agreement.planner import plan
+from agreement.rendering.document import Section, Table
 from agreement.rendering.numbers import short_of
 from agreement.rendering.plan import plan_blocks
 from agreement.rendering.terminal import summary
@@ -19,7 +20,7 @@ from annotation.files.reading import read_study
 from annotation.records import JudgeRecord, SampleRecord, StudyData
 from judging.field_match import Rules
 from judging.field_match_runs import run_field_match
-from tests.agreement.grids import BINARY, CHOICE, SCALE, grid
+from tests.agreement.grids import BINARY, CHOICE, SCALE, grid, section
 from tests.agreement.studies import (
     RATERS,
     answer,
@@ -30,7 +31,7 @@ from tests.agreement.studies import (
     verdicts_on,
 )
 from tests.agreement.wording import printed, worded
-from tests.factories import make_rating
+from tests.factories import make_rating, make_verdict
 from workbench.demo.study import demo_study
 
 
@@ -208,3 +209,29 @@ def test_an_empty_part_and_an_empty_study_are_called_that():
 def test_an_unrated_split_does_not_ask_to_check_a_judge_that_the_study_adopts():
     assert "to check it" not in printed(simulated(rated=90, judges=("sound",)), split="test")
     assert "to check it" in printed(simulated(rated=90, judges=("lenient",)), split="test")
+
+
+def table_named(data, title):
+    blocks = Section("", worded(data).sections).walk()
+    return next(block for block in blocks if isinstance(block, Table) and block.title == title)
+
+
+def test_an_answer_that_the_judge_never_gave_has_no_precision_to_average():
+    data = grid([[v] * 3 for v in "xy" * 10], {"half": "x" * 20, "off": "z" * 20}, criterion=CHOICE)
+    half, off = (found.against_majority for found in section(data).judges.values())
+    assert (half.precision.value, half.recall.value) == (0.5, 0.5)
+    assert (off.precision.reason, off.recall.value) == ("no_cases", 0)
+
+
+def test_two_judges_whose_difference_has_no_spread_get_words_and_not_a_dash():
+    truth = ["yes", "no"] * 15
+    data = grid([[v] * 3 for v in truth], {"a": truth, "b": truth, "c": ["no"] * 30})
+    said = [row[-1].text for row in table_named(data, "Judges against each other").rows]
+    assert said == ["no difference", "cannot be tested", "cannot be tested"]
+
+
+def test_half_an_item_in_a_confusion_table_is_explained():
+    data = grid([["yes"] * 3, ["no"] * 3], {"j": ["yes", "no"]})
+    assert "fractional" not in table_named(data, "Each judge against the majority").note
+    data.verdicts.append(make_verdict(data.items[0], "j", {"q": "no"}, repeat=2))
+    assert "fractional" in table_named(data, "Each judge against the majority").note
