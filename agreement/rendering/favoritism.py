@@ -13,6 +13,15 @@ from agreement.selection import WHOLE_STUDY
 from agreement.stats.results import Favoritism
 
 
+def why_not(found: Favoritism) -> str:
+    """A judge that never varies defeats the test, but what it did is plain to see."""
+    if found.wins is None:
+        return why(found.reason)
+    judge, human = (show(share, "share") for share in found.wins)
+    seen = _("its family’s share of wins is %(judge)s by its verdicts, and %(human)s by the raters")
+    return f"{why(found.reason)}; {seen % {'judge': judge, 'human': human}}"
+
+
 def favoritism_warnings(topics: list[Topic], label: str) -> list[str]:
     sentences = {
         "favors_own_family": _(
@@ -37,9 +46,7 @@ def favoritism_warnings(topics: list[Topic], label: str) -> list[str]:
         if report.cut != WHOLE_STUDY:
             sentence = _("It has not been tested for favoritism in this part of the study: %(why)s.")
         mixed = report.judges[label].panel and not report.judges[label].family
-        warnings.append(
-            sentence % {"why": _("a panel has no one family") if mixed else why(untested[0].reason)}
-        )
+        warnings.append(sentence % {"why": _("a panel has no one family") if mixed else why_not(untested[0])})
     return warnings
 
 
@@ -49,7 +56,7 @@ def finding_cell(topic: Topic, found: Favoritism) -> Cell:
     if found.finding == "tilt":
         return Cell(_("Tilt"), _("kinship may not be the cause"), tone="warn")
     if found.finding == "not_assessable":
-        return Cell(_("Cannot be assessed"), why(found.reason), tone="quiet")
+        return Cell(_("Cannot be assessed"), why_not(found), tone="quiet")
     if (found.vs_humans.low or 0) > found.margin:
         return Cell(_("Not detected"), _("plain strictness could explain the gap"), tone="quiet")
     most = found.vs_humans.high
@@ -68,7 +75,7 @@ def finding_row(topic: Topic, name: Cell, found: Favoritism, **filters: str) -> 
     cells = [figure(e, topic.gap_unit, topic.link(**filters)) for e in (found.vs_humans, found.vs_peers)]
     if peers_may_be_off(found):
         cells[1] = replace(cells[1], text=f"{cells[1].text} †")
-    return [name, finding, *(replace(cell, note="") if cell.note == finding.note else cell for cell in cells)]
+    return [name, finding, *(replace(c, note="") if c.note == why(found.reason) else c for c in cells)]
 
 
 def doubts(topic: Topic, findings: list[Favoritism]) -> Iterator[str]:
@@ -87,16 +94,17 @@ def doubts(topic: Topic, findings: list[Favoritism]) -> Iterator[str]:
         yield _("* The raters scored this family very differently from the rest, so this is less sure.")
 
 
-def why_unassessed(reasons: Mapping[str, str | None]) -> Iterator[Text]:
+def why_unassessed(findings: Mapping[str, Favoritism]) -> Iterator[Text]:
     """A sentence for each reason, which names its judges unless it is everyone's."""
+    reasons = {label: why_not(found) for label, found in findings.items()}
     for reason in dict.fromkeys(reasons.values()):
         labels = [label for label, own in reasons.items() if own == reason]
         sentence = _("Favoritism cannot be assessed for %(judges)s: %(why)s.")
         if len(labels) == len(reasons):
             sentence = _("Favoritism cannot be assessed: %(why)s.")
-        if reason == "unknown_family":
+        if findings[labels[0]].reason == "unknown_family":
             sentence += " " + _("State it under [families] in the study’s settings.")
-        yield Text(sentence % {"judges": ", ".join(labels), "why": why(reason)}, summary=True)
+        yield Text(sentence % {"judges": ", ".join(labels), "why": reason}, summary=True)
 
 
 def favoritism_section(topic: Topic) -> Section:
@@ -113,8 +121,8 @@ def favoritism_section(topic: Topic) -> Section:
     if not findings:
         return Section(title, [*of_panels])
     if all(found.vs_humans.value is None for found in findings):
-        reasons = {label: judge.favoritism.reason for label, judge in judges.items()}
-        return Section(title, [*why_unassessed(reasons), *of_panels, *family_matrix(topic)])
+        reasons = why_unassessed({label: judge.favoritism for label, judge in judges.items()})
+        return Section(title, [*reasons, *of_panels, *family_matrix(topic)])
     rows = [
         finding_row(topic, named(label, j.family), j.favoritism, judge=label, model_family=j.family or "")
         for label, j in judges.items()

@@ -74,13 +74,17 @@ class Biases:
             used = usable & has_own & has_other
         if not own[used].any() or (own[used].all() and not scope.is_preference):
             return not_assessable("no_shared_tasks")
-        if not np.ptp(sides.score(judge)[used]):
-            return not_assessable("constant_outcome" if scope.is_preference else "constant_judge")
+        sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))
+        scores = self.scores(judge, sides)
+        if not np.ptp(scores.judge):
+            if not scope.is_preference:
+                return not_assessable("constant_judge")
+            wins = (float(scores.judge[0]), float(np.average(scores.human, weights=scores.weight)))
+            return replace(not_assessable("constant_outcome"), wins=wins)
         others = {j.family for j in scope.tables.judges} - {"", family}
         peers = self.mean_of(sorted(j for other in others for j in self.scope.members(other)))
-        sides, margin = sides.where(used), limit * float(np.ptp(scope.labels.points))
         found = favoritism(
-            self.scores(judge, sides),
+            scores,
             None if scope.is_preference else own[used],
             sides.score(peers),
             margin,

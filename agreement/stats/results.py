@@ -168,6 +168,8 @@ class Favoritism(Result, frozen=True, kw_only=True):
     # How much better the raters found the own family, and whether that is over half their SD.
     human_gap: float | None = None
     wide_gap: bool = False
+    # With `constant_outcome`: the own family's share of wins by the judge, and by the raters.
+    wins: tuple[float, float] | None = None
 
     @property
     def untested(self) -> bool:

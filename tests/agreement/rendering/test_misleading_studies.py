@@ -20,7 +20,7 @@ from annotation.files.reading import read_study
 from annotation.records import JudgeRecord, SampleRecord, StudyData
 from judging.field_match import Rules
 from judging.field_match_runs import run_field_match
-from tests.agreement.grids import BINARY, CHOICE, SCALE, grid, section
+from tests.agreement.grids import BINARY, CHOICE, PREFERENCE, SCALE, grid, judge, section
 from tests.agreement.studies import (
     RATERS,
     answer,
@@ -31,7 +31,7 @@ from tests.agreement.studies import (
     verdicts_on,
 )
 from tests.agreement.wording import printed, worded
-from tests.factories import make_rating, make_verdict
+from tests.factories import make_item, make_rating, make_verdict
 from workbench.demo.study import demo_study
 
 
@@ -235,3 +235,10 @@ def test_half_an_item_in_a_confusion_table_is_explained():
     assert "fractional" not in table_named(data, "Each judge against the majority").note
     data.verdicts.append(make_verdict(data.items[0], "j", {"q": "no"}, repeat=2))
     assert "fractional" in table_named(data, "Each judge against the majority").note
+
+
+def test_a_judge_that_always_picks_its_own_family_is_shown_to():
+    items = [make_item(n, model="ours", family="Own", model_b="theirs", family_b="Other") for n in range(40)]
+    votes = [[v] * 3 for v in "abbb" * 10]
+    data = grid(votes, {judge("j", "Own"): "a" * 40}, criterion=PREFERENCE, items=items)
+    assert "share of wins is 100% by its verdicts, and 25.0% by the raters" in printed(data)
