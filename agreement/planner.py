@@ -1,11 +1,12 @@
 """How many more items, and expert hours, a decision will take. Ask again as ratings arrive."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
 
+from agreement.report.build import overall
 from agreement.report.judges import adoption
 from agreement.report.scope import Scope
 from agreement.selection import WHOLE_STUDY, Cut, select
@@ -72,6 +73,8 @@ class Plan(Result, frozen=True, kw_only=True):
     dispute_share: float
     disputes_measured: bool
     criteria: dict[str, Need]
+    # Of a plan for no judge in particular: the study's judges, and whether the report decides on each.
+    decided: dict[str, bool]
 
 
 def plan(
@@ -86,10 +89,9 @@ def plan(
     """For this `judge`, or with none, for a judge as good as a rater. `seconds` is the time of one rating."""
     selection, progress = select(tables, cut), tables.progress
     place = tables.judge(judge) if judge else None
-    needs = {
-        key: _need(Scope(tables, tables.labels(key), selection), place, prevalence)
-        for key in criteria or tables.criteria
-    }
+    scopes = {key: Scope(tables, tables.labels(key), selection) for key in criteria or tables.criteria}
+    needs = {key: _need(scope, place, prevalence) for key, scope in scopes.items()}
+    decided = {j.label: _decided(scopes.values(), at) for at, j in enumerate(tables.judges) if not judge}
     known = [need.more_items for need in needs.values() if need.more_items is not None]
     more = max(known) if any(known) or len(known) == len(needs) else None
     more = min((need.more_items or 0 for need in needs.values() if need.rejecting), default=more)
@@ -123,7 +125,13 @@ def plan(
         dispute_share=disputes,
         disputes_measured=len(settled) >= ENOUGH_TO_TELL,
         criteria=needs,
+        decided=decided,
     )
+
+
+def _decided(scopes: Iterable[Scope], judge: int) -> bool:
+    decisions = [adoption(scope, judge, scope.tables.spec.thresholds).decision for scope in scopes]
+    return overall(decisions) != "inconclusive"
 
 
 def _need(scope: Scope, judge: int | None, prevalence: float | None) -> Need:

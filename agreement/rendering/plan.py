@@ -30,6 +30,8 @@ def basis(need: Need) -> str:
 def forecast(plan: Plan) -> str:
     if plan.more_items is None:
         return _("More items alone will not bring a decision.")
+    if not plan.more_items and (plan.unsampled or not all(plan.decided.values())):
+        return _("As a rule, this many rated items are enough for a provisional decision.")
     if not plan.more_items:
         return _("No more items seem to be needed.")
     sentence = ngettext(
@@ -40,8 +42,20 @@ def forecast(plan: Plan) -> str:
     return sentence % {"n": count(plan.more_items), "hours": count(plan.expert_hours or 0)}
 
 
+def opening(plan: Plan) -> str:
+    """A rule of thumb must not be read as the need of the judges that the study has."""
+    undecided = [label for label, decided in plan.decided.items() if not decided]
+    if plan.more_items and plan.decided and not undecided:
+        sentence = _("The report already has a decision on every judge. This forecast is for a new one.")
+        return f"{sentence} {forecast(plan)}"
+    if plan.rated and undecided:
+        sentence = _("Still undecided: %(judges)s. Choose a judge below for its own forecast.")
+        return f"{forecast(plan)} {sentence % {'judges': ', '.join(undecided)}}"
+    return forecast(plan)
+
+
 def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
-    blocks: list[Block] = [Text(forecast(plan), "quiet")]
+    blocks: list[Block] = [Text(opening(plan), "quiet")]
     if plan.more_items and any(
         need.more_items == plan.more_items and need.basis != "margin" for need in plan.criteria.values()
     ):
@@ -67,6 +81,8 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
         blocks.append(Text(sentence % {"n": count(plan.waiting)}, "quiet"))
     if (plan.more_items or 0) > plan.available:
         sentence = _("Items here that still lack two ratings: %(n)s. The rest would have to be added.")
+        if not plan.available:
+            sentence = _("Every item here has its ratings, so new ones would have to be added.")
         if plan.sealed:
             sentence = _(
                 "Items outside sealed splits that still lack two ratings: %(n)s. "

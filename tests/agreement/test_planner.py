@@ -97,3 +97,21 @@ def test_a_sample_that_was_frozen_after_stray_ratings_is_not_asked_for_twice():
     data.samples.extend(SampleRecord(sample="s", item=item.key, probability=0.3) for item in data.items[70:220])
     found = plan(tabulate(data))
     assert (found.unsampled, found.waiting, found.sample_size) == (100, 120, 0)
+
+
+def said(data):
+    return " ".join(block.text for block in plan_blocks(plan(tabulate(data)), data.spec)[:-1])
+
+
+def test_the_rule_of_thumb_does_not_ask_for_items_on_behalf_of_judges_that_are_decided():
+    text = said(simulated(judges=("sound", "lenient")))
+    assert text.startswith("The report already has a decision on every judge. This forecast is for a new one.")
+    assert text.endswith("Every item here has its ratings, so new ones would have to be added.")
+
+
+def test_no_more_items_is_not_said_while_a_judge_is_undecided_or_a_sample_is_due():
+    data = simulated(300, judges=("sound",))
+    assert said(data) == "No more items seem to be needed."
+    undecided, unsampled = said(replace(data, verdicts=data.verdicts[:100])), said(simulated(400, rated=300))
+    assert "Still undecided: sound." in undecided and "freeze a new sample" in unsampled
+    assert "No more items" not in undecided + unsampled

@@ -157,7 +157,7 @@ def test_the_confusion_table(seed):
     assert found.agreement.value == pytest.approx(metrics.accuracy_score(*both, **weighted))
     assert found.balanced_accuracy.value == pytest.approx(metrics.balanced_accuracy_score(*both, **weighted))
     macro = metrics.precision_recall_fscore_support(
-        *both, labels=sorted(set(both[0])), average="macro", zero_division=0, **weighted
+        *both, labels=sorted(set(both[0])), average="macro", zero_division=np.nan, **weighted
     )
     assert (found.precision.value, found.recall.value, found.f1.value) == pytest.approx(macro[:3])
     recalls = [scores.recall for scores in label_scores(found) if scores.recall is not None]
