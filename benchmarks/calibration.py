@@ -48,6 +48,13 @@ ADOPTION = {
     "Ragged scale, 160 items": Design("scale", 40, ragged=True, pool=8, judges=CANDIDATES),
     "Enriched, 5%, 400 of 4,000": ENRICHED,
 }
+SMALL = {
+    **{f"Scale, {n} items": Design("scale", n, models=1, judges=CANDIDATES) for n in (20, 30, 50)},
+    "Scale, 80 items in 20 tasks": Design("scale", 20, judges=CANDIDATES),
+    "Choice, 30 items": Design("choice", 30, models=1, judges=CANDIDATES),
+    "Yes/no, 30%, 100 items": Design("binary", 100, models=1, judges=CANDIDATES),
+    "6 checks, 20%, 30 items": Design("checklist", 30, models=1, checks=6, prevalence=0.2, judges=CANDIDATES),
+}
 KIN = Judge(noise=0.5, shift=0.4, slope=0.7)
 PANEL = {"fair": KIN, "biased": KIN, "peer-1": replace(KIN, family="p1"), "peer-2": replace(KIN, family="p2")}
 BETTER_FAMILY = Design("scale", 50, tasks=4, advantage=0.5, rater_noise=0.6, judges=PANEL)
@@ -82,8 +89,6 @@ SCORES = {
     ),
 }
 RANDOM_SIZES = (400, 600, 800, 1000)
-# Rows with a rate so near its bound that it takes this many times the studies to tell on which side it is.
-CLOSE_CALLS = {"Yes/no, 30%, 160 items": 5}
 
 
 def scope_of(simulation: Simulation, *, unrated: bool) -> Scope:
@@ -185,7 +190,7 @@ class Runner:
         """Percent of studies: with each outcome, or of those with an interval, whose interval covers."""
         truth, hits = cache(lambda: measure(large(design))), defaultdict(list)
         rng = np.random.default_rng(zlib.crc32(name.encode()))
-        for _ in range(self.studies * CLOSE_CALLS.get(name, 1)):
+        for _ in range(self.studies):
             for figure, found in measure(Simulation(design, rng)).items():
                 if isinstance(found, bool):
                     hits[figure].append(found)
@@ -204,6 +209,11 @@ class Runner:
                     name, replace(design, judges=judges, enriched_by=tuple(judges)), measure_decisions
                 )
             yield name, rates
+
+    def small(self) -> Iterator[tuple[str, dict[str, float]]]:
+        for name, design in self.chosen("small", SMALL):
+            rates = self.rates(name, with_judge_on_the_margin(design), measure_decisions)
+            yield name, {key: rates[key] for key in rates if key.endswith(("adopted", "rejected"))}
 
     def favoritism(self) -> Iterator[tuple[str, dict[str, float]]]:
         for name, design in self.chosen("favoritism", FAVORITISM):
@@ -243,7 +253,7 @@ def main() -> None:
     settings.configure(USE_I18N=False)
     runner = Runner(**vars(parser.parse_args()))
     missed, adopted = [], {}
-    for part in (runner.adoption, runner.favoritism, runner.scores, runner.savings):
+    for part in (runner.adoption, runner.small, runner.favoritism, runner.scores, runner.savings):
         columns: list[str] = []
         for name, rates in part():
             if not columns:

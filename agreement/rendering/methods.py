@@ -88,6 +88,12 @@ def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
         )
         words = {"cases": count(limits.min_critical), "clusters": limits.min_critical_clusters}
         sentences.append(sentence % (words | {"ratio": exact(limits.recall_ratio)}))
+    if small := max(j.small_sample for topic in topics for j in topic.figures.judges.values()):
+        sentence = _(
+            "To allow for small samples, each margin’s standard error was multiplied by 1 + %(k)s/n, "
+            "where n is the number of units compared."
+        )
+        sentences.append(sentence % {"k": small})
     sentence = _(
         "Adoption also needed %(clusters)s clusters, 12 items with any answer but the commonest, a kappa of "
         "%(kappa)s between raters, and usable verdicts on %(coverage)s of the rated items."

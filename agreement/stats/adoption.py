@@ -10,6 +10,9 @@ from agreement.stats.raters import kappa
 from agreement.stats.results import Adoption, Decision, DecisionReason, Estimate, Reason
 from agreement.stats.units import Units
 
+# A margin's standard error is multiplied by 1 + this / units. Set by benchmarks/calibration.py.
+SMALL_SAMPLE = 6
+
 
 class Rule(Protocol):
     @property
@@ -48,6 +51,11 @@ def critical_recalls(units: Units, judge: Floats, critical: int) -> tuple[Floats
     )
 
 
+def spread_out(margin: Floats, units: Units) -> Floats:
+    """A judge that was lucky on a few dozen items also shows too little spread, and would pass too often."""
+    return margin + (margin - margin[0]) * SMALL_SAMPLE / max(len(units), 1)
+
+
 def missing(rated: Units) -> Reason:
     """Why no unit has both two votes and a verdict."""
     return "no_verdicts" if len(rated.paired) else "no_overlap" if len(rated) else "no_ratings"
@@ -67,7 +75,7 @@ def assess(
     ours[np.isnan(theirs)] = np.nan
     humans = knife.estimate(theirs, form="kappa", empty=empty)
     kappa_margin = knife.estimate(
-        ours - kappa_ratio * theirs, empty=empty, undefined="one_reference", rare_cases=True
+        spread_out(ours - kappa_ratio * theirs, units), empty=empty, undefined="one_reference", rare_cases=True
     ).within((-1 - kappa_ratio, 1 + kappa_ratio))
     coverage = float(usable.mean()) if len(rated) else None
 
@@ -80,7 +88,10 @@ def assess(
             for x in (caught, shared)
         )
         recall_margin = knife.estimate(
-            caught - rule.recall_ratio * shared, empty=empty, undefined="no_cases", rare_cases=True
+            spread_out(caught - rule.recall_ratio * shared, units),
+            empty=empty,
+            undefined="no_cases",
+            rare_cases=True,
         ).within((-rule.recall_ratio, 1))
         cases = round(float(units.shares[:, critical].sum()), 9)
         case_clusters = recall.clusters
@@ -112,6 +123,7 @@ def assess(
         coverage=coverage,
         critical_coverage=critical_coverage,
         more_items=more_units(margins) if reason == "needs_more_items" else None,
+        small_sample=SMALL_SAMPLE,
     )
 
 

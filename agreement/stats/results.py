@@ -130,6 +130,8 @@ class Adoption(Result, frozen=True, kw_only=True):
     critical_coverage: float | None
     # Further rated items that would probably settle it. None if more items would not help, or if unknown.
     more_items: int | None
+    # Both margins' standard errors are the jackknife's times 1 + this / n.
+    small_sample: int = 0
 
     @property
     def heads_for_rejection(self) -> bool:

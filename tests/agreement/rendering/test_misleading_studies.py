@@ -242,3 +242,7 @@ def test_a_judge_that_always_picks_its_own_family_is_shown_to():
     votes = [[v] * 3 for v in "abbb" * 10]
     data = grid(votes, {judge("j", "Own"): "a" * 40}, criterion=PREFERENCE, items=items)
     assert "share of wins is 100% by its verdicts, and 25.0% by the raters" in printed(data)
+
+
+def test_the_methods_state_how_the_margins_were_widened():
+    assert "multiplied by 1 + 6/n" in worded(simulated()).sections[-1].blocks[0].text

@@ -66,9 +66,9 @@ class Study:
             (judge[r], v, self.weight[r] / len(self.given(r))) for r in rows for v in self.given(r)
         )
 
-    def assert_jackknifed(self, estimate, statistic, rows):
+    def assert_jackknifed(self, estimate, statistic, rows, widened=0):
         replicates = [statistic([r for r in rows if self.cluster[r] != g]) for g in set(self.cluster[rows])]
-        se = np.sqrt((len(replicates) - 1) * np.var(replicates))
+        se = np.sqrt((len(replicates) - 1) * np.var(replicates)) * (1 + widened / len(rows))
         assert (estimate.value, estimate.se, estimate.n) == pytest.approx((statistic(rows), se, len(rows)))
 
     def paired(self, *judges):
@@ -106,7 +106,7 @@ def test_the_weighted_adoption_margin(ordered, seed):
         humans = study.kappa((a, b, study.weight[r] / len(pairs[r])) for r in rows for a, b in pairs[r])
         return study.judge_kappa(rows, study.judge) - (0.9 if ordered else 0.8) * humans
 
-    study.assert_jackknifed(study.found.judges["j"].kappa_margin, margin, study.paired(study.judge))
+    study.assert_jackknifed(study.found.judges["j"].kappa_margin, margin, study.paired(study.judge), widened=6)
 
 
 @seeded

@@ -126,8 +126,10 @@ def test_the_adoption_figures():
     found, expected = verdict_fixture(), CASES["judge_verdict_fixture"]["expected"]
     judge = found.judges["j"]
     assert (judge.kappa.value, judge.human_kappa.value) == close((expected["kappa_J"], expected["kappa_H"]))
-    assert_matches(judge.kappa_margin, expected["D"])
-    assert_matches(judge.recall_margin, expected["D_recall"])
+    for margin, plain in ((judge.kappa_margin, expected["D"]), (judge.recall_margin, expected["D_recall"])):
+        value, widened = plain["estimate"], 1 + 6 / margin.n
+        bounds = [value + (bound - value) * widened for bound in plain["ci"]]
+        assert_matches(margin, {"estimate": value, "se": plain["se"] * widened, "ci": bounds})
     assert_matches(found.raters.alpha, expected["alpha"], "ci_fisher_z")
     assert judge.critical_cases == close(sum(expected["HH"][1]))
     assert judge.critical_recall.value == close(expected["JH"][1][1] / sum(expected["HH"][1]))
