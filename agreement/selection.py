@@ -109,6 +109,27 @@ def _combine(samples: list[Sample], rated: Mask, responses: Mask) -> tuple[Mask,
     return frame & responses, (times > 0) & responses, 1 - missed
 
 
+def tasks_spoken_for(tables: Tables, inside: Mask, frame: Mask) -> Mask:
+    """Whose failures the ratings stand beside. A frame lists only responses, and may leave out a split."""
+    items, size = tables.items, len(tables.items)
+    responses, framed = (
+        np.bincount(items.task[mask], minlength=size) > 0 for mask in (inside & ~items.failed, frame)
+    )
+    spoken_for = framed | ~responses
+    for rows in items.splits.values():
+        if responses[tasks := items.task[rows]].any() and not framed[tasks].any():
+            spoken_for[tasks] = False
+    return spoken_for
+
+
+def _with_failures(tables: Tables, frame: Mask) -> Mask:
+    """A sample's frame and the failed generations beside it, but for those of a model that came later."""
+    items = tables.items
+    tasks = tasks_spoken_for(tables, np.ones(len(items), dtype=bool), frame)
+    later = np.setdiff1d(items.model[~items.failed], items.model[frame])
+    return frame | (items.failed & tasks[items.task] & ~np.isin(items.model, later))
+
+
 def _inside(tables: Tables, cut: Cut) -> Mask:
     items = tables.items
     if cut.split in tables.spec.sealed_splits:
@@ -121,7 +142,9 @@ def _inside(tables: Tables, cut: Cut) -> Mask:
     ):
         if name and name not in known:
             raise InputError(problem % {"name": name})
-    inside = tables.samples[cut.sample].frame.copy() if cut.sample else np.ones(len(items), dtype=bool)
+    inside = np.ones(len(items), dtype=bool)
+    if cut.sample:
+        inside = _with_failures(tables, tables.samples[cut.sample].frame)
     for name, rows in ((cut.split, items.splits), (cut.tag, items.tags)):
         if name:
             inside &= np.bincount(rows[name], minlength=len(items)) > 0

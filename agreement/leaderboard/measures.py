@@ -7,7 +7,7 @@ import numpy as np
 
 from agreement.labels import Labels
 from agreement.leaderboard.all_pass import UNDECIDED, checks_per_item, of_verdicts, outcomes
-from agreement.selection import Selection
+from agreement.selection import Selection, tasks_spoken_for
 from agreement.stats.jackknife import Floats, Ints, Mask, ratio, renumber, sums_by
 from agreement.tables import Tables
 from annotation.rubric.kinds import Checklist, Criterion, Preference, Scale
@@ -176,7 +176,7 @@ def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
         weight = of_units(_weights(selection, source)) * (units.answered & ~np.isnan(low))
         population, chance = np.ones(len(weight), dtype=bool), None
         if source is None:
-            failures = _tasks_spoken_for(tables, selection)[units.task]
+            failures = tasks_spoken_for(tables, selection.inside, selection.population)[units.task]
             population = np.where(units.answered, of_units(selection.population) > 0, failures)
             chance = of_units(selection.chance)
         given, every = map(of_units, _checks_answered(tables, score, source))
@@ -213,20 +213,6 @@ def _with_unanswered_tasks(units: Units) -> Units:
     no = np.zeros(len(task), dtype=bool)
     extra = Units(models[model], np.full(len(task), -1), tasks[task], cluster[task], no, no, no)
     return Units(*(np.concatenate(parts) for parts in zip(units, extra, strict=True)))
-
-
-def _tasks_spoken_for(tables: Tables, selection: Selection) -> Mask:
-    """Whose failures the ratings stand beside. A frame lists only responses, and may leave out a split."""
-    items, size = tables.items, len(tables.items)
-    responses, framed = (
-        np.bincount(items.task[mask], minlength=size) > 0
-        for mask in (selection.inside & ~items.failed, selection.population)
-    )
-    spoken_for = framed | ~responses
-    for rows in items.splits.values():
-        if responses[tasks := items.task[rows]].any() and not framed[tasks].any():
-            spoken_for[tasks] = False
-    return spoken_for
 
 
 def _checks_answered(tables: Tables, score: Score, source: Source) -> Floats:

@@ -129,3 +129,12 @@ def test_strata_are_credited_only_where_the_undrawn_items_have_probabilities_too
     assert not select(tabulate(drawn_only)).chance.any()
     assert human(whole_frame).value == human(drawn_only).value
     assert human(whole_frame).se < human(drawn_only).se < 0.1
+
+
+def test_a_samples_report_keeps_the_failed_generations_that_could_not_be_drawn():
+    items = [make_item(n, model="model-a", failure="timeout" * (n >= 4)) for n in range(8)]
+    later = [make_item(n, model="later", failure="timeout" * (n > 0)) for n in range(2)]
+    data = grid([RATED] * 2 + [UNRATED] * 8, items=items + later)
+    report = report_of(sampled(data, "s", [0.5] * 4, selected={0, 1}), Cut(sample="s"))
+    assert (report.counts.failed, report.counts.items) == (4, 8)
+    assert {name: one.failed for name, one in report.leaderboard.participants.items()} == {"model-a": 4}
