@@ -2,27 +2,47 @@
 
 import re
 
-TAG = r"(?:[<◁]|\[(?=/?think\]))(?P<closing>/?)(?P<tag>(?:\w{1,12}:)?think|thinking|thought|reasoning)[>▷\]]"
-OPENING = re.compile(rf"\s*{TAG}\s*", re.IGNORECASE)
-# A chat template may have opened the block, which then only ends in the reply.
-LONE_END = re.compile(r"</think>\r?\n\s*")
+TAGS = r"(?:\w{1,12}:)?think|thinking|thought|reasoning"
+SUMMARY = r"\s*<summary>[^\n]{0,120}?</summary>"
+ABOUT_THINKING = r"\W{0,4}(?:thinking\W*<|thought for|thought process|размышлени|ход мыслей)"
+# What opens a block, and what closes it. The braces take the tag's name.
+BLOCKS = [
+    (re.compile(rf"\s*(?:{opening})\s*", re.IGNORECASE), closing)
+    for opening, closing in (
+        (rf"(?:[<◁]|\[(?=think\]))({TAGS})[>▷\]]", r"[<◁\[]/{}[>▷\]]"),
+        # A chat application folds the thinking away, and saves the reply so.
+        (rf"<details type=\"reasoning\"[^>\n]*>(?:{SUMMARY})?", "</details>"),
+        (rf"<details[^>\n]*>(?=\s*<summary>{ABOUT_THINKING}){SUMMARY}", "</details>"),
+        (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
+        # gpt-oss has channels, whose names stay when a server strips the tokens around them.
+        (r"(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>", r"<\|channel\|>final<\|message\|>"),
+        (r"(?-i:analysis)(?=(?s:.*)assistantfinal)", "assistantfinal"),
+    )
+]
+# A chat template may have opened the block, which then only ends in the reply. A sentence may mention the tag.
+LONE_END = re.compile(r"</think>(?:\r?\n|(?<![ `\"'«(]</think>))\s*")
 
 
-def block_end(text: str, opening: re.Match[str]) -> int | None:
-    """Where the text goes on after the block, if that ever ends."""
-    closing = re.compile(rf"[<◁\[]/{opening['tag']}[>▷\]]\s*", re.IGNORECASE).search(text, opening.end())
-    return closing.end() if closing else None
+def block_end(text: str, start: int, prompt: str) -> int | None:
+    """Where the text goes on after a block at `start`. One that the prompt asks for is part of the answer.
 
-
-def leading_tag(text: str, prompt: str) -> re.Match[str] | None:
-    """A block that the prompt asks for is part of the answer."""
-    opening = OPENING.match(text)
-    return opening if opening and not opening["closing"] and opening[0].strip() not in prompt else None
+    A block that never ends may hold the answer, and loses only its tag.
+    """
+    for pattern, closing in BLOCKS:
+        opening = pattern.match(text, start)
+        # A prompt that has the word “analysis” asks for no channel.
+        if opening and ((tag := opening[0].strip()).isalpha() or tag not in prompt):
+            end = re.compile(closing.format(*opening.groups()) + r"\s*", re.IGNORECASE)
+            return (end.search(text, opening.end()) or opening).end()
+    return None
 
 
 def answer_start(text: str, prompt: str) -> int:
-    """Where a response's answer starts. A block that never ends may hold it, and loses only its tag."""
-    if opening := leading_tag(text, prompt):
-        return block_end(text, opening) or opening.end()
-    end = LONE_END.search(text)
-    return end.end() if end and "<think>" not in text[: end.start()] else 0
+    """Where a response's answer starts. A model may think several times before it."""
+    start = 0
+    while end := block_end(text, start, prompt):
+        start = end
+    if start:
+        return start
+    lone = LONE_END.search(text)
+    return lone.end() if lone and "<think>" not in text[: lone.start()] else 0

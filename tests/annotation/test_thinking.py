@@ -30,6 +30,24 @@ def view_of(response, prompt="When is it due?", **settings):
         ("Okay, the user asks.\r\n</think>\r\n\r\nIn 30 days.", "In 30 days."),
         ("<think>Hm. In 30 days.", "Hm. In 30 days."),
         ("<think>Hm.</think>", ""),
+        ("Okay, the user asks.</think>In 30 days.", "In 30 days."),
+        ("</think>In 30 days.", "In 30 days."),
+        ("<think>Hm.</think>\n<think>Or not.</think>\nIn 30 days.", "In 30 days."),
+        (
+            '<details type="reasoning" done="true">\n<summary>Thought for 12 seconds</summary>\n> Hm.\n'
+            "</details>\nIn 30 days.",
+            "In 30 days.",
+        ),
+        ("<details open><summary>💭 Thinking…</summary>Hm.</details>In 30 days.", "In 30 days."),
+        (
+            "<details><summary>Clause 4</summary>30</details>",
+            "<details><summary>Clause 4</summary>30</details>",
+        ),
+        ("<|begin_of_thought|>Hm.<|end_of_thought|>In 30 days.", "In 30 days."),
+        ("<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>Soon.", "Soon."),
+        ("analysisWe need to answer.assistantfinalIn 30 days.", "In 30 days."),
+        ("analysis of the lease: 30 days.", "analysis of the lease: 30 days."),
+        ("It ends at </think> or `</think>`.", "It ends at </think> or `</think>`."),
         ("Write <think>\nand\n</think>\nin the reply.", "Write <think>\nand\n</think>\nin the reply."),
     ],
 )
@@ -40,6 +58,10 @@ def test_the_thinking_before_an_answer_is_left_out_without_a_mask(response, show
 def test_a_block_that_the_prompt_asks_for_is_shown():
     response = "<reasoning>Clause 4.</reasoning> Yes."
     assert view_of(response, "Explain in <reasoning> tags.").responses == (response,)
+
+
+def test_a_prompt_that_asks_for_an_analysis_does_not_ask_for_thinking():
+    assert view_of("analysisHm.assistantfinalYes.", "Give an analysis.").responses == ("Yes.",)
 
 
 def test_a_study_can_have_thinking_rated():
