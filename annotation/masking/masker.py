@@ -20,7 +20,10 @@ RESIDUE = re.compile(
     r"|\ue200(?!entity\ue202?\[)[^\ue201\n]{1,200}\ue201"
     r"|(?<=\]\()(?:https://ya\.ru/?|sandbox:/[^\s()\"]{1,300})(?=\))"
 )
-TRACKER = r"utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?+"
+TRACKER = (
+    r"(?:utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?+"
+    r"|ysclid=[a-z0-9]++)"
+)
 # A search tool's citation markers and link trackers, which its own chat never shows. They go without a trace:
 # a mask after every citation would point to the vendor just as well.
 LITTER = re.compile(
@@ -48,6 +51,7 @@ LINK_END = (
     r"(?![a-zа-я0-9-]|\.[a-zа-я])(?::\d+)?"
     r"(?:[/?#](?:[^\s<>\"()\[\]|\\]|\([^\s()]{0,200}\))*(?<![.,;:!?*»']))?"
 )
+SITE = re.compile(rf"{LINK_START}(?P<domain>[\w-]{{1,63}}\.(?:ru|рф|com|org|net|io|ai|cloud|chat)){LINK_END}")
 
 # All that is shown of a task. It may hold a long contract, so it is asked for only when a name turns up.
 TaskText = Callable[[], Iterable[str]]
@@ -157,7 +161,8 @@ class Masker:
             if pattern
             for m in pattern.finditer(low)
         ]
-        found += [*self.telling_names(text, low, strict, task), *strangers(text, low)]
+        names = list(self.telling_names(text, low, strict, task))
+        found += [*names, *sites_named(low, names), *strangers(text, low)]
         found += namesakes(text, low, self.labels)
         spans = [*(Span(*place) for place in found), *litter(low)]
         kept = list(self.kept_places(text, low, people=not (task or strict))) if spans else []
@@ -213,6 +218,13 @@ def litter(low: str) -> Iterator[Span]:
     yield from (Span(*match.span(), "") for match in LITTER.finditer(low))
     for wrapper in WRAPPERS:
         yield from (Span(*match.span(group), "") for match in wrapper.finditer(low) for group in (1, 2))
+
+
+def sites_named(low: str, names: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """The links that have one of these names in their host. Anyone can fill in `developers.█████.ru`."""
+    for link in SITE.finditer(low) if names else ():
+        if any(link.start() <= start < link.end("domain") for start, _end in names):
+            yield link.span()
 
 
 def is_gap(text: str, left: Span, right: Span) -> bool:

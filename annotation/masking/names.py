@@ -32,8 +32,11 @@ KNOWN = {
     "IBM": ("IBM", ""),
     "Perplexity": ("", "Perplexity"),
     "LMSYS": ("LMSYS", "Vicuna"),
-    "Yandex": ("Yandex/Яндекс", "YandexGPT/YaGPT/ЯндексГПТ/ЯндексGPT/Яндекс Джипити, Алиса/Alice AI"),
-    "Sber": ("Sber/Sberbank/SberDevices/Сбер/Сбербанк/СберДевайс", "GigaChat/ГигаЧат"),
+    "Yandex": (
+        "Yandex/Яндекс",
+        "YandexGPT/YaGPT/ЯндексГПТ/ЯндексGPT/Яндекс Джипити, Алиса/Alice AI, Нейро, Нейроюрист",
+    ),
+    "Sber": ("Sber/Sberbank/SberDevices/Сбер/Сбербанк/СберДевайс", "GigaChat/ГигаЧат, GigaLegal, Гига"),
     "T-Bank": ("T-Bank/Т-Банк/Tinkoff/Тинькофф/T-Tech/Т-Технологии", "T-lite, T-pro"),
     "MTS": ("MTS AI/МТС/MWS AI", "Cotype"),
     "Saiga": ("", "Saiga/Сайга"),

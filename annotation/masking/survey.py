@@ -17,6 +17,10 @@ HOST = re.compile(r"https?://(?:www\.)?([\w-]+(?:\.[\w-]+)+)")
 TELL = re.compile(
     r"</?think(?:ing)?>|\bas an ai\b|\bas a (?:large )?language model|\b(?:knowledge|training) cut-?off"
     r"|\bmy last (?:knowledge )?update|\bкак (?:языковая модель|нейросеть|искусственный интеллект|ии)\b"
+    # The stock refusals of GigaChat and YandexGPT, which their users know by heart.
+    r"|\bне облада[ею]т собственным мнением|\bразговоры на \w+ темы (?:временно|могут быть) ограничены"
+    r"|\bчто-то в вашем вопросе меня смущает|\bне люблю менять тему разговора"
+    r"|\bв интернете есть много сайтов с информацией|\bя не могу обсуждать эту тему"
 )
 
 Reason = Literal["masked", "name", "host", "phrase"]

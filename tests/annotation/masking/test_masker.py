@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotation.masking import MASK, Masker
+from annotation.masking.survey import Surveyor
 
 MASKER = Masker(
     terms=["КонсультантПлюс", "Гарант", "LexBot", "Правовая Сова", "Кодекс Онлайн", "C++ Counsel"],
@@ -140,6 +141,11 @@ RIVALS = Masker(models=["claude-sonnet-4", "GigaChat-Max", "gpt-4o", "yandexgpt-
         ("Is DeepSeek any good?", "DeepSeek is, like {ChatGPT} and {GigaChat}."),
         ("", "{Лекса} считает, что {Сбербанк} 15 марта и {Lexa} 30 дней спустя… Спросите {Лексу} про срок."),
         ("", "{СберЮрист}, {RuLexa} и {Л.Е.К.С.А}. Ассистент-{Клод} и ответ {Клода} Вам. MetaMask, iPhone."),
+        ("", "См. {developers.sber.ru}, {https://yandex.ru/q/1} и {https://kb.lexa.ai/doc/12}."),
+        ("", "См. https://pravo.ru/news/{sberbank}/1 и https://sudact.ru."),
+        ("Иск к Яндексу", "Оферта: https://yandex.ru/legal/taxi"),
+        ("", "{Нейро} может ошибаться. Спросите «{Нейроюриста}» или {GigaLegal}. Ваш {Гига}."),
+        ("", "Нейросеть, Нейрохирург, Нейрон. Гигабайт, Гигант, 5 гига, Гигиена, Гиг-контракт."),
         ("", "Lloyd v Anthropic and Yandex LLC v. Harbor are real. Wi-Fi and a GLM are no names."),
     ],
 )
@@ -215,6 +221,7 @@ def test_an_everyday_word_is_masked_as_a_name_wherever_it_stands_in_the_models()
     [
         "[Закон](https://example.org/act{?utm_source=chatgpt.com}), https://example.org/a?n=1{&utm_source=openai}.",
         "https://example.org/?{utm_source=chatgpt.com&}n=1 https://example.org/{?utm_source=chatgpt.com}#p2",
+        "https://example.org/act/{?ysclid=m8abc123} и https://example.org/?n=1{&ysclid=m8abc123}.",
         "Срок{【4:0†source】} — 3 года{ :contentReference[oaicite:0]}.{ citeturn0search3turn0news1}",
         "Три года.{ \ue200cite\ue202turn0search3\ue201} Или два.{ fileciteturn0file0}",
         "* {[cite_start]}Три года{ [cite: 12, 14]}{[citation:3]}, {<co: 0>}ст. 196{</co: 0>}.",
@@ -372,3 +379,16 @@ def test_a_kept_first_name_is_readable_as_a_speaker_in_a_task():
 def test_a_vendor_is_masked_by_its_brand_and_its_chat_by_the_whole_link(model, marked):
     pieces = marked.replace("}", "{").split("{")
     assert Masker(models=[model]).mask("".join(pieces), task=list).text == MASK.join(pieces[::2])
+
+
+@pytest.mark.parametrize(
+    ("refusal", "listed"),
+    [
+        ("Генеративные языковые модели не обладают собственным мнением.", "не обладают собственным мнением"),
+        ("В интернете есть много сайтов с информацией.", "В интернете есть много сайтов с информацией"),
+    ],
+)
+def test_a_vendors_stock_refusal_is_listed_as_suspicious(refusal, listed):
+    surveyor = Surveyor(RIVALS)
+    surveyor.read(refusal, item=1, model="model-a", task=list)
+    assert [found.text for found in surveyor.survey(1).suspicious] == [listed]
