@@ -13,8 +13,8 @@ DELIMITED = re.compile(
     rf"\\\(({INSIDE})\\\)|\\\[({INSIDE})\\\]|\$\$({INSIDE})\$\$|(?<![\w\\])\$(?!\s)({INSIDE})(?<!\s)\$(?!\w)"
 )
 # Dollars also stand for money, and `\[1\]` for plain brackets.
-SURELY_TEX = re.compile(r"\\[a-z,%]|[=^]|^[A-Za-z](?:_\S+)?$")
-NUMBER = re.compile(r"\d+(?:(?:[ .,]|\{,\})\d+)*")
+SURELY_TEX = re.compile(r"\\[a-z,%]|[=^]|^[A-Za-zА-Яа-я](?:_\S+)?$")
+NUMBER = re.compile(r"\d+(?:(?:[ .,/]|\{,\})\d+)*")
 TOKEN = re.compile(r"\\(?:begin|end)\{align(?:ed|\*)?\}|\\[a-zA-Z]+|\\.|\s+|.", re.DOTALL)
 SIGNS = {
     **{r"\times": "×", r"\cdot": "·", r"\div": "÷", r"\pm": "±", r"\approx": "≈", r"\neq": "≠", r"\ne": "≠"},

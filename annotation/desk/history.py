@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from annotation.blinding import masked, masked_responses, masker_of
 from annotation.desk.sheet import sheet_of
-from annotation.desk.typesetting import LINK, plain_line
+from annotation.desk.typesetting import plain_line, wording
 from annotation.masking import MASK
 from annotation.models import Member, Seat
 from annotation.ratings import why_final
@@ -22,7 +22,6 @@ from annotation.work import Work, shown_answers, shown_questions
 
 PAGE = 30
 EXCERPT = 110
-MARKUP = re.compile(r"(?<!\*)\*\*(?!\*)|^#+ |`|^[ |:-]+$|\|", re.MULTILINE)
 # Whole phrases, since “ago” changes the unit's case in Russian.
 AGO = {
     "year": ngettext_lazy("%(num)d year ago", "%(num)d years ago", "num"),
@@ -100,9 +99,9 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
     masker = masker_of(member.study)
 
     def opening(text: str) -> str:
-        words = MARKUP.sub("", LINK.sub(r" \1", text[: 10 * EXCERPT])).split()
+        words = wording(text[: 10 * EXCERPT])
         # A mask that the cut runs through is drawn whole.
-        return plain_line(re.sub(f"{MASK[0]}+…$", f"{MASK}…", Truncator(" ".join(words)).chars(EXCERPT)))
+        return plain_line(re.sub(f"{MASK[0]}+…$", f"{MASK}…", Truncator(words).chars(EXCERPT)))
 
     return [
         Entry(

@@ -9,6 +9,7 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from html import escape
+from html import unescape as without_entities
 from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
@@ -48,6 +49,11 @@ LINK = re.compile(
     rf"(?<!!)\[([^\[\]\n]{{1,300}})\]"
     rf"\(((?:https?://|{MASK})(?:[^\s()|`]|\([^\s()|`]*\))*+(?: \"[^\"\n|`]*\")?)\)"
 )
+# A source that is cited by its number, `[the Act][1]`, and the line that gives its address.
+CITATION = re.compile(r"(?<![!\]])\[(?!\d+\])([^\[\]\n]{1,300})\]\[(\d{1,3})\]")
+SOURCE = re.compile(rf"^\[(\d{{1,3}})\]: (?:https?://|{MASK})", re.MULTILINE)
+FOOTNOTE = re.compile(r"\[\^(\d{1,3})\]")
+TICK_BOX = re.compile(r"^[ \t]*[-*] (\[[ xX]\])(?= )", re.MULTILINE)
 # A footnote's star and a blank, as chat models protect them. A path on a drive has no escapes.
 ESCAPED = re.compile(r"\b[A-Z]:\\\S*|\\([*_])")
 JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\[\s*\]|\{\s*\}|[{}\[\],:]|[^\s{}\[\],:]+')
@@ -104,6 +110,24 @@ def links(text: str) -> Iterator[tuple[int, int, str]]:
             yield link.end(1), link.end(), shown
 
 
+def notes(text: str) -> Iterator[tuple[int, int, str]]:
+    """Numbers stay in brackets: raised, one would make «ст. 12» another article."""
+    sources = set(SOURCE.findall(text))
+    for cited in CITATION.finditer(text) if sources else ():
+        if cited[2] in sources:
+            yield (
+                cited.start(),
+                cited.start(1),
+                " " if text[cited.start() - 1 : cited.start()].isalnum() else "",
+            )
+            yield cited.end(1), cited.end(), f" [{cited[2]}]"
+    yield from ((*note.span(), f"[{note[1]}]") for note in FOOTNOTE.finditer(text))
+
+
+def tick_boxes(text: str) -> Iterator[tuple[int, int, str]]:
+    return ((*box.span(1), "☐" if box[1] == "[ ]" else "☑") for box in TICK_BOX.finditer(text))
+
+
 def escapes(text: str) -> Iterator[tuple[int, int, str]]:
     return ((*match.span(), match[1]) for match in ESCAPED.finditer(text) if match[1])
 
@@ -129,7 +153,9 @@ class Source:
     def redrawn(self) -> list[tuple[int, int, str]]:
         """The start, end and HTML of what is not shown as it is spelled, in order and apart."""
         apart: list[tuple[int, int, str]] = []
-        for part in sorted([*formulas(self.text), *links(self.text), *escapes(self.text)]):
+        for part in sorted(
+            part for find in (formulas, links, notes, tick_boxes, escapes) for part in find(self.text)
+        ):
             if not apart or apart[-1][1] <= part[0]:
                 apart.append(part)
         return apart
@@ -291,6 +317,14 @@ def typeset(text: str, *, anchored: bool = False) -> str:
         return source.prose()
     turns = turns_of(text)
     return source.chat(turns) if turns else source.laid_out()
+
+
+def wording(text: str) -> str:
+    """The words of a text as it is typeset, on one line and without its links' addresses."""
+    html = re.sub(r' <small class="address">.*?</small>', "", typeset(text))
+    html = re.sub(r'<span class="fraction"><span>(.*?)</span><span>', r"\1/", html).replace("<sup>", "^")
+    html = re.sub(r"</?(?:a|b|code|em|span|strong|su[bp])\b[^>]*>", "", html)
+    return " ".join(without_entities(re.sub(r"<[^>]*>", " ", html)).split())
 
 
 def typeset_document(text: str) -> str:

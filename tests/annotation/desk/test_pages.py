@@ -190,6 +190,15 @@ def test_history_gives_the_answers_as_they_were_shown(client):
     assert entry.answers == [("Better", study.spec.criteria[0].label("a")), ("Must", "2 of 3 passed")]
 
 
+def test_history_quotes_a_response_without_its_markup(client):
+    response = "## Пеня\n* *доля* \\(\\frac{1}{300}\\), ст. 330[1](https://law.example/1)\n* 2*3 < 7"
+    [member] = raters(make_study([make_item(1, response=response)]), 1)
+    rate(member)
+    client.force_login(member.user)
+    [entry] = client.get(reverse("rate-history", args=[member.study.code])).context["done"]
+    assert entry.response == "Пеня доля 1/300, ст. 330[1] 2*3 &lt; 7"
+
+
 def test_history_does_not_cut_a_mask_in_two(client):
     [member] = raters(make_study([make_item(1, response="Yes. " * 21 + "I ChatGPT agree with you.")]), 1)
     rate(member)

@@ -235,3 +235,17 @@ def test_an_escaped_star_or_blank_is_shown_without_its_backslashes():
 def test_a_footnote_and_a_product_keep_their_stars(text, starred):
     lists = [attributes for tag, attributes in Page(typeset(text)).tags if tag == "ul"]
     assert ["class" in attributes for attributes in lists] == starred
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Срок ([Гарант][1]).\n\n[1]: https://law.example", "Срок (Гарант [1]).[1]: https://law.example"),
+        ("[ФИО][2], [1][1]\n\n[1]: https://law.example", "[ФИО][2], [1][1][1]: https://law.example"),
+        ("ст. 12[^1].\n\n[^1]: Пленум № 54", "ст. 12[1].[1]: Пленум № 54"),
+        ("- [ ] Договор\n- [x] Паспорт", "☐ Договор☑ Паспорт"),
+        ("где $Н$ — неустойка, $С_{д}$ — долг, $1/300$ — доля", "где Н — неустойка, Сд — долг, 1/300 — доля"),
+    ],
+)
+def test_sources_footnotes_boxes_and_russian_variables_are_shown_without_their_markup(text, shown):
+    assert Page(typeset(text, anchored=True)).text == shown
