@@ -16,7 +16,7 @@ export function showState(state) {
   if (state === "signed-out") notify(say(state), say("sign-in"), () => location.reload());
   else if (byId("saved").dataset.state === "signed-out") notify("");
   byId("saved").dataset.state = state;
-  byId("saved").textContent = say(state === "signed-out" ? "refused" : state === "offline" && !onDevice ? "offline-unkept" : state);
+  byId("saved").textContent = say(state === "signed-out" ? "awaits-sign-in" : state === "offline" && !onDevice ? "offline-unkept" : state);
 }
 
 function remember(token, work, submit) {

@@ -84,6 +84,7 @@ def test_work_survives_an_expired_login(desk):
     page = desk(lone_rater())
     Session.objects.all().delete()
     press(page, "1 2 Enter")
+    expect(page.locator("#saved")).to_have_text("Not sent yet: sign in again.")
     page.locator("#notice").get_by_role("button", name="Sign in").click()
     page.fill("[name=username]", "rater")
     page.fill("[name=password]", PASSWORD)
