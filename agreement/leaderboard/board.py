@@ -160,14 +160,17 @@ def _basis(rows: list[Row], design: Design, *, adopted: bool) -> Basis:
 
     An adopted judge stands in for them where it has scored a model that they have hardly seen.
     """
+    # A model whose every generation failed has the same score from anyone, and has no say.
+    rows = [row for row in rows if row.human.coverage is not None]
     rated = [row for row in rows if row.human.score.clusters >= MIN_CLUSTERS]
     if adopted and sum(row.judge_only.score.clusters >= MIN_CLUSTERS for row in rows) > len(rated):
         return "judge_only"
+    enough = len(rated) >= min(2, len(rows))
     unrated = design == "sample" and any(row.human.coverage != 1 for row in rated)
-    if unrated and all(row.corrected.score.value is not None for row in rated):
+    if enough and unrated and all(row.corrected.score.value is not None for row in rated):
         return "corrected"
     judged = any(row.judge_only.score.value is not None for row in rows)
-    return "human" if design == "census" or len(rated) >= min(2, len(rows)) or not judged else "judge_only"
+    return "human" if design == "census" or enough or not judged else "judge_only"
 
 
 def _after_second_look(field: Field, rows: Ints) -> Estimate | None:

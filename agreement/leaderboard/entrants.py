@@ -8,7 +8,7 @@ import numpy as np
 from agreement.leaderboard.measures import Measure, Scores
 from agreement.leaderboard.schema import Basis
 from agreement.selection import Design
-from agreement.stats.jackknife import Floats, Ints, Mask
+from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Mask, distinct, with_interval
 from agreement.stats.results import Estimate, NoValue
 from agreement.stats.scores import corrected_score, mean_score
 
@@ -19,6 +19,21 @@ def failure_weight(weight: Floats, responses: Floats | Mask) -> float:
     So where there are responses and none is scored, the failures alone are no score.
     """
     return float(weight.sum() / responses.sum()) if responses.any() else 1.0
+
+
+def clusters_seen(cluster: Ints, responses: Mask, scored: Mask, failed: Mask) -> int:
+    """Failures are known without being read, so theirs count only in the share of responses that is scored."""
+    read = distinct(cluster[scored])
+    rest = distinct(cluster[scored | failed]) - read
+    return read + (int(rest * scored.sum() // (responses | scored).sum()) if responses.any() else rest)
+
+
+def resting_on(found: Estimate, clusters: int, *, share: bool) -> Estimate:
+    """With the interval, or the lack of one, that this many clusters give."""
+    if found.value is None or clusters >= found.clusters:
+        return found
+    se = np.nan if found.se is None else found.se
+    return with_interval(found.value, se, n=found.n, clusters=clusters, form="share" if share else "plain")
 
 
 @dataclass(frozen=True)
@@ -56,18 +71,26 @@ class Field:
             return rows[scores.population[rows]]
         return rows[self.weight(scores, rows) > 0]
 
+    def seen(self, scores: Scores, rows: Ints) -> int:
+        """The clusters that one model's interval rests on."""
+        units, known = self.measure.units, scores.weight[rows] > 0
+        answered = units.answered[rows]
+        responses = answered & scores.population[rows]
+        return clusters_seen(units.cluster[rows], responses, known & answered, known & ~answered)
+
     def mean(self, scores: Scores, rows: Ints) -> Estimate:
         empty: NoValue = "no_ratings" if scores is self.measure.human else "no_verdicts"
         if scores.gaps and (scores.gaps.share[rows] < 1)[self.measure.units.answered[rows]].any():
             empty = "few_generations"
-        return mean_score(
+        found = mean_score(
             scores.value[rows],
             self.measure.units.cluster[rows],
             self.weight(scores, rows),
             share=self.measure.share,
             empty=empty,
             chance=None if scores.chance is None else scores.chance[rows],
-        ).within(self.measure.points)
+        )
+        return resting_on(found, self.seen(scores, rows), share=self.measure.share).within(self.measure.points)
 
     def estimate(self, rows: Ints, basis: Basis, *, at_best: bool = False) -> Estimate:
         scores, units = self.source(basis), self.measure.units
@@ -82,13 +105,17 @@ class Field:
         if self.judge is None or not self.correctable:
             return Estimate(reason="no_judge" if self.judge is None else "unknown_selection")
         rows = rows[scores.population[rows]]
-        return corrected_score(
+        found = corrected_score(
             scores.value[rows],
             self.judge.value[rows],
             units.cluster[rows],
             self.weight(scores, rows),
             share=self.measure.share,
-        ).within(self.measure.points)
+        )
+        clusters = self.seen(scores, rows)
+        if found.value is not None and clusters < ROUGH_BELOW:
+            return Estimate(n=found.n, clusters=clusters, reason="too_few_clusters")
+        return resting_on(found, clusters, share=self.measure.share).within(self.measure.points)
 
     @cached_property
     def common_tasks(self) -> Mask:

@@ -7,9 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from agreement.leaderboard.entrants import Field, failure_weight
+from agreement.leaderboard.entrants import Field, clusters_seen, failure_weight, resting_on
 from agreement.leaderboard.schema import Basis, Comparison
-from agreement.stats.jackknife import NO_SPREAD, Floats, Ints, Mask, distinct, holm, ratio, renumber, sums_by
+from agreement.stats.jackknife import (
+    NO_SPREAD,
+    ROUGH_BELOW,
+    Floats,
+    Ints,
+    Mask,
+    distinct,
+    holm,
+    ratio,
+    renumber,
+    sums_by,
+)
 from agreement.stats.paired import Side, difference_p, paired_difference
 from agreement.stats.results import Estimate
 from agreement.stats.scores import mean_score
@@ -127,12 +138,15 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
     first, second = a.side(lowest), b.side(lowest)
     scored = (first.weight + second.weight > 0) | (basis == "corrected")
     used = np.flatnonzero(scored) if strict else slice(None)
+    clusters = min(clusters_seen(x.cluster, x.answered > 0, x.weight > 0, x.failed > 0) for x in (a, b))
+    corrected = basis == "corrected" and clusters >= ROUGH_BELOW
 
     def difference(first: Side, second: Side) -> Estimate:
         first, second = (Side._make(column[used] for column in side) for side in (first, second))
-        return paired_difference(
-            first, second, a.cluster[used], corrected=basis == "corrected", share=field.measure.share
+        found = paired_difference(
+            first, second, a.cluster[used], corrected=corrected, share=field.measure.share
         )
+        return resting_on(found, clusters, share=False)
 
     found = difference(first, second)
     p, ahead = difference_p(found), (found.value or 0) > 0

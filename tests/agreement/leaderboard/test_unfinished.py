@@ -125,3 +125,38 @@ def test_models_are_not_a_tags_leaders_for_being_scored_when_another_is_not():
     items = [make_item(n, model=model, task={"tags": ["tax"] * (n < 12)}) for model in "abc" for n in range(24)]
     _, tables = tables_of(study(items, rated=items[:48] + items[60:]))
     assert tables["By tag"].rows[0][2].text == "Cannot tell"
+
+
+def sampled(items, rated, **options):
+    samples = [
+        SampleRecord(sample="s", item=i.key, probability=0.2, selected=i in rated)
+        for i in items
+        if not i.failure
+    ]
+    return board_of(study(items, rated=rated, judged=items, samples=samples, **options))
+
+
+@pytest.mark.parametrize(
+    ("tasks", "basis", "clusters"), [(3, "judge_only", 3), (12, "human", 15), (16, "corrected", 20)]
+)
+def test_failures_count_as_clusters_only_as_far_as_the_responses_are_rated(tasks, basis, clusters):
+    items = [make_item(n, model=m, **({} if n < 80 else FAILED)) for n in range(100) for m in "ab"]
+    board = sampled(items, items[: 2 * tasks])
+    assert board.basis == basis
+    for row in board.rows:
+        assert (row.human.score.value, row.human.score.clusters) == (pytest.approx(0.8), clusters)
+        assert (row.human.score.low is None) == (basis == "judge_only")
+        assert (row.corrected.score.value is None) == (basis != "corrected")
+
+
+def test_three_ratings_and_many_failures_put_nobody_ahead():
+    items = [make_item(n, model=m, **({} if n < 80 else FAILED)) for n in range(100) for m in "ab"]
+    (pair,) = board_of(study(items, rated=items[:6], fails=lambda item: item.model == "b")).comparisons
+    assert (pair.better, pair.difference.reason) == (None, "too_few_clusters")
+
+
+@pytest.mark.parametrize(("others", "rated"), [("c", 4), ("", 30)])
+def test_the_judge_ranks_until_people_have_rated_two_models_responses(others, rated):
+    items = [make_item(n, model=m, **(FAILED if m == "c" else {})) for m in "ab" + others for n in range(60)]
+    board = sampled(items, items[:rated])
+    assert board.basis == "judge_only" and all(row.rank for row in board.rows)
