@@ -13,8 +13,11 @@ from agreement.stats.jackknife import Floats, Ints, Mask, distinct
 from agreement.stats.results import Estimate
 from agreement.stats.scores import mean_score
 from agreement.tables import Tables
+from judging.field_match import NAME as FIELD_MATCH
 
 MAX_TAGS = 30
+# The names that the protocols give to judges which compute their verdicts.
+EXACT_JUDGES = (FIELD_MATCH, "unit-tests")
 
 
 def build_leaderboard(
@@ -29,6 +32,12 @@ def build_leaderboard(
         for judge in tables.judges
         if all(reports[judge.label].decision == "adopt" for reports in standing.values())
         and all(figures.judges[judge.label].decision != "reject" for figures in criteria.values())
+    ]
+    exact = [
+        judge.label
+        for judge in tables.judges
+        if judge.name.casefold() in EXACT_JUDGES
+        and all(reports[judge.label].decision != "reject" for reports in standing.values())
     ]
     items, inside = tables.items, selection.inside
     tags = _tags(tables, inside)
@@ -49,6 +58,7 @@ def build_leaderboard(
         tasks=distinct(items.task[inside]),
         tasks_by_tag={name: int(tasks.sum()) for name, tasks in tags.items()},
         adopted=adopted,
+        exact=exact,
         participants=participants,
         boards={key: board for key, board in boards.items() if board.rows},
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.utils.translation import gettext as _
 
+from agreement.leaderboard.board import MAX_RANKED
 from agreement.leaderboard.ranking import MAX_MISSING, circles
 from agreement.leaderboard.schema import Basis, Board, Comparison, Figure, Row
 from agreement.rendering.numbers import count, exact, show
@@ -84,6 +85,11 @@ def lacks_verdicts(board: Board, row: Row) -> bool:
     return 0 < (row.judge_only.coverage or 0) < most * (1 - MAX_MISSING)
 
 
+def in_doubt(report: Report, judge: str | None) -> bool:
+    """Whether a judge's scores have to be marked as not adopted."""
+    return judge is not None and judge not in (*report.leaderboard.adopted, *report.leaderboard.exact)
+
+
 def all_rated(board: Board) -> bool:
     return all(row.human.coverage in (1, None) for row in board.rows) and any(
         r.human.score.n for r in board.rows
@@ -125,7 +131,8 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     }
     undecided = undecided_words(rows)
     failed = any(people[row.model].failed for row in rows)
-    ranked = any(row.rank for row in rows)
+    ranked, doubted = any(row.rank for row in rows), in_doubt(report, board.judge)
+    unscored = [row.model for row in rows if getattr(row, board.basis).score.value is None]
     apart = [pair for pair in board.comparisons if not pair.tasks]
     not_compared = (
         _(
@@ -144,13 +151,28 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     ]
     said = (
         # A judge that is not adopted has a warning of its own.
-        (ranked and (board.basis != "judge_only" or board.judge_adopted), rests[board.basis]),
+        (ranked and (board.basis != "judge_only" or not doubted), rests[board.basis]),
+        (
+            ranked and unscored,
+            _("Not ranked, as they have no score under “%(column)s”: %(models)s.")
+            % {"column": basis_name(board.basis), "models": ", ".join(unscored)},
+        ),
+        (
+            not ranked and len(rows) - len(unscored) > MAX_RANKED,
+            _("With more than %(n)s models, pairs are not compared and there are no ranks.")
+            % {"n": MAX_RANKED},
+        ),
+        (
+            board.judge in report.leaderboard.exact,
+            _("The verdicts of %(judge)s come from running tests or matching fields, and need no adoption.")
+            % {"judge": board.judge},
+        ),
         (
             board.judge_adopted,
             _("The judge is %(judge)s, adopted on the ratings so far.") % {"judge": board.judge},
         ),
         (
-            board.judge and not board.judge_adopted and board.basis != "judge_only",
+            doubted and board.basis != "judge_only",
             _("The judge-only scores come from %(judge)s, which has not been adopted.")
             % {"judge": board.judge},
         ),

@@ -114,5 +114,7 @@ class Leaderboard(Result, frozen=True, kw_only=True):
     tasks_by_tag: dict[str, int]
     # The judges that the whole study adopts and this part does not reject. The part may have no ratings.
     adopted: list[str]
+    # The judges that run tests or match fields, and so need no adoption, unless people's ratings reject them.
+    exact: list[str] = []
     participants: dict[str, Participant]
     boards: dict[str, Board]

@@ -12,6 +12,7 @@ from agreement.leaderboard.explaining import (
     bias_notes,
     comparison_note,
     essentials,
+    in_doubt,
     lacks_verdicts,
     lead_sentence,
     meaning,
@@ -65,7 +66,7 @@ def _board_section(
 ) -> Section:
     title = score.name if score else spec.criterion(key).name
     opening = [Text(" ".join(filter(None, (meaning(spec, key, score), lead_sentence(board)))))]
-    if board.basis == "judge_only" and not board.judge_adopted:
+    if board.basis == "judge_only" and in_doubt(report, board.judge):
         warning = _("These scores and ranks come from %(judge)s alone, a judge that has not been adopted.")
         if any(row.human.score.n for row in board.rows):
             warning = _("The ranks and judge-only scores come from %(judge)s, which has not been adopted.")
@@ -109,8 +110,8 @@ def _ranked_link(board: Board, model: str, basis: Basis, **filters: str) -> Link
     return _link(board, model, board.judge if basis == "judge_only" else None, **filters)
 
 
-def _judge_name(name: str, *, adopted: bool) -> str:
-    return name if adopted else name + " " + _("(not adopted)")
+def _judge_name(report: Report, judge: str, name: str) -> str:
+    return name + " " + _("(not adopted)") if in_doubt(report, judge) else name
 
 
 def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> Table:
@@ -127,7 +128,7 @@ def _score_table(report: Report, spec: StudySpec, title: str, board: Board) -> T
     if rated:
         columns[basis_name("human")] = scores("human")
     if board.judge:
-        columns[_judge_name(basis_name("judge_only"), adopted=board.judge_adopted)] = [
+        columns[_judge_name(report, board.judge, basis_name("judge_only"))] = [
             _marked(cell, row.judge_only, "‡" * lacks_verdicts(board, row))
             for cell, row in zip(scores("judge_only"), rows, strict=True)
         ]
@@ -237,7 +238,7 @@ def _tag_table(board: Board) -> Table:
 def _judge_table(report: Report, board: Board) -> Table | None:
     if not (labels := list(board.rows[0].by_judge)):
         return None
-    head = [_judge_name(label, adopted=label in report.leaderboard.adopted) for label in labels]
+    head = [_judge_name(report, label, label) for label in labels]
     rows = [
         [
             Cell(row.model),

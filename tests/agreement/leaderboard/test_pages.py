@@ -72,7 +72,7 @@ def test_a_researcher_matches_fields_and_reads_one_labels_recall(live_server, ne
         page.get_by_role("table", name="Accuracy").get_by_role("row").last.locator("td").last
     ).to_contain_text("40.0%")
     page.goto(url("leaderboard"))
-    expect(page.locator("#board-strict_accuracy")).to_contain_text("a judge that has not been adopted")
+    expect(page.locator("#board-strict_accuracy")).to_contain_text("need no adoption")
 
 
 def test_a_large_study_is_matched_in_the_background(client, monkeypatch):

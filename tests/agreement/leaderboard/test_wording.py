@@ -1,6 +1,7 @@
 """A board's words and order, read against its own figures."""
 
 import numpy as np
+import pytest
 
 from agreement.leaderboard.section import leaderboard_section
 from agreement.rendering.document import Table
@@ -137,3 +138,33 @@ def test_the_shares_of_a_choice_have_the_intervals_that_a_yes_or_no_would():
     (shares,) = (table for table in tables if table.title == "Share of each answer")
     binary = build_report(tabulate(grid([["yes"] * 3] * 9 + [["no"] * 3] * 21)))
     assert shares.rows[0][1].estimate == binary.criteria["q"].models["model-a"].human
+
+
+def words_of(data):
+    return " ".join(summary(outline(build_report(tabulate(data)), data.spec, leaderboard=True)).split())
+
+
+@pytest.mark.parametrize(("judge", "exact"), [("unit-tests", True), ("some-llm", False)])
+def test_unit_tests_need_no_adoption(judge, exact):
+    data = grid([[]] * 12, {judge: ["no"] * 12})
+    words, heads = words_of(data), [name for table in tables_of(data)[1].values() for name in table.head]
+    assert ("need no adoption" in words, "not been adopted" in words) == (exact, not exact)
+    assert ("Judge only (not adopted)" in heads) != exact
+
+
+def test_unit_tests_that_people_reject_are_marked():
+    words = words_of(grid([["no"] * 3, ["yes"] * 3] * 30, {"unit-tests": ["no"] * 55 + ["yes"] * 5}))
+    assert "unit-tests, which has not been adopted" in words and "need no adoption" not in words
+
+
+@pytest.mark.parametrize("models", [100, 101])
+def test_a_board_with_too_many_models_says_why_it_has_no_ranks(models):
+    data = grid([["no"]] * models, clusters=[0] * models, models=[f"m{n}" for n in range(models)])
+    assert ("With more than 100 models" in notes_of(data)) == (models > 100)
+
+
+def test_a_model_that_came_after_the_ratings_is_named_as_unranked():
+    items = [make_item(n, model=model) for model in ("a", "b", "late") for n in range(12)]
+    ratings = [make_rating(item, "r", {"q": "no"}) for item in items[:24]]
+    data = StudyData(make_spec(criteria=[{"key": "q", "kind": "binary", "critical": "yes"}]), items, ratings)
+    assert "no score under “Raters”: late." in notes_of(data)
