@@ -303,15 +303,17 @@ def _by_task(measure: Measure, score: PassAtK) -> Measure:
 
     def scores(each: Scores) -> Scores:
         scored = each.weight > 0
-        # A task is not judged by its failures alone while its responses wait.
-        n = np.where(answered & (count(scored & units.answered) == 0), 0, count(scored))
+        unscored = count(units.answered & ~scored)
+        missing = unscored / np.maximum(count(units.answered), 1)
+        # Every failure is known, so a task's failures count in the share of its responses that is scored.
+        n = (count(scored) - missing * count(scored & ~units.answered)).round(9)
         n = np.where(~answered & (n > 0), np.maximum(n, k), n)
         passed, may_pass = count(scored & (each.value > UNDECIDED)), count(scored & (each.at_best >= UNDECIDED))
-        value, unscored = pass_at_k(n, passed, k), count(units.answered & ~scored)
+        value, whole = pass_at_k(n, passed, k), np.where(answered, count(scored) + unscored, n)
         gaps = Gaps(
-            share=unscored / np.maximum(count(units.answered), 1),
-            at_worst=pass_at_k(n + unscored, passed, k),
-            at_best=pass_at_k(n + unscored, may_pass + unscored, k),
+            share=missing,
+            at_worst=pass_at_k(whole, passed, k),
+            at_best=pass_at_k(whole, may_pass + unscored, k),
         )
         weight = (np.isfinite(value) & enough).astype(float)
         checks = None if each.checks is None else sums_by(group, each.checks.T, len(groups)).T

@@ -108,7 +108,9 @@ def test_a_failed_generation_fails_and_an_unjudged_one_is_left_out():
         make_verdict(i, answers={"passed": a}) for i, a in zip(items, ["yes", "no", "no"], strict=False)
     ]
     scores = [{"key": "at_2", "kind": "pass_at_k", "of": "passed", "k": 2}]
-    assert row_of("at_2", items, (), verdicts, criteria=PASSED, scores=scores).judge_only.score.value == 1 / 2
+    score = row_of("at_2", items, (), verdicts, criteria=PASSED, scores=scores).judge_only.score
+    # Three of the four responses are judged, so the failure counts as three quarters.
+    assert score.value == pytest.approx(2 / 3.75)
 
 
 def pass_at_2(**outcomes):

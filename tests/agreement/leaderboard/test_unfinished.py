@@ -101,6 +101,14 @@ def test_wholly_failed_tasks_keep_their_share_of_pass_at_k():
     assert score.value == pytest.approx(0.8)
 
 
+def test_a_half_judged_task_counts_half_of_its_failures_in_pass_at_k():
+    items = generations("a", [0], 8)
+    items += [make_item(f"failed-{n}", model="a", task={"key": "task 0"}, **FAILED) for n in range(2)]
+    data = study(items, judged=items[:4], score=AT_3, fails=lambda item: item is not items[0])
+    # One passes out of four responses and one failure.
+    assert board_of(data).rows[0].judge_only.score.value == pytest.approx(3 / 5)
+
+
 def test_a_tag_in_which_a_model_has_under_k_generations_of_every_task_names_no_leader():
     items = generations("a", range(24), 3) + generations("b", range(12), 3) + generations("b", range(12, 24), 1)
     for item in items:
