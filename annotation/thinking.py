@@ -19,6 +19,10 @@ BLOCKS = [
         (r"(?-i:analysis)(?=(?s:.*)assistantfinal)", "assistantfinal"),
     )
 ]
+# An import asks this of every response, and nearly all have none.
+OPENING = re.compile("|".join(pattern.pattern for pattern, _closing in BLOCKS), re.IGNORECASE)
+# Each block that never ends costs a search of the whole text.
+MOST_BLOCKS = 50
 # A chat template may have opened the block, which then only ends in the reply. A sentence may mention the tag.
 LONE_END = re.compile(r"</think>(?:\r?\n|(?<![ `\"'«(]</think>))\s*")
 
@@ -40,7 +44,9 @@ def block_end(text: str, start: int, prompt: str) -> int | None:
 def answer_start(text: str, prompt: str) -> int:
     """Where a response's answer starts. A model may think several times before it."""
     start = 0
-    while end := block_end(text, start, prompt):
+    for _block in range(MOST_BLOCKS):
+        if not (OPENING.match(text, start) and (end := block_end(text, start, prompt))):
+            break
         start = end
     if start:
         return start
