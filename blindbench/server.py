@@ -17,6 +17,7 @@ from waitress.task import ErrorTask
 from annotation.errors import InputError
 from blindbench import worker
 from blindbench.error_pages import size_advice
+from judging.hang_up import hang_up_signals
 
 THREADS = 16
 
@@ -93,8 +94,7 @@ class Server:
         sys.setswitchinterval(0.0005)
         get_resolver().check()
         worker.start_embedded()
-        signal.signal(signal.SIGTERM, leave)
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-            signal.signal(signal.SIGHUP, leave)
+        for number in (signal.SIGTERM, *hang_up_signals()):
+            signal.signal(number, leave)
         server.run()
         worker.stop()

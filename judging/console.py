@@ -21,6 +21,7 @@ from judging.caller import Caller
 from judging.connections import has_stored_key
 from judging.costs import estimate
 from judging.finishing import follow_up, follow_ups
+from judging.hang_up import hang_up_signals
 from judging.models import Run, Status
 from judging.models.runs import ENDED
 from judging.planning import measure
@@ -156,8 +157,8 @@ def interruption() -> Iterator[threading.Event]:
         interrupted.set()
 
     before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        before[signal.SIGHUP] = signal.signal(signal.SIGHUP, lambda number, frame: interrupted.set())
+    for number in hang_up_signals():
+        before[number] = signal.signal(number, lambda number, frame: interrupted.set())
     try:
         yield interrupted
     finally:
