@@ -7,15 +7,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from annotation import thinking
 from annotation.errors import InputError
 from annotation.rubric.answers import Answers, clean_answers, flatten
 from annotation.rubric.kinds import Question
 
-THINKING = (
-    r"(?:[<◁]|\[(?=/?think\]))(?P<closing>/?)(?P<tag>(?:\w{1,12}:)?think|thinking|thought|reasoning)[>▷\]]"
-)
 OBJECT = r'\{\s*"'
-LANDMARK = re.compile(f"{OBJECT}|{THINKING}", re.IGNORECASE)
+LANDMARK = re.compile(f"{OBJECT}|{thinking.TAG}", re.IGNORECASE)
 ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
 MAX_BROKEN_OBJECTS = 200
 
@@ -39,24 +37,15 @@ def object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
 
 
 def end_of_thinking(text: str, opening: re.Match[str]) -> int:
-    closing = re.compile(rf"[<◁\[]/{opening['tag']}[>▷\]]", re.IGNORECASE).search(text, opening.end())
-    if not closing:
+    if (end := thinking.block_end(text, opening)) is None:
         raise InputError(_("The model’s thinking never ends, so there is no answer."))
-    return closing.end()
+    return end
 
 
 def without_thinking(text: str, prompt: str = "") -> str:
-    """A response less the thinking block that it starts with.
-
-    Later tags are part of the response, and so is a block that the prompt asks for.
-    """
-    opening = re.compile(rf"\s*{THINKING}", re.IGNORECASE).match(text)
-    if opening and not opening["closing"]:
-        asked = opening[0].strip() in prompt
-        return text if asked else text[end_of_thinking(text, opening) :].lstrip()
-    # A chat template may have opened the block, which then only ends in the reply.
-    thinking, closing, response = text.partition("</think>\n")
-    return response.lstrip() if closing and "<think>" not in thinking else text
+    """A response less the thinking block that it starts with, which must end."""
+    opening = thinking.leading_tag(text, prompt)
+    return text[end_of_thinking(text, opening) if opening else thinking.answer_start(text, prompt) :]
 
 
 def split(text: str) -> tuple[list[dict[str, Any]], str]:
