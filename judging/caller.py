@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -16,11 +16,13 @@ from annotation.errors import InputError
 from annotation.models.studies import new_token
 from judging import calls
 from judging.calls import Halt, Result
-from judging.client import Client
+from judging.client import Client, Reply
 from judging.connections import credentials
-from judging.exchanges import Dialog, cost_of, load_texts
-from judging.models import Call, Connection, Exchange, Status
-from judging.replies import Outcome
+from judging.costs import LONG_REPLY
+from judging.exchanges import Dialog, Request, cost_of, load_texts
+from judging.models import Call, Connection, Exchange, Run, Status
+from judging.providers import PROVIDERS
+from judging.replies import Outcome, read_reply
 
 # Seconds between steps. The least lets replies gather, so that one transaction saves several.
 LEAST_REST, MOST_REST = 0.01, 0.25
@@ -38,6 +40,8 @@ class Caller:
         self.renewed_at = time.monotonic()
         self.clients: dict[tuple[object, ...], Client] = {}
         self.making_client = threading.Lock()
+        # (run, parameter, tokens): limits on a reply that a provider rejected, though it took the call.
+        self.rejected_limits: set[tuple[int, str, int]] = set()
 
     def step(self, *, take_more: bool = True) -> bool:
         """Save what came back and send what there is room for. After a database error, call it again."""
@@ -82,25 +86,25 @@ class Caller:
             for run_id in sorted(by_run):
                 calls.record(connection, by_run[run_id], self.holder)
             runs = calls.live_runs(self.only).filter(connection=connection).select_related("study", "judge")
-            claimed = calls.claim(connection, list(runs), self.holder, ids) if take_more else []
+            claimed = calls.claim(connection, list(runs), self.holder, ids) if take_more else {}
         self.forget(results)
         for run, group in groupby(sorted(claimed, key=lambda call: call.run_id), key=lambda call: call.run):
-            self.launch(Dialog(run), list(group))
+            self.launch(Dialog(run), {call: claimed[call] for call in group})
 
     def forget(self, results: list[Result]) -> None:
         for result in results:
             self.flying.pop(result.call, None)
 
-    def launch(self, dialog: Dialog, group: Sequence[Call]) -> None:
-        load_texts(dialog.run, group)
-        for call in group:
+    def launch(self, dialog: Dialog, limits: dict[Call, int | None]) -> None:
+        load_texts(dialog.run, list(limits))
+        for call, limit in limits.items():
             self.flying[call] = None
-            threading.Thread(target=self.fly, args=(dialog, call), daemon=True).start()
+            threading.Thread(target=self.fly, args=(dialog, call, limit), daemon=True).start()
 
-    def fly(self, dialog: Dialog, call: Call) -> None:
+    def fly(self, dialog: Dialog, call: Call, limit: int | None) -> None:
         with translation.override(dialog.run.language):
             try:
-                result = self.exchange(dialog, call)
+                result = self.exchange(dialog, call, limit)
             except InputError as error:
                 result = Result(call, Outcome(Status.FAILED, str(error), remedy="halt", halt=Halt.KEY))
             except Exception:
@@ -111,15 +115,20 @@ class Caller:
         self.flying[call] = result
         self.news.set()
 
-    def exchange(self, dialog: Dialog, call: Call) -> Result:
+    def exchange(self, dialog: Dialog, call: Call, limit: int | None) -> Result:
         if dialog.spec.meaning != dialog.study.spec.meaning:
             return Result(call, Outcome(Status.FAILED, remedy="halt", halt=Halt.RUBRIC))
         connection = dialog.run.connection
-        client, request = self.client_for(connection), dialog.request(call)
+        client, plain = self.client_for(connection), dialog.request(call)
         start = time.monotonic()
-        reply = client.send(request.body)
+        request, reply = self.send(client, dialog.run, plain, limit)
         latency = time.monotonic() - start
-        result = Result(call, dialog.read(call, request, reply))
+        result = Result(call, outcome := dialog.read(call, request, reply))
+        reached = limit and request != plain and (outcome.output_tokens or LONG_REPLY) >= 0.9 * limit
+        if reached and outcome.status == Status.TRUNCATED:
+            # The cap is to blame and not the model, so the call stays open.
+            problem = _("A reply needed more than the %(n)s tokens that the cap left for it.") % {"n": limit}
+            result.outcome = replace(outcome, problem=problem, remedy="halt", halt=Halt.CAP)
         result.exchange = Exchange(
             call_id=call.pk,
             request=request.packed(result.long_texts),
@@ -131,6 +140,25 @@ class Caller:
             latency=latency,
         )
         return result
+
+    def send(self, client: Client, run: Run, plain: Request, limit: int | None) -> tuple[Request, Reply]:
+        """Send the request with the cap's limit on its reply, unless the provider will not have that.
+
+        A rejection costs nothing, and mostly means that the model cannot write so much anyway.
+        """
+        name, rejected = PROVIDERS[run.connection.preset].limit_parameter, set()
+        while limit and (tried := (run.pk, name, limit)) not in self.rejected_limits | rejected:
+            request = replace(plain, settings=plain.settings | {name: limit})
+            outcome = read_reply(reply := client.send(request.body))
+            if outcome.status != Status.FAILED or outcome.remedy in ("retry", "wait"):
+                return request, reply
+            rejected.add(tried)
+            # OpenAI's reasoning models say which name they want, whatever gateway they stand behind.
+            name = "max_completion_tokens" if "max_completion_tokens" in outcome.problem else name
+        reply = client.send(plain.body)
+        if rejected and read_reply(reply).status != Status.FAILED:
+            self.rejected_limits |= rejected
+        return plain, reply
 
     def client_for(self, connection: Connection) -> Client:
         key = (

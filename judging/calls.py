@@ -75,13 +75,18 @@ def open_calls(run: Run) -> QuerySet[Call]:
     return calls.filter(trial=True) if run.state == State.TRIAL else calls
 
 
-def claim(connection: Connection, runs: Sequence[Run], holder: str, flying: Iterable[int]) -> list[Call]:
-    """Fill the connection's free places, sharing them among its runs. Ends the runs that have no call left."""
+def claim(
+    connection: Connection, runs: Sequence[Run], holder: str, flying: Iterable[int]
+) -> dict[Call, int | None]:
+    """Fill the connection's free places, sharing them among its runs. Ends the runs that have no call left.
+
+    Each call comes with the limit on its reply's tokens that the spending cap needs, if any.
+    """
     now, held = timezone.now(), places_taken(connection.pk)
     taken = Counter({run_id: len(ids) for run_id, ids in held.items()})
     room = connection.concurrency - taken.total() if connection.resume_at <= now else 0
     free = Q(held_until=None) | Q(held_until__lte=now)
-    waiting: dict[Run, list[Call]] = {}
+    waiting: dict[Run, list[tuple[Call, int | None]]] = {}
     for run in runs:
         run.connection = connection
         ready = list(open_calls(run).filter(free).exclude(pk__in=flying).order_by("pk")[: max(0, room)])
@@ -92,12 +97,12 @@ def claim(connection: Connection, runs: Sequence[Run], holder: str, flying: Iter
             halt(run, Halt.CAP)
         elif not open_calls(run).exists():
             settle(run)
-    claimed: list[Call] = []
+    claimed: dict[Call, int | None] = {}
     while len(claimed) < room and (hungry := [run for run in waiting if waiting[run]]):
         run = min(hungry, key=lambda run: taken[run.pk])
         taken[run.pk] += 1
-        claimed.append(waiting[run].pop(0))
-        claimed[-1].run = run
+        call, limit = waiting[run].pop(0)
+        call.run, claimed[call] = run, limit
     if claimed:
         Call.objects.filter(pk__in=[c.pk for c in claimed]).update(holder=holder, held_until=now + jobs.LEASE)
     return claimed

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from math import log2
 
 from django.db.models import F
 from django.db.models.functions import Coalesce, Length
@@ -18,8 +20,8 @@ from judging.replies import number
 USUAL_RATES = (1, 4)
 # English has about four characters to a token, and Russian two to three.
 TOKENS_PER_CHARACTER = 0.5
-# The room that a call in flight keeps under the cap for its reply, if no parameter limits that.
-LONG_REPLY = 8192
+# Tokens of a reply, thinking included. Nearly all replies are under the first, and none is over the second.
+LONG_REPLY, LONGEST_REPLY = 2**13, 2**17
 
 
 def item_sizes(items: ItemQuerySet) -> dict[int, int]:
@@ -58,29 +60,39 @@ def price_earlier_calls(run: Run) -> None:
         run.spent = run.input_tokens * sent + run.output_tokens * received
 
 
-def within_cap(run: Run, ready: list[Call], flying: Sequence[int]) -> list[Call]:
-    """As many of the first `ready` calls as fit under the cap, beside those in flight.
+def within_cap(run: Run, ready: list[Call], flying: Sequence[int]) -> list[tuple[Call, int | None]]:
+    """The first `ready` calls that fit under the cap beside those in flight, with limits for their replies.
 
-    Each keeps room for its own text and the longest reply. If replies have no limit, the last of the money
-    goes one call at a time, so only one reply that is longer than usual can pass the cap.
+    Each keeps room for its own text and the longest reply. Where no parameter limits replies and the money
+    does not cover the longest, the calls go in waves that share it, and each reply is limited to its share.
+    A wave waits for the one before, so no worker has to know what limits another has sent.
     """
     if run.cap is None or run.state == Run.State.TRIAL or not ready:
-        return ready
+        return [(call, None) for call in ready]
     (sent, received), limit = token_prices(run), reply_limit(run)
     sizes = request_sizes(run, [*Call.objects.filter(pk__in=flying), *ready])
-
-    def cost(size: int, reply: float) -> float:
-        return max(run.dearest_call, size * TOKENS_PER_CHARACTER * sent + reply * received)
-
-    room = left = run.cap * (1 + 1e-9) - (run.spent or 0)
-    fitting = 0
     # Until one call's cost is known, there is no telling what several would come to.
-    for size in sizes if run.spent is not None else ():
-        room -= cost(size, limit or LONG_REPLY)
-        fitting += room >= 0
-    if not fitting and cost(sizes[0], limit or run.output_tokens / max(1, run.done)) <= left:
-        fitting = 1
-    return ready[: max(0, fitting - len(flying))]
+    prompts = [size * TOKENS_PER_CHARACTER * sent for size in (sizes[:1] if run.spent is None else sizes)]
+    left = run.cap * (1 + 1e-9) - (run.spent or 0)
+
+    def fitting(reply: float) -> int:
+        costs = (max(run.dearest_call, prompt + reply * received) for prompt in prompts)
+        return sum(total <= left for total in accumulate(costs))
+
+    count = fitting(limit or LONGEST_REPLY)
+    if limit or not received or count == len(prompts):
+        return [(call, None) for call in ready[: max(0, count - len(flying))]]
+    # A reply that is cut is paid for and lost, so a share is well above what replies have needed.
+    longest = run.dearest_call / received
+    # Calls that are being retried have left `done`, and their tokens have not.
+    usual = min(run.output_tokens / max(1, run.done), longest or LONG_REPLY)
+    count = fitting(max(LONG_REPLY, 2 * longest)) or min(1, fitting(max(1, 2 * usual)))
+    if flying or not count:
+        return []
+    share = min(LONGEST_REPLY, int((left - sum(prompts[:count])) / count / received))
+    # Models' own limits are powers of two, and a provider that rejects one share is spared the next.
+    share = share if share < LONG_REPLY else 2 ** int(log2(share))
+    return [(call, share) for call in ready[:count]]
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from judging.loading import judges_of
 from judging.models import Connection, Judge, Run
 from judging.models.runs import ENDED, UNSTARTED
 from judging.prompts import DEFAULT_TEMPLATE, SYSTEM, Message, check_template, judge_parts
+from judging.providers import merged, without_presets
 
 # What a judge can do without, and how providers refuse it.
 REFUSALS = {
@@ -43,6 +44,10 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     rubric: dict[str, Any] = {}
     connection_parameters: dict[str, Any] = {}
 
+    @property
+    def all_parameters(self) -> dict[str, Any]:
+        return merged(self.connection_parameters, self.parameters)
+
     def messages(self, spec: StudySpec, item: BlindItem) -> list[Message]:
         parts = judge_parts(self.prompt, spec, item)
         if "system" in self.refused:
@@ -65,8 +70,19 @@ def known_family(judge: Judge) -> str:
 
 
 def definition(judge: Judge) -> dict[str, Any]:
-    """Its settings, less a panel's tally of its members' agreement, which grows with their verdicts."""
-    return {name: value for name, value in judge.settings.items() if name != "agreement"}
+    return defining(judge.settings)
+
+
+def defining(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that make a version what it is.
+
+    Where the model is reached is not among them, nor are a preset's own parameters, which are about privacy
+    and routing. Nor is a panel's tally of its members' agreement, which grows with their verdicts.
+    """
+    kept = {name: value for name, value in settings.items() if name not in ("agreement", "connection")}
+    if "connection_parameters" in kept:
+        kept["connection_parameters"] = without_presets(kept["connection_parameters"])
+    return kept
 
 
 def is_used(judge: Judge) -> bool:
@@ -80,6 +96,13 @@ def up_to_date(setup: Setup, study: Study) -> Setup:
         raise InputError(_("There is no such connection."))
     rubric = dump_spec(replace(blind_spec(study), title="", synthetic=False))
     return replace(setup, rubric=rubric, connection_parameters=parameters_of(connection))
+
+
+def next_connection(run: Run) -> Connection | None:
+    """The connection that the run's judge has been given since, to which the run moves when it goes on."""
+    if run.judge and (pk := setup_of(run.judge).connection) != run.connection_id:
+        return Connection.objects.get(pk=pk)
+    return None
 
 
 def is_outdated(judge: Judge) -> bool:
@@ -99,6 +122,17 @@ def do_without_refused(run: Run, problem: str) -> bool:
     return bool(refused)
 
 
+def revised(old: Judge, setup: Setup) -> Setup:
+    """What an edit comes to, once the study and the connection have had their say."""
+    before, current = setup_of(old), up_to_date(setup, old.study)
+    if setup != before and not (is_used(old) and replace(setup, connection=before.connection) == before):
+        return replace(current, refused=[])
+    if not old.runs.filter(started=True).exclude(state__in=ENDED).exists():
+        return current
+    # A run that is under way ends with the rubric that it began with.
+    return setup if setup == before else replace(current, rubric=before.rubric)
+
+
 def save_judge(
     study: Study, name: str, *, user: User | None, family: str | None = None, **changes: Any
 ) -> Judge:
@@ -113,11 +147,7 @@ def save_judge(
         raise InputError(_("A new judge needs a connection and a model."))
     setup = replace(before, **changes) if before else Setup(**changes)
     setup = replace(setup, prompt=setup.prompt.replace("\r\n", "\n").strip() or DEFAULT_TEMPLATE)
-    if setup != before:
-        setup = replace(setup, refused=[])
-    # A run that is under way ends with the rubric that it began with.
-    if not (old and setup == before and old.runs.filter(started=True).exclude(state__in=ENDED).exists()):
-        setup = up_to_date(setup, study)
+    setup = revised(old, setup) if old and before else up_to_date(setup, study)
     check_name(setup.model)
     check_template(setup.prompt)
     check_parameters(setup.parameters)
@@ -146,10 +176,11 @@ def save_version(
         raise InputError(
             _("The study has a judge “%(name)s”. Spell it so, or choose another name.") % {"name": taken}
         )
-    if not (judge and judge.kind == kind and definition(judge) == settings):
+    same = judge and judge.kind == kind and definition(judge) == defining(settings)
+    if not (judge and same and judge.settings | settings == judge.settings):
         if judge:
             judge.runs.filter(state__in=UNSTARTED).update(state=Run.State.CANCELED)
-        if judge is None or judge.kind != kind or is_used(judge):
+        if judge is None or judge.kind != kind or (is_used(judge) and not same):
             judge = Judge(study=study, name=name, version=next_version(study, name), kind=kind)
         judge.settings = settings
     elif judge.family == family:

@@ -20,7 +20,6 @@ from judging.costs import item_sizes
 from judging.judges import is_outdated, latest, save_judge, setup_of
 from judging.models import Call, Judge, Run, Verdict
 from judging.models.runs import UNSTARTED
-from judging.providers import merged
 
 MAX_REPEATS = 100
 # Items that are measured for the estimate of cost.
@@ -89,7 +88,7 @@ def open_run(
         connection_id=setup.connection,
         name=judge.name,
         model=setup.model,
-        parameters=merged(setup.connection_parameters, setup.parameters),
+        parameters=setup.all_parameters,
         split=split,
         sample=sample_named(judge, sample),
         repeats=repeats,

@@ -13,6 +13,7 @@ class Provider(NamedTuple):
     parameters: dict[str, Any] = {}
     # It refuses a prompt that is too long. The others may cut it and say nothing.
     refuses_long_prompts: bool = False
+    limit_parameter: str = "max_tokens"
     currency: str = "USD"
     advice: Any = ""
 
@@ -24,6 +25,7 @@ PROVIDERS = {
         "OPENAI_API_KEY",
         parameters={"store": False},
         refuses_long_prompts=True,
+        limit_parameter="max_completion_tokens",
         advice=_("Reasoning models reject temperature, and count their reasoning in max_completion_tokens."),
     ),
     "openrouter": Provider(
@@ -92,6 +94,11 @@ def preset_at(base_url: str) -> str:
     """The hosted provider at this address. A local port could be any server's."""
     hosted = {p.base_url: name for name, p in PROVIDERS.items() if p.base_url.startswith("https:")}
     return hosted.get(base_url.rstrip("/"), "custom")
+
+
+def without_presets(parameters: dict[str, Any]) -> dict[str, Any]:
+    preset = [entry for provider in PROVIDERS.values() for entry in provider.parameters.items()]
+    return dict(entry for entry in parameters.items() if entry not in preset)
 
 
 def merged(*layers: dict[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from judging import calls, planning
 from judging.costs import price_earlier_calls
 from judging.exchanges import Dialog, last_exchanges, load_texts, stored_request
 from judging.finishing import follow_up
+from judging.judges import next_connection, setup_of
 from judging.models import Call, Exchange, Run, Status
 from judging.models.runs import ENDED
 from judging.verdicts import save_verdicts
@@ -83,6 +84,19 @@ def set_cap(run: Run, cap: float | None) -> None:
     price_earlier_calls(run)
 
 
+def follow_judge(run: Run) -> None:
+    """Move the run to its judge's connection, if that has changed."""
+    if not (run.judge and (connection := next_connection(run))):
+        return
+    if run.spent and connection.currency != run.currency:
+        message = _(
+            "This run counts its cost in %(old)s, and the judge’s new connection in %(new)s. "
+            "Cancel the run and start another: the verdicts so far stay."
+        )
+        raise Conflict(message % {"old": run.currency, "new": connection.currency})
+    run.connection, run.parameters = connection, setup_of(run.judge).all_parameters
+
+
 def try_again(run: Run, *, user: User | None, by_command: bool = False) -> None:
     """One more trial, on another item. If there is none, the failed one is repeated."""
     with changing(run, [State.READY], "run_tried", user):
@@ -135,6 +149,7 @@ def pause(run: Run, *, user: User | None) -> None:
 def resume(run: Run, *, user: User | None, cap: float | None, by_command: bool = False) -> None:
     """Go on under this cap. It also moves a running run between a command and the workers."""
     with changing(run, [State.PAUSED, State.RUNNING], "run_resumed", user):
+        follow_judge(run)
         set_cap(run, cap)
         set_going(run, State.RUNNING, by_command=by_command)
         put_refused_last(run)
@@ -181,12 +196,13 @@ def retry_failures(run: Run, *, user: User | None, cap: float | None = None, by_
     with changing(run, [State.RUNNING, State.PAUSED, *ENDED], "run_retried", user):
         if not (run.started and run.failed):
             raise Conflict(_("This run has no failures to retry."), code="nothing_to_do")
-        set_cap(run, run.cap if cap is None else cap)
         if run.state == State.CANCELED:
             # A later run may have made the calls that this one left, those of a killed process too.
             flying = calls.places_taken(run.connection_id)[run.pk]
             erase(run.calls.filter(status="", exchanges=None).exclude(pk__in=flying))
             run.total, run.planned = run.calls.count(), True
+        follow_judge(run)
+        set_cap(run, run.cap if cap is None else cap)
         reopen(run, run.calls.exclude(status=Status.OK))
         set_going(run, State.RUNNING, by_command=by_command)
 

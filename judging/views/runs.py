@@ -16,10 +16,12 @@ from annotation.splits import withheld
 from judging import runs
 from judging.calls import at_work
 from judging.client import Reply
-from judging.costs import estimate, reply_limit
+from judging.costs import estimate
 from judging.exchanges import Dialog, stored_request
 from judging.forms import CapForm
+from judging.judges import next_connection
 from judging.models import Call, Run, Status
+from judging.models.runs import ENDED
 from judging.planning import measure
 from judging.replies import read_reply
 from judging.wording import address_advice, duration, statuses
@@ -64,8 +66,9 @@ def run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
         context["duration"] = duration(
             run.seconds / run.done * (run.total - run.done) / run.connection.concurrency
         )
+    if run.started and (run.failed or run.state not in ENDED):
+        context["next_connection"] = next_connection(run)
     context["priced"] = run.spent is not None or run.connection.price_of(run.model)
-    context["reply_limit"] = reply_limit(run)
     return render(request, "judging/run.html", context)
 
 

@@ -113,7 +113,7 @@ def test_a_placeholder_key_is_not_cut_out_of_a_response(provider, db):
 def test_canceling_keeps_the_responses_that_were_paid_for(provider, connection):
     study = make_study(9)
     provider.answer = lambda request: completion("Yes.", usage=USAGE)
-    run = finish(collect(study, connection), cap=0.006)
+    run = finish(collect(study, connection), cap=0.008)
     assert (run.halt, items_of(study)) == ("cap", {})
     runs.cancel(run, user=None)
     work()

@@ -8,15 +8,16 @@ import pytest
 from annotation.errors import Conflict, InputError
 from annotation.rubric.kinds import Check
 from annotation.studies import change_settings
+from judging import runs
 from judging.connections import delete_connection
 from judging.exchanges import example_prompt
-from judging.judges import delete_judge, save_judge
+from judging.judges import definition, delete_judge, save_judge
 from judging.planning import open_run
 from judging.prompts import fenced_texts
 from judging.runs import reparse
 from tests.factories import make_item, make_study
 from tests.judges import EVERY_KIND, finish, make_connection, make_judge, run_judge, work
-from tests.provider import completion, error
+from tests.provider import Provider, completion, error
 
 
 def test_a_judge_sees_the_masked_blind_view_and_nothing_else(provider, connection):
@@ -210,3 +211,48 @@ def test_a_connection_that_was_only_tried_can_be_deleted(provider, connection):
     assert study.runs.get().connection == connection
     with pytest.raises(Conflict, match="stays"):
         delete_connection(connection, user=None)
+
+
+@pytest.fixture
+def other(db):
+    with Provider() as server:
+        yield server
+
+
+def test_a_run_goes_on_through_another_connection_and_pays_for_no_verdict_twice(provider, other):
+    quota, no_schema = error(402, "No credit"), error(400, "response_format is unavailable")
+    provider.answer = lambda r: (
+        no_schema if "response_format" in r.body else quota if len(provider.requests) > 3 else completion()
+    )
+    first = make_connection(provider, preset="openai", concurrency=1)
+    run = run_judge(judge := make_judge(study := make_study(5), first))
+    assert (run.halt, run.done) == ("quota", 2)
+    frozen = definition(run.judge)
+    moved = make_judge(study, make_connection(other, name="other"))
+    assert (moved, definition(moved)) == (judge, frozen)
+    runs.resume(run, user=None, cap=None)
+    work(run)
+    assert (run.counts, [list(r.body) for r in other.requests]) == ({"ok": 5}, [["model", "messages"]] * 3)
+
+
+def test_failures_are_retried_through_the_judges_new_connection(provider, connection, other):
+    provider.answer = lambda request: completion("Hm.")
+    run = run_judge(make_judge(study := make_study(2), connection))
+    make_judge(study, make_connection(other, name="other"))
+    runs.retry_failures(run, user=None)
+    work(run)
+    assert (run.failed, len(other.requests), study.judges.count()) == (0, 2, 1)
+
+
+def test_a_connection_with_other_parameters_makes_a_new_version(provider, connection):
+    run_judge(make_judge(study := make_study(1), connection))
+    hot = make_connection(provider, name="hot", parameters={"temperature": 1})
+    assert make_judge(study, hot).version == "2"
+
+
+def test_a_run_never_adds_up_two_currencies(provider, db):
+    judge = make_judge(study := make_study(9), make_connection(provider, prices={"*": [1000, 0]}))
+    run = run_judge(judge, cap=2)
+    make_judge(study, make_connection(provider, name="rubles", currency="RUB"))
+    with pytest.raises(Conflict, match="in USD, and .* in RUB"):
+        runs.resume(run, user=None, cap=100)

@@ -15,7 +15,7 @@ from judging.models import Exchange, Passage
 from judging.planning import open_run
 from tests.factories import make_item, make_study
 from tests.judges import finish, make_connection, make_judge, run_judge, work
-from tests.provider import completion
+from tests.provider import completion, error
 
 CENT = {"prompt_tokens": 500, "completion_tokens": 50, "cost": 0.01}
 
@@ -77,7 +77,7 @@ def test_the_cap_pauses_a_run_before_it_is_passed(provider, connection):
     provider.answer = lambda request: completion(usage=CENT)
     run = run_judge(make_judge(make_study(12), connection), cap=0.055)
     assert (run.state, run.halt, len(provider.requests)) == ("paused", "cap", 5)
-    runs.resume(run, user=None, cap=0.12)
+    runs.resume(run, user=None, cap=0.13)
     work(run)
     assert (run.state, run.spent) == ("done", pytest.approx(0.12))
 
@@ -99,16 +99,68 @@ def test_long_items_after_a_short_trial_do_not_pass_the_cap(provider, db, report
     assert (run.halt, run.done > 1, run.spent <= 0.55) == ("cap", True, True)
 
 
-@pytest.mark.parametrize(("parameters", "long_replies"), [({"max_tokens": 5000}, 0), ({}, 1)])
-def test_long_replies_pass_the_cap_by_one_at_most_and_by_none_under_a_limit(
-    provider, db, parameters, long_replies
-):
-    provider.answer = lambda request: completion(
-        usage={"prompt_tokens": 500, "completion_tokens": 5000 if len(provider.requests) > 1 else 10}
+def writing(provider, tokens, name="max_tokens"):
+    """A model whose trial is brief and whose later replies need this many tokens. It heeds a limit."""
+
+    def answer(request):
+        wanted = tokens if len(provider.requests) > 1 else 10
+        written = min(wanted, request.body.get(name, wanted))
+        usage = {"prompt_tokens": 500, "completion_tokens": written}
+        return completion(usage=usage, finish="length" if written < wanted else "stop")
+
+    return answer
+
+
+def test_a_call_is_not_sent_unless_a_reply_of_its_own_limit_fits(provider, db):
+    provider.answer = writing(provider, 5000)
+    connection = make_connection(provider, prices={"*": [0, 100]})
+    run = run_judge(make_judge(make_study(9), connection, parameters={"max_tokens": 5000}), cap=0.4)
+    assert (run.halt, len(provider.requests)) == ("cap", 1)
+
+
+@pytest.mark.parametrize("cap", [0.4, 4, 30])
+@pytest.mark.parametrize(("preset", "name"), [("custom", "max_tokens"), ("openai", "max_completion_tokens")])
+def test_long_replies_never_pass_the_cap_and_one_that_it_cuts_is_asked_again(provider, db, cap, preset, name):
+    provider.answer = writing(provider, 100_000, name)
+    judge = make_judge(make_study(9), make_connection(provider, preset=preset, prices={"*": [0, 100]}))
+    run = run_judge(judge, cap=cap)
+    assert (run.halt, run.failed, run.spent <= cap) == ("cap", 0, True)
+    runs.resume(run, user=None, cap=1000)
+    work(run)
+    assert (run.counts, name in provider.requests[-1].body) == ({"ok": 9}, False)
+
+
+def test_a_small_cap_still_lets_calls_go_together(provider, db):
+    work(
+        run := open_run(make_judge(make_study(9), make_connection(provider, prices={"*": [0, 10]})), user=None)
     )
-    judge = make_judge(make_study(9), make_connection(provider, prices={"*": [0, 100]}), parameters=parameters)
-    run = run_judge(judge, cap=0.4)
-    assert (run.halt, len(provider.requests) - 1) == ("cap", long_replies)
+    together = threading.Barrier(4, timeout=30)
+    provider.answer = lambda request: together.wait() < 4 and completion()
+    runs.start(run, user=None, cap=1)
+    work(run)
+    assert (run.counts, provider.requests[-1].body["max_tokens"]) == ({"ok": 9}, 16384)
+
+
+def test_a_reply_that_the_models_own_limit_cuts_is_truncated_under_a_cap_too(provider, db):
+    provider.answer = lambda request: completion(finish="length", usage={"completion_tokens": 4096})
+    run = run_judge(make_judge(make_study(3), make_connection(provider, prices={"*": [0, 10]})), cap=1)
+    assert (run.state, run.counts) == ("done", {"truncated": 3})
+
+
+def test_a_model_that_cannot_write_as_much_as_the_cap_allows_is_asked_without_a_limit(provider, db):
+    too_large = error(400, "max_tokens is too large: this model supports at most 4096")
+    provider.answer = lambda request: too_large if "max_tokens" in request.body else completion()
+    connection = make_connection(provider, concurrency=1, prices={"*": [0, 10]})
+    run = run_judge(make_judge(make_study(6), connection), cap=1)
+    assert (run.counts, len(provider.requests)) == ({"ok": 6}, 7)
+
+
+def test_the_cap_holds_for_a_model_that_wants_the_limit_under_its_other_name(provider, db):
+    unsupported = error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+    answer = writing(provider, 5000, "max_completion_tokens")
+    provider.answer = lambda request: unsupported if "max_tokens" in request.body else answer(request)
+    run = run_judge(make_judge(make_study(3), make_connection(provider, prices={"*": [0, 100]})), cap=0.4)
+    assert (run.halt, run.failed, run.spent <= 0.4) == ("cap", 0, True)
 
 
 def test_a_call_that_timed_out_counts_toward_the_cap(provider, db):
@@ -126,7 +178,7 @@ def test_a_call_that_timed_out_counts_toward_the_cap(provider, db):
 def test_retrying_takes_a_new_cap(provider, connection):
     provider.answer = lambda request: completion("Hm.", usage=CENT)
     run = run_judge(make_judge(make_study(4), connection))
-    runs.act(run, "retry", user=None, cap=0.059)
+    runs.act(run, "retry", user=None, cap=0.075)
     work(run)
     assert (run.halt, len(provider.requests)) == ("cap", 5)
 
