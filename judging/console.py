@@ -141,7 +141,11 @@ def try_out(run: Run, options: dict[str, Any], say: Callable[[str], None]) -> No
 def trial_advice(run: Run) -> str:
     if run.halt == Run.Halt.KEY and not has_stored_key(run.connection):
         return _("--api-key-env names the environment variable that holds the key.")
-    return address_advice(run) if run.halt else _("Mend the cause, or add --force to run all the same.")
+    return (
+        address_advice(run.connection, run.halt)
+        if run.halt
+        else _("Mend the cause, or add --force to run all the same.")
+    )
 
 
 @contextmanager

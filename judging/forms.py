@@ -82,6 +82,17 @@ class ConnectionForm(forms.Form):
         widget=box(2, "X-Team: legal"),
     )
     parameters = ParametersField(_("A JSON object that goes with every call of this connection."))
+    model = forms.CharField(
+        label=_("Model to test with"),
+        help_text=_("“Save and test” makes one short call to it, which the provider may bill."),
+        max_length=200,
+        required=False,
+    )
+
+    def clean_model(self) -> str:
+        if "test" in self.data and not self.cleaned_data["model"]:
+            raise forms.ValidationError(gettext("Name the model to test with."))
+        return self.cleaned_data["model"]
 
     def clean_headers(self) -> dict[str, str]:
         pairs = [line.partition(":") for line in lines_of(self.cleaned_data["headers"])]

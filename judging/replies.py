@@ -14,6 +14,7 @@ from annotation.files.cells import storable
 from annotation.rubric.answers import Answers
 from judging.client import Reply
 from judging.models import Run, Status
+from judging.network import network_problem
 
 Halt = Run.Halt
 
@@ -71,9 +72,9 @@ def number(value: Any) -> Any:
 
 def read_reply(reply: Reply) -> Outcome:
     if reply.unreachable:
-        return Outcome(Status.FAILED, reply.body, remedy="wait", halt=Halt.UNREACHABLE)
+        return Outcome(Status.FAILED, network_problem(reply.body), remedy="wait", halt=Halt.UNREACHABLE)
     if not reply.http_status:
-        return Outcome(Status.FAILED, reply.body, remedy="retry")
+        return Outcome(Status.FAILED, network_problem(reply.body), remedy="retry")
     try:
         body = json.loads(reply.body)
     except (ValueError, RecursionError):

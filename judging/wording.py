@@ -7,7 +7,7 @@ from django.utils.formats import number_format
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from judging.models import Run, Status
+from judging.models import Connection, Run, Status
 
 KINDS = {
     "imported": gettext_lazy("Imported verdicts"),
@@ -44,11 +44,11 @@ def tally(run: Run) -> str:
     return ", ".join(parts)
 
 
-def address_advice(run: Run) -> str:
-    """Where the calls go, if that may be why the run stopped."""
-    if run.halt not in (Run.Halt.ADDRESS, Run.Halt.UNREACHABLE):
+def address_advice(connection: Connection, halt: str) -> str:
+    """Where the calls go, if that may be why they stopped."""
+    if halt not in (Run.Halt.ADDRESS, Run.Halt.UNREACHABLE):
         return ""
-    url = run.connection.base_url
+    url = connection.base_url
     advice = _("Calls go to %(url)s.") % {"url": f"{url}/chat/completions"}
     return advice if urlsplit(url).path else advice + " " + _("A base URL usually ends in /v1.")
 

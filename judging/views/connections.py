@@ -3,14 +3,17 @@ from typing import Any
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from annotation.errors import InputError
 from annotation.policy import admin_required, user_of
 from judging.connections import delete_connection, has_stored_key, save_connection, shown_headers
 from judging.forms import ConnectionForm
 from judging.models import Connection
+from judging.probing import probe
 from judging.providers import PROVIDERS
 from judging.views.forms import posted, submit
 
@@ -37,16 +40,30 @@ def connection(request: HttpRequest, connection_id: int) -> HttpResponse:
     return edit(request, get_object_or_404(Connection, pk=connection_id))
 
 
+def report_test(request: HttpRequest, connection: Connection, model: str) -> None:
+    try:
+        probe(connection, model)
+    except InputError as error:
+        messages.error(request, " ".join(error.problems))
+    else:
+        messages.success(request, _("The test passed: %(model)s replied.") % {"model": model})
+
+
 def edit(request: HttpRequest, connection: Connection) -> HttpResponse:
-    def save(*, key: str, forget_key: bool = False, **fields: Any) -> HttpResponse:
+    def save(*, key: str, model: str, forget_key: bool = False, **fields: Any) -> HttpResponse:
         save_connection(connection, user=user_of(request), key=key or ("" if forget_key else None), **fields)
         messages.success(request, _("The connection is saved."))
         back = request.GET.get("next", "")
+        if "test" in request.POST:
+            report_test(request, connection, model)
+            query = {"model": model} | ({"next": back} if back else {})
+            return HttpResponseRedirect(reverse("connection", args=[connection.pk]) + "?" + urlencode(query))
         local = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
         return HttpResponseRedirect(back) if local else redirect("connections")
 
     provider = PROVIDERS[connection.preset]
     initial = vars(connection) | {
+        "model": request.GET.get("model", ""),
         "headers": "\n".join(f"{name}: {value}" for name, value in shown_headers(connection).items()),
         "prices": "\n".join(f"{model} {p[0]:.10g} {p[1]:.10g}" for model, p in connection.prices.items()),
     }

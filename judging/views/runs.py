@@ -22,6 +22,7 @@ from judging.forms import CapForm
 from judging.judges import next_connection
 from judging.models import Call, Run, Status
 from judging.models.runs import ENDED
+from judging.network import reworded
 from judging.planning import measure
 from judging.replies import read_reply
 from judging.wording import address_advice, duration, statuses
@@ -53,8 +54,9 @@ def run(request: HttpRequest, study: Study, run_id: int) -> HttpResponse:
     if request.method == "POST":
         act(request, run)
         return redirect("run", study.slug, run.pk)
+    run.halt_detail = reworded(run.halt_detail, run.language)
     context: dict[str, Any] = {"study": study, "run": run, "statuses": statuses(run)}
-    context |= {"at_work": at_work([run]), "address_advice": address_advice(run)}
+    context |= {"at_work": at_work([run]), "address_advice": address_advice(run.connection, run.halt)}
     if run.started:
         context |= call_list(request, run)
     elif run.state == Run.State.READY:

@@ -7,9 +7,9 @@ from judging.connections import HIDDEN, credentials, delete_connection, save_con
 from judging.models import Call, Connection, Exchange, Run
 from judging.planning import open_run
 from judging.providers import preset_at
-from tests.factories import make_study
+from tests.factories import make_study, make_user
 from tests.judges import make_connection, make_judge, run_judge, work
-from tests.provider import error
+from tests.provider import completion, error
 
 KEY = "test-key/0123456789"
 pytestmark = pytest.mark.django_db
@@ -108,3 +108,16 @@ def test_a_connection_that_a_judge_uses_cannot_be_deleted(connection):
     make_judge(make_study(), connection)
     with pytest.raises(Conflict):
         delete_connection(connection, user=None)
+
+
+def test_a_connection_is_saved_and_tested_with_one_short_call(provider, client):
+    client.force_login(make_user("admin", is_admin=True))
+    form = {"name": "c", "base_url": provider.url, "key": KEY, "concurrency": 1, "timeout": 9, "test": ""}
+    assert "Name the model" in client.post("/connections/new/", form).text
+    provider.answer = lambda request: error(401, f"Wrong key {KEY}")
+    page = client.post("/connections/new/", form | {"model": "m"}, follow=True)
+    assert "The test failed. 401: Wrong key [key]" in page.text
+    provider.answer = lambda request: completion("OK")
+    page = client.post(page.redirect_chain[-1][0], form | {"model": "m", "key": ""}, follow=True)
+    assert "The test passed: m replied." in page.text
+    assert [request.headers["authorization"] for request in provider.requests] == [f"Bearer {KEY}"] * 2

@@ -254,5 +254,5 @@ def test_a_run_never_adds_up_two_currencies(provider, db):
     judge = make_judge(study := make_study(9), make_connection(provider, prices={"*": [1000, 0]}))
     run = run_judge(judge, cap=2)
     make_judge(study, make_connection(provider, name="rubles", currency="RUB"))
-    with pytest.raises(Conflict, match="in USD, and .* in RUB"):
+    with pytest.raises(Conflict, match=r"in USD, and .* in RUB"):
         runs.resume(run, user=None, cap=100)

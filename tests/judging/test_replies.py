@@ -13,7 +13,7 @@ from judging.client import Reply
 from judging.models import Exchange, Status
 from judging.planning import open_run
 from judging.replies import prompt_was_cut, read_reply
-from tests.factories import default_answers, make_item, make_study
+from tests.factories import default_answers, make_item, make_study, make_user
 from tests.judges import make_connection, make_judge, run_judge, work
 from tests.provider import VERDICT, Raw, completion, error
 from tests.services import free_port
@@ -155,10 +155,13 @@ def test_a_server_that_never_answers_fails_the_call(provider, db, monkeypatch):
     assert run.calls.get(status="failed").problem == "No reply within 1 s."
 
 
-def test_a_trial_says_at_once_that_nothing_listens(provider, db):
+def test_a_trial_says_at_once_and_in_the_readers_language_that_nothing_listens(provider, db, client):
     connection = make_connection(provider, base_url=f"http://127.0.0.1:{free_port()}/v1")
     work(run := open_run(make_judge(make_study(), connection), user=None))
     assert (run.state, run.halt) == ("ready", "unreachable")
+    client.force_login(make_user("admin", is_admin=True, language="ru"))
+    page = client.get(f"/studies/study/runs/{run.pk}/").text
+    assert ("Не удалось подключиться" in page, "No connection could" in page) == (True, False)
 
 
 def test_a_run_pauses_when_call_after_call_fails(provider, connection):
