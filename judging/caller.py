@@ -146,7 +146,8 @@ class Caller:
 
         A rejection costs nothing, and mostly means that the model cannot write so much anyway.
         """
-        name, rejected = PROVIDERS[run.connection.preset].limit_parameter, set()
+        name = PROVIDERS[run.connection.preset].limit_parameter
+        rejected: set[tuple[int, str, int]] = set()
         while limit and (tried := (run.pk, name, limit)) not in self.rejected_limits | rejected:
             request = replace(plain, settings=plain.settings | {name: limit})
             outcome = read_reply(reply := client.send(request.body))
