@@ -7,13 +7,15 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from annotation import thinking
 from annotation.errors import InputError
 from annotation.rubric.answers import Answers, clean_answers, flatten
 from annotation.rubric.kinds import Question
+from annotation.thinking import TAGS, answer_start
 
+# Around a verdict, a tag may stand anywhere, and one that only closes counts too.
+THINKING = rf"(?:[<◁]|\[(?=/?think\]))(?P<closing>/?)(?P<tag>{TAGS})[>▷\]]"
 OBJECT = r'\{\s*"'
-LANDMARK = re.compile(f"{OBJECT}|{thinking.TAG}", re.IGNORECASE)
+LANDMARK = re.compile(f"{OBJECT}|{THINKING}", re.IGNORECASE)
 ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
 MAX_BROKEN_OBJECTS = 200
 
@@ -37,15 +39,18 @@ def object_at(text: str, start: int) -> tuple[dict[str, Any], int] | None:
 
 
 def end_of_thinking(text: str, opening: re.Match[str]) -> int:
-    if (end := thinking.block_end(text, opening)) is None:
+    closing = re.compile(rf"[<◁\[]/{opening['tag']}[>▷\]]", re.IGNORECASE).search(text, opening.end())
+    if not closing:
         raise InputError(_("The model’s thinking never ends, so there is no answer."))
-    return end
+    return closing.end()
 
 
 def without_thinking(text: str, prompt: str = "") -> str:
-    """A response less the thinking block that it starts with, which must end."""
-    opening = thinking.leading_tag(text, prompt)
-    return text[end_of_thinking(text, opening) if opening else thinking.answer_start(text, prompt) :]
+    """A response less the thinking that it starts with, as raters would see it. That thinking must end."""
+    start, opening = answer_start(text, prompt), re.match(rf"\s*{THINKING}", text, re.IGNORECASE)
+    if start and opening and not opening["closing"]:
+        end_of_thinking(text, opening)
+    return text[start:]
 
 
 def split(text: str) -> tuple[list[dict[str, Any]], str]:

@@ -100,6 +100,7 @@ def test_what_is_in_doubt_is_unreadable(reply):
 
 def test_a_response_loses_only_the_thinking_that_it_starts_with():
     assert without_thinking("<think>Hm.</think>\n\nUse <think> tags.") == "Use <think> tags."
+    assert without_thinking("<|channel|>analysis<|message|>Hm.<|channel|>final<|message|>Yes.") == "Yes."
     assert without_thinking("Hm.\n</think>\n\nYes.") == "Yes."
     assert without_thinking(text := "Write:\n<think>\nHm.\n</think>\nYes.") == text
     assert without_thinking(text := "<reasoning>Clause 4.</reasoning>Yes.", "Explain in <reasoning>.") == text
