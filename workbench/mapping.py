@@ -27,7 +27,7 @@ GROUPS = {
 
 
 def choices(spec: StudySpec, column: ColumnPreview, chosen: str) -> Iterator[tuple[Any, list[tuple[str, str]]]]:
-    offered, seen = targets_for(spec, column.name), {""}
+    offered, seen = targets_for(spec, column.name, column.whose), {""}
     for group, label in GROUPS.items():
         targets = [t for t in offered[group] if t not in seen and (t in TITLES or group in ("answer", "wide"))]
         seen.update(targets)

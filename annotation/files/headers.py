@@ -141,8 +141,13 @@ def split_header(column: str, names: dict[str, str]) -> tuple[str, str]:
         start, end = words[-size].start(), words[size - 1].end()
         for name, rest in ((column[:end], column[end:]), (column[start:], column[:start])):
             if field := names.get(normal(name)):
-                return field, rest.strip(" _-.:/()[]—–")
+                return field, beside(rest)
     return "", ""
+
+
+def beside(part: str) -> str:
+    """A part of a header, without the marks that set it off."""
+    return part.strip(" _-.:/()[]—–")
 
 
 RESPONSE_NAMES = spellings({"response": RESPONSE_FIELDS["response"]})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from annotation.files import columns
+from annotation.files import cells, columns
 from annotation.files.columns import listed
 from annotation.files.labels import LabelReader
 from annotation.files.plan import Plan
@@ -62,6 +62,9 @@ def about_rows(
     texts = [item for item in items if has_text(item) and not item.failure]
     unprompted = sum(not item.task.prompt for item in texts)
     empty = sum(not item.response or (bool(item.model_b) and not item.response_b) for item in texts)
+    placeholders = sum(
+        any(cells.missing(r) for r in (i.response, i.response_b) if 0 < len(r) < 9) for i in texts
+    )
     joined = {i.task.key for i in items if len(i.task.checks) == 1 and ";" in i.task.checks[0].text}
     prompts = {(i.id, i.task.prompt.strip()) for i in texts if i.task.prompt and i.task.key == i.id}
     reworded = sum(count > 1 for count in Counter(id for id, _prompt in prompts).values())
@@ -71,6 +74,10 @@ def about_rows(
         (responses.continued, _("Rows with no prompt that took the task of the row above: %(n)s.")),
         (unprompted * (unprompted < len(texts)), _("Items with no prompt: %(n)s.")),
         (empty, _("Items with an empty response, which will be rated as it is: %(n)s.")),
+        (
+            placeholders,
+            _("Items whose response is only a dash, n/a or the like, and will be rated as it is: %(n)s."),
+        ),
         (responses.blank, _("Empty cells in models’ columns, which make no item: %(n)s.")),
         (len(unchecked), _("Tasks with no checklist, which get only the other questions: %(n)s.")),
         (len(joined), _("Checklists read as one check, since only a new line starts another: %(n)s.")),

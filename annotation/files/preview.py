@@ -9,6 +9,7 @@ from annotation.errors import InputError
 from annotation.files import cells, columns, headers
 from annotation.files.checklists import parse_checks
 from annotation.files.checks import questions as questions_about
+from annotation.files.guessing.owners import owners, shared_halves
 from annotation.files.notices import about_columns
 from annotation.files.options import ReadOptions
 from annotation.files.plan import Plan
@@ -32,6 +33,8 @@ class ColumnPreview(Struct, kw_only=True):
     values: list[str]
     # The checks that each of those cells would make, if the column were read as the checklist.
     checks: list[list[str]]
+    # Whose answers it may hold, going by a part of its header. Each is spelled as after the `@` of a target.
+    whose: list[str]
 
 
 class TablePreview(Struct, kw_only=True):
@@ -125,6 +128,7 @@ def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
     table = layout.table
     only_answers = layout.sources and not layout.gives_tasks
     gives_items = any(layout is other for other in plan.item_layouts())
+    owner, halves = owners(table.columns, layout.column_of), shared_halves(table.columns)
     return TablePreview(
         name=table.name,
         kind=layout.kind,
@@ -140,6 +144,7 @@ def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
                     [] if only_answers else _checks(row.get(column), target)
                     for _number, row in table.rows[:ROWS]
                 ],
+                whose=[owner[column]] if column in owner else _as_sources(halves[column]),
             )
             for column, target in layout.targets.items()
         ],
@@ -163,10 +168,15 @@ def _checks(value: object, target: str) -> list[str]:
     ]
 
 
-def targets_for(spec: StudySpec, column: str) -> dict[str, list[str]]:
+def _as_sources(names: Iterable[str]) -> list[str]:
+    return [role + name.replace("@", " ") for name in names for role in ("", "judge:")]
+
+
+def targets_for(spec: StudySpec, column: str, whose: Sequence[str] = ()) -> dict[str, list[str]]:
     """What a column may be mapped to, in groups: `item`, `answer`, `rating`, `verdict`, `sample`, `wide`."""
     answers = [*dict.fromkeys([*(c.key for c in spec.criteria), *(q.field for q in spec.questions())])]
     name = column.replace("@", " ")
+    sources = dict.fromkeys([*whose, *_as_sources([column]), "final"])
     return {
         "item": list(columns.ITEM_FIELDS),
         "answer": answers,
@@ -176,6 +186,7 @@ def targets_for(spec: StudySpec, column: str) -> dict[str, list[str]]:
         # The column's name is that of a model, a rater or a judge.
         "wide": [
             f"response@{name}",
-            *(f"{c.key}@{whose}" for c in spec.criteria for whose in (name, f"judge:{name}", "final")),
+            *(f"{c.key}@{source}" for source in sources for c in spec.criteria),
+            *(f"{'explanation' if s.startswith('judge:') else 'note'}@{s}" for s in whose),
         ],
     }

@@ -18,7 +18,11 @@ Row = dict[str, Any]
 
 # How far down a sheet its header may stand.
 HEADER_ROWS = 30
-_FOOTER = re.compile(r"(totals?|average|mean|итого|всего|среднее):?|```", re.IGNORECASE)
+_FOOTER = re.compile(
+    r"((grand )?totals?|average|avg\.?|mean|итого?|всего|средн(ее|ий|яя))"
+    r"( (questions|tasks|items|rows|scores?|rating|вопросов|заданий|строк|балл|баллов|оценка|значение))?:?|```",
+    re.IGNORECASE,
+)
 
 
 @dataclass

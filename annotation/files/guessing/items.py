@@ -68,10 +68,14 @@ def a_column_per_model(guess: Guess) -> None:
         _doubt_responses(guess, list(models))
         return
     known = any(map(family_of, models.values()))
-    if known and not guess.has("model") and "response" not in guess.stated.values():
+    bare = not known and _several_models_texts(guess, free)
+    if (known or bare) and not guess.has("model") and "response" not in guess.stated.values():
         # To a lawyer, the `Model answer` beside `GPT-4o answer` is the right one.
         _doubt_responses(guess, [column for column, target in guess.targets.items() if target == "response"])
         guess.release("response")
+        if bare:
+            _doubt_responses(guess, list(models))
+            free, models = [column for column in free if column not in models], {}
     if guess.has(*RESPONSE_TEXTS) or (guess.has("model") and not (guess.has("prompt") and len(models) == 1)):
         return
     if len(models) == 1 and (guess.has("model") or not known):
@@ -84,6 +88,14 @@ def a_column_per_model(guess: Guess) -> None:
         models = {column: column for column in _like_known_models(guess, free)}
     for column, name in models.items():
         guess.give(column, f"response@{name}")
+
+
+def _several_models_texts(guess: Guess, free: list[str]) -> bool:
+    """`ChatGPT` and `Claude` are responses, whatever else is called an answer. `Claude critique` is not."""
+    named = [c for c in free if family_of(c) not in ("", "Human") and guess.table.length(c) > 20]
+    common = set.intersection(*map(words_of, named)) if named else set()
+    remarks = any(word.isalpha() and not family_of(word) for word in common)
+    return len(named) > 1 and not remarks and guess.has("prompt") and not guess.has("messages")
 
 
 def _like_known_models(guess: Guess, free: list[str]) -> list[str]:

@@ -12,10 +12,13 @@ from annotation.files.columns import (
     ABOUT,
     LABEL_FIELDS,
     RESPONSE_TEXTS,
+    listed,
     named,
 )
 from annotation.files.guessing.guess import Guess, answers_fit
+from annotation.files.guessing.owners import owners
 from annotation.files.headers import normal, split_header, words_of
+from annotation.rubric.kinds import Criterion
 
 FINAL = {"final", "ruling", "arbiter", "итог", "итоговая", "арбитр"}
 # Likely to be final labels. They would overrule the raters, so the reader asks.
@@ -133,12 +136,19 @@ def stray_answers(guess: Guess) -> None:
     """A stored rating is never replaced, so a criterion that an import misses cannot be added later."""
     if not guess.has_answers("(@.+)?") or (guess.table.kind == "responses" and not guess.has("rater", "judge")):
         return
-    answered = {re.split("[.@]", target)[0] for target in guess.targets.values()}
+    owner = owners(guess.free, guess.targets.values())
+    answered = {(re.split("[.@]", target)[0], target.partition("@")[2]) for target in guess.targets.values()}
     for criterion in guess.spec.criteria:
-        for column in () if criterion.key in answered else guess.free:
-            values = guess.table.values(column, 200)
-            fact = column.startswith("#") or normal(column) in headers.KNOWN or words_of(column) & _DERIVED
-            if not fact and len(set(map(cells.text, values))) > 1 and answers_fit(criterion, values):
-                guess.doubts[criterion.key] = _(
-                    "%(file)s has no column %(key)s, but “%(column)s” could be it. Say what it is read as."
-                ) % {"file": guess.table.name, "key": named(criterion.key, guess.spec), "column": column}
+        by = {whose for key, whose in answered if key == criterion.key}
+        # That Anna's column is known says nothing about Boris's.
+        lacking = [c for c in guess.free if not by or (c in owner and not by & {owner[c], ""})]
+        if strays := [column for column in lacking if _could_answer(guess, column, criterion)]:
+            guess.doubts[criterion.key] = _(
+                "In %(file)s, answers to %(key)s could be in: %(columns)s. Say what each is read as."
+            ) % {"file": guess.table.name, "key": named(criterion.key, guess.spec), "columns": listed(strays)}
+
+
+def _could_answer(guess: Guess, column: str, criterion: Criterion) -> bool:
+    values = guess.table.values(column, 200)
+    fact = column.startswith("#") or normal(column) in headers.KNOWN or words_of(column) & _DERIVED
+    return not fact and len(set(map(cells.text, values))) > 1 and answers_fit(criterion, values)

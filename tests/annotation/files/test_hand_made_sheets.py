@@ -190,7 +190,7 @@ def test_an_empty_file_beside_others_is_named(sheet):
 def test_a_column_that_could_hold_a_missing_criterion_is_not_dropped_unasked(sheet):
     rows = [["id", "model", "rater", "Галлюцинация", "Оценка"], [1, "Claude", "Ann", "нет", 4]]
     files = [sheet(WIDE), sheet([*rows, [1, "GPT-4o", "Ann", "да", 2]], "review.csv")]
-    assert "but “Оценка” could be it" in refusal(files, spec=make_spec())
+    assert "could be in: Оценка." in refusal(files, spec=make_spec())
     assert len(read(files, spec=make_spec(), columns={"Оценка": ""}).ratings) == 2
 
 
@@ -232,3 +232,30 @@ def test_ratings_that_were_sorted_and_numbered_anew_go_by_their_texts_and_never_
     assert "has the id “1”, but the text of “2”" in refusal(files, known=known)
     assert votes(read(files, known=known, columns={"review.csv:No.": ""})) == [(("2", "Claude"), "Cy", "no", 4)]
     assert "It matches 2." in refusal(files, known=known, columns={"review.csv:No.": "", "Model": ""})
+
+
+@pytest.mark.parametrize("right", ["Model answer (partner)", "Model answer", "Ответ партнёра"])
+def test_the_partners_answer_beside_models_bare_names_is_not_the_response(sheet, right):
+    text = "The notice period is thirty days."
+    path = sheet([["Question", right, "ChatGPT", "Claude"], ["When?", "30 days", text, text]])
+    assert [c.target for c in preview_files(path).tables[0].columns] == [
+        *("prompt", "", "response@ChatGPT", "response@Claude")
+    ]
+    assert f"such as the context: {right}." in refusal(path)
+
+
+def test_models_remarks_on_a_response_are_not_responses(sheet):
+    text = "The notice period is stated wrongly."
+    path = sheet([["Question", "Response", "GPT-4o critique", "Claude critique"], ["When?", "May", text, text]])
+    assert [(i.model, i.response) for i in read(path, model="ours").items] == [("ours", "May")]
+
+
+@pytest.mark.parametrize("total", ["Total questions", "Average score:", "Средний балл", "Grand total"])
+def test_a_total_in_two_words_is_no_item(sheet, total):
+    assert texts(read(sheet([*WIDE, ["", total, "3.2", "4"]]))) == texts(read(sheet(WIDE)))
+
+
+def test_a_placeholder_for_a_response_is_kept_and_counted(sheet):
+    notices = []
+    assert read(sheet([*WIDE, [2, "Why?", "n/a", "So."]]), notices=notices).items[2].response == "n/a"
+    assert "Items whose response is only a dash, n/a or the like, and will be rated as it is: 1." in notices

@@ -323,3 +323,9 @@ def test_a_mended_file_keeps_the_choices_for_the_columns_that_it_still_has(admin
     page = admin.post("/studies/pilot/import/", {"files": [mended]}, follow=True)
     assert "Added: 1 item" in press(admin, page).text
     assert next(iter(load_study(Study.objects.get()).items)).task.checks[0].text == "Names the risk"
+
+
+def test_a_raters_column_under_an_unfamiliar_name_is_offered_as_that_raters(admin):
+    header = "id,prompt,response,model,Anna hallucination,Anna mark,Boris hallucination,Boris mark"
+    page = create(admin, file(f"{header}\n1,Q1,A1,alpha,no,4,no,5\n"))
+    assert 'value="response_quality@Boris"' in page.text
