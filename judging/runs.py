@@ -19,7 +19,7 @@ from judging.costs import price_earlier_calls
 from judging.exchanges import Dialog, last_exchanges, load_texts, stored_request
 from judging.finishing import follow_up
 from judging.judges import next_connection, setup_of
-from judging.models import Call, Exchange, Run, Status
+from judging.models import Call, Exchange, Run, Status, Verdict
 from judging.models.runs import ENDED
 from judging.verdicts import save_verdicts
 
@@ -176,12 +176,10 @@ def cancel(run: Run, *, user: User | None) -> None:
 
 
 def end_retries(run: Run) -> None:
-    """Calls that waited for a retry are failures again, which can be retried. No new run would make them."""
+    """A judge's calls that waited for a retry are failures again. No new run would make them."""
     waiting = run.calls.filter(status="").exclude(pk__in=calls.places_taken(run.connection_id)[run.pk])
     showing = {field: OuterRef(field) for field in ("item", "repeat", "order")}
-    earlier = (
-        run.judge.verdicts.filter(**showing) if run.judge else Exchange.objects.filter(call=OuterRef("pk"))
-    )
+    earlier = Verdict.objects.filter(judge=run.judge_id, **showing)
     if ended := waiting.filter(Exists(earlier)).update(
         status=Status.FAILED, problem=_("The retry was canceled.")
     ):
@@ -199,7 +197,9 @@ def retry_failures(run: Run, *, user: User | None, cap: float | None = None, by_
         if run.state == State.CANCELED:
             # A later run may have made the calls that this one left, those of a killed process too.
             flying = calls.places_taken(run.connection_id)[run.pk]
-            erase(run.calls.filter(status="", exchanges=None).exclude(pk__in=flying))
+            left = run.calls.filter(status="").exclude(pk__in=flying)
+            erase(Exchange.objects.filter(call__in=left))
+            erase(left)
             run.total, run.planned = run.calls.count(), True
         follow_judge(run)
         set_cap(run, run.cap if cap is None else cap)

@@ -118,3 +118,48 @@ def test_canceling_keeps_the_responses_that_were_paid_for(provider, connection):
     runs.cancel(run, user=None)
     work()
     assert len(items_of(study)) == 3
+
+
+def cut_by_the_cap(provider):
+    """A run whose trial was refused, and whose next reply needed more than the cap left."""
+    provider.answer = lambda request: (
+        completion("Ye", finish="length", usage={"completion_tokens": request.body["max_tokens"]})
+        if "max_tokens" in request.body
+        else completion("", finish="content_filter", usage={"completion_tokens": 1})
+    )
+    connection = make_connection(provider, concurrency=1, prices={"*": [0, 100]})
+    run = finish(collect(make_study(3), connection), cap=1)
+    assert (run.halt, len(provider.requests)) == ("cap", 2)
+    runs.cancel(run, user=None)
+    work()
+    return run
+
+
+def test_a_reply_that_the_cap_cut_is_no_failure_of_the_model_after_a_cancel(provider, db):
+    run = cut_by_the_cap(provider)
+    assert [item.failure for item in items_of(run.study).values()] == ["filtered"]
+
+
+def test_retrying_a_canceled_run_does_not_pay_for_a_cut_reply_that_a_later_run_got(provider, db):
+    run = cut_by_the_cap(provider)
+    provider.answer = lambda request: completion("Yes.")
+    failed = {key for key, item in items_of(run.study).items() if item.failure == "filtered"}
+    finish(collect(run.study, run.connection, [task for task in tasks_of(run.study) if task.id not in failed]))
+    runs.retry_failures(run, user=None, cap=1000)
+    work()
+    assert ([item.response for item in items_of(run.study).values()], len(provider.requests)) == (
+        ["Yes."] * 3,
+        5,
+    )
+
+
+def test_a_canceled_retry_leaves_a_failure_as_it_was_for_a_new_run_to_ask(provider, connection):
+    provider.answer = lambda request: completion("", finish="content_filter")
+    run = finish(collect(study := make_study(2), connection))
+    runs.retry_failures(run, user=None)
+    runs.cancel(run, user=None)
+    work()
+    assert [item.failure for item in items_of(study).values()] == ["filtered"] * 2
+    provider.answer = lambda request: completion("Yes.")
+    finish(collect(study, connection))
+    assert [item.response for item in items_of(study).values()] == ["Yes."] * 2
