@@ -143,13 +143,13 @@ def record(connection: Connection, results: Sequence[Result], holder: str) -> No
     exchanges, verdicts, changes = [], [], defaultdict(list)
     for result in results:
         call, outcome, exchange = calls.get(result.call.pk, result.call), result.outcome, result.exchange
+        if exchange:
+            charge(run, exchange, outcome)
         # A call whose lease ran out may have been dropped, or put last under another id.
         is_open = call.pk in calls and not call.status
         if is_open and (call.holder == holder or not outcome.remedy):
             advance(connection, run, call, outcome)
             changes[call.status, call.problem, call.errors, call.held_until].append(call.pk)
-        if exchange:
-            charge(run, exchange, outcome)
         # The last exchange of a call is the one that its status came from.
         if exchange and is_open and (call.status or exchange.cost or exchange.input_tokens):
             exchanges.append(exchange)
@@ -176,7 +176,7 @@ def charge(run: Run, exchange: Exchange, outcome: Outcome) -> None:
     run.seconds += exchange.latency
     if exchange.cost is not None:
         run.spent, run.dearest_call = (run.spent or 0) + exchange.cost, max(run.dearest_call, exchange.cost)
-    elif run.cap is not None and outcome.status == Status.OK:
+    elif run.cap is not None and (outcome.status == Status.OK or exchange.output_tokens):
         halt(run, Halt.UNPRICED)
 
 

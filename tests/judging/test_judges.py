@@ -256,3 +256,15 @@ def test_a_run_never_adds_up_two_currencies(provider, db):
     make_judge(study, make_connection(provider, name="rubles", currency="RUB"))
     with pytest.raises(Conflict, match=r"in USD, and .* in RUB"):
         runs.resume(run, user=None, cap=100)
+
+
+@pytest.mark.parametrize("finish", ["stop", "length"])
+def test_a_capped_run_that_moves_to_a_connection_with_no_prices_pauses(provider, other, finish):
+    provider.answer = lambda request: error(402, "No credit") if len(provider.requests) > 1 else completion()
+    priced = make_connection(provider, prices={"*": [0, 10]})
+    run = run_judge(make_judge(study := make_study(5), priced), cap=0.5)
+    other.answer = lambda request: completion("Hm.", finish=finish, usage={"completion_tokens": 2**17})
+    make_judge(study, make_connection(other, name="other", concurrency=1))
+    runs.resume(run, user=None, cap=0.5)
+    work(run)
+    assert (run.halt, len(other.requests)) == ("unpriced", 1)
