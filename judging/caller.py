@@ -26,6 +26,7 @@ from judging.replies import Outcome, read_reply
 
 # Seconds between steps. The least lets replies gather, so that one transaction saves several.
 LEAST_REST, MOST_REST = 0.01, 0.25
+LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens")
 
 logger = logging.getLogger(__name__)
 
@@ -142,24 +143,24 @@ class Caller:
         return result
 
     def send(self, client: Client, run: Run, plain: Request, limit: int | None) -> tuple[Request, Reply]:
-        """Send the request with the cap's limit on its reply, unless the provider will not have that.
+        """Send the request with the cap's limit on its reply, under either name, or else with none.
 
         A rejection costs nothing, and mostly means that the model cannot write so much anyway.
         """
-        name = PROVIDERS[run.connection.preset].limit_parameter
+        names = dict.fromkeys([PROVIDERS[run.connection.preset].limit_parameter, *LIMIT_PARAMETERS])
+        options = [(run.pk, name, limit) for name in names if limit]
         rejected: set[tuple[int, str, int]] = set()
-        while limit and (tried := (run.pk, name, limit)) not in self.rejected_limits | rejected:
-            request = replace(plain, settings=plain.settings | {name: limit})
-            outcome = read_reply(reply := client.send(request.body))
-            if outcome.status != Status.FAILED or outcome.remedy in ("retry", "wait"):
-                return request, reply
-            rejected.add(tried)
-            # OpenAI's reasoning models say which name they want, whatever gateway they stand behind.
-            name = "max_completion_tokens" if "max_completion_tokens" in outcome.problem else name
-        reply = client.send(plain.body)
-        if rejected and read_reply(reply).status != Status.FAILED:
-            self.rejected_limits |= rejected
-        return plain, reply
+        for option in [*(option for option in options if option not in self.rejected_limits), None]:
+            request = replace(plain, settings=plain.settings | {option[1]: limit}) if option else plain
+            reply = client.send(request.body)
+            if not options or (outcome := read_reply(reply)).remedy in ("retry", "wait"):
+                break
+            if outcome.status != Status.FAILED:
+                self.rejected_limits |= rejected
+                break
+            if option:
+                rejected.add(option)
+        return request, reply
 
     def client_for(self, connection: Connection) -> Client:
         key = (

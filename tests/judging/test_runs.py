@@ -149,18 +149,21 @@ def test_a_reply_that_the_models_own_limit_cuts_is_truncated_under_a_cap_too(pro
 
 def test_a_model_that_cannot_write_as_much_as_the_cap_allows_is_asked_without_a_limit(provider, db):
     too_large = error(400, "max_tokens is too large: this model supports at most 4096")
-    provider.answer = lambda request: too_large if "max_tokens" in request.body else completion()
+    provider.answer = lambda request: too_large if any("max_" in key for key in request.body) else completion()
     connection = make_connection(provider, concurrency=1, prices={"*": [0, 10]})
     run = run_judge(make_judge(make_study(6), connection), cap=1)
-    assert (run.counts, len(provider.requests)) == ({"ok": 6}, 7)
+    assert (run.counts, len(provider.requests)) == ({"ok": 6}, 8)
 
 
-def test_the_cap_holds_for_a_model_that_wants_the_limit_under_its_other_name(provider, db):
-    unsupported = error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
-    answer = writing(provider, 5000, "max_completion_tokens")
-    provider.answer = lambda request: unsupported if "max_tokens" in request.body else answer(request)
-    run = run_judge(make_judge(make_study(3), make_connection(provider, prices={"*": [0, 100]})), cap=0.4)
-    assert (run.halt, run.failed, run.spent <= 0.4) == ("cap", 0, True)
+@pytest.mark.parametrize(
+    ("preset", "refused", "wanted"),
+    [("custom", "max_tokens", "max_completion_tokens"), ("openai", "max_completion_tokens", "max_tokens")],
+)
+def test_a_model_that_refuses_the_limit_by_name_gets_it_under_the_other(provider, db, preset, refused, wanted):
+    provider.answer = lambda request: error(422, "Extra inputs") if refused in request.body else completion()
+    connection = make_connection(provider, preset=preset, concurrency=1, prices={"*": [0, 10]})
+    run = run_judge(make_judge(make_study(6), connection), cap=1)
+    assert (run.counts, [wanted in r.body for r in provider.requests]) == ({"ok": 6}, [False] * 2 + [True] * 5)
 
 
 def test_a_call_that_timed_out_counts_toward_the_cap(provider, db):
