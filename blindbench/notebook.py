@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import django
+import msgspec
 import pandas as pd
 from django.apps import apps
 from django.conf import settings
@@ -21,6 +22,7 @@ from agreement.selection import Cut
 from agreement.stats.results import Estimate
 from agreement.tables import tabulate
 from annotation.errors import InputError
+from annotation.files.options import ReadOptions
 from annotation.files.reading import read_study
 from annotation.files.tables import Table
 from annotation.rubric.spec import parse_spec
@@ -39,6 +41,7 @@ def report(
     verdicts: Rows | None = None,
     samples: Rows | None = None,
     study: dict[str, Any] | None = None,
+    options: dict[str, Any] | None = None,
     split: str = "",
     tag: str = "",
     model: str = "",
@@ -46,8 +49,9 @@ def report(
 ) -> Report:
     """Report on a study folder, on tables with the columns of its files, or on both together.
 
-    `study` is the contents of a `study.toml`. The last four arguments cut the report. Bad input raises
-    `InputError`, and what was assumed about the input is printed to standard error.
+    `study` is the contents of a `study.toml`, and `options` those of an import, such as
+    `{"people": ["Anna"]}`. The last four arguments cut the report. Bad input raises `InputError`, and what
+    was assumed about the input is printed to standard error.
     """
     # Messages and presets need Django's settings, though no apps and no database.
     if not settings.configured and "DJANGO_SETTINGS_MODULE" not in os.environ:
@@ -58,7 +62,11 @@ def report(
     sources: list[Path | Table] = [] if folder is None else [Path(folder)]
     sources += [Table.of(name, _rows(name, rows)) for name, rows in given.items() if rows is not None]
     spec = None if study is None else parse_spec(study, source="study")
-    data = read_study(sources, spec=spec, notify=partial(print, file=sys.stderr))
+    try:
+        stated = msgspec.convert(options or {}, ReadOptions)
+    except msgspec.ValidationError as error:
+        raise InputError(f"options: {error}") from None
+    data = read_study(sources, stated, spec=spec, notify=partial(print, file=sys.stderr))
     return build_report(tabulate(data), Cut(split=split, tag=tag, model=model, sample=sample))
 
 

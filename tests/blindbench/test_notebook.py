@@ -59,3 +59,13 @@ def test_the_documented_example_needs_no_settings_and_leaves_no_files(tmp_path):
 def test_of_two_columns_with_one_name_neither_is_dropped_in_silence():
     with pytest.raises(blindbench.InputError, match="ratings has two columns named “hallucination”"):
         blindbench.report(responses=RESPONSES, ratings=pd.concat([RATINGS, RATINGS["hallucination"]], axis=1))
+
+
+def test_raters_named_in_headers_can_be_confirmed():
+    wide = [{"id": id, "hallucination (Anna)": "no", "hallucination (Boris)": "yes"} for id in RESPONSES["id"]]
+    with pytest.raises(blindbench.InputError, match="suggest these raters"):
+        blindbench.report(responses=RESPONSES, ratings=wide)
+    with pytest.raises(blindbench.InputError, match=r"options: .*persons"):
+        blindbench.report(responses=RESPONSES, ratings=wide, options={"persons": ["Anna"]})
+    report = blindbench.report(responses=RESPONSES, ratings=wide, options={"people": ["Anna", "Boris"]})
+    assert list(report.criteria["hallucination"].raters.each) == ["Anna", "Boris"]
