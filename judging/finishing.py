@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from annotation import jobs
 from annotation.bulk import chunks, stream
 from annotation.errors import InputError
+from annotation.files.responses import answer_length
 from annotation.models import Item, Job
 from annotation.records import ItemRecord, StudyData, TaskRecord
 from judging.exchanges import Dialog, last_exchanges, load_texts
@@ -62,7 +63,7 @@ def collected(run: Run) -> Iterator[ItemRecord]:
                 item.cost, item.latency = exchange.cost, exchange.latency
             if exchange and call.status == Status.OK:
                 item.response = dialog.read_again(call, exchange).text
-                item.length = len(item.response)
+                item.length = answer_length(item.response, task.prompt)
             else:
                 item.failure = call.status
             yield item
