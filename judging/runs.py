@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db import IntegrityError, transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, TextField
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -13,13 +15,13 @@ from annotation import audit, jobs
 from annotation.bulk import chunks, erase
 from annotation.errors import Conflict, InputError
 from annotation.files.options import Unstated
-from annotation.models import Job, User
+from annotation.models import Item, Job, User
 from judging import calls, planning
 from judging.costs import price_earlier_calls
 from judging.exchanges import Dialog, last_exchanges, load_texts, stored_request
 from judging.finishing import follow_up
 from judging.judges import next_connection, setup_of
-from judging.models import Call, Exchange, Run, Status, Verdict
+from judging.models import Call, Exchange, Run, Status
 from judging.models.runs import ENDED
 from judging.verdicts import save_verdicts
 
@@ -176,14 +178,24 @@ def cancel(run: Run, *, user: User | None) -> None:
 
 
 def end_retries(run: Run) -> None:
-    """A judge's calls that waited for a retry are failures again. No new run would make them."""
+    """Calls that waited for a retry are failures again, which can be retried. No new run would make them.
+
+    Only a stored failure tells them from the calls that never ended, such as one that the cap cut short.
+    """
     waiting = run.calls.filter(status="").exclude(pk__in=calls.places_taken(run.connection_id)[run.pk])
-    showing = {field: OuterRef(field) for field in ("item", "repeat", "order")}
-    earlier = Verdict.objects.filter(judge=run.judge_id, **showing)
-    if ended := waiting.filter(Exists(earlier)).update(
-        status=Status.FAILED, problem=_("The retry was canceled.")
-    ):
-        run.count(Status.FAILED, ended)
+    if run.judge:
+        stored = run.judge.verdicts.filter(**{field: OuterRef(field) for field in ("item", "repeat", "order")})
+        retries = {Status.FAILED: waiting.filter(Exists(stored))}
+    else:
+        items = Item.objects.of(run.study).filter(model=run.name)
+        waiting = waiting.annotate(own_id=Cast(KT("task__id"), TextField()))
+        retries = {
+            status: waiting.filter(own_id__in=items.filter(failure=status).values("source_id"))
+            for status in Status
+        }
+    for status, which in retries.items():
+        if ended := which.update(status=status, problem=_("The retry was canceled.")):
+            run.count(status, ended)
 
 
 def retry_failures(run: Run, *, user: User | None, cap: float | None = None, by_command: bool = False) -> None:

@@ -153,13 +153,14 @@ def test_retrying_a_canceled_run_does_not_pay_for_a_cut_reply_that_a_later_run_g
     )
 
 
-def test_a_canceled_retry_leaves_a_failure_as_it_was_for_a_new_run_to_ask(provider, connection):
+def test_a_canceled_retry_leaves_a_failure_as_it_was_and_can_be_asked_for_again(provider, connection):
     provider.answer = lambda request: completion("", finish="content_filter")
-    run = finish(collect(study := make_study(2), connection))
+    run = finish(collect(study := make_study(0), connection, [make_item(n, id=f"{n}2") for n in range(2)]))
     runs.retry_failures(run, user=None)
     runs.cancel(run, user=None)
     work()
     assert [item.failure for item in items_of(study).values()] == ["filtered"] * 2
     provider.answer = lambda request: completion("Yes.")
-    finish(collect(study, connection))
+    runs.retry_failures(run, user=None)
+    work()
     assert [item.response for item in items_of(study).values()] == ["Yes."] * 2
