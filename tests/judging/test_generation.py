@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from annotation.errors import Conflict, InputError
 from annotation.models import Item
@@ -155,7 +156,8 @@ def test_retrying_a_canceled_run_does_not_pay_for_a_cut_reply_that_a_later_run_g
 
 def test_a_canceled_retry_leaves_a_failure_as_it_was_and_can_be_asked_for_again(provider, connection):
     provider.answer = lambda request: completion("", finish="content_filter")
-    run = finish(collect(study := make_study(0), connection, [make_item(n, id=f"{n}2") for n in range(2)]))
+    tasks = [replace(make_item(n), id=id) for n, id in enumerate(["007", "12"])]
+    run = finish(collect(study := make_study(0), connection, tasks))
     runs.retry_failures(run, user=None)
     runs.cancel(run, user=None)
     work()
@@ -164,3 +166,9 @@ def test_a_canceled_retry_leaves_a_failure_as_it_was_and_can_be_asked_for_again(
     runs.retry_failures(run, user=None)
     work()
     assert [item.response for item in items_of(study).values()] == ["Yes."] * 2
+
+
+def test_thinking_that_stays_in_a_response_is_no_part_of_its_length(provider, connection):
+    provider.answer = lambda request: completion("<think>Hm.</think>Yes.")
+    finish(collect(study := make_study(1), connection, system_prompt="Reason in <think> tags."))
+    assert [item.length for item in items_of(study).values()] == [4]
