@@ -82,13 +82,13 @@ class Sheet:
             if cut:
                 self.line(_("The text above is cut short: a cell holds no more."))
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Block, within: str = "") -> None:
         match block:
             case Section():
                 self.row += bool(self.row)
                 self.line(block.title, "title")
                 for inner in block.blocks:
-                    self.add(inner)
+                    self.add(inner, block.title)
             case Text():
                 self.paragraph(str(block))
             case Quote():
@@ -96,7 +96,8 @@ class Sheet:
                 self.paragraph(block.text)
             case Table():
                 self.row += 1
-                self.line(block.title)
+                if block.title not in ("", within):
+                    self.line(block.title)
                 parts = (
                     columns_of(name, [row[at] for row in block.rows]) for at, name in enumerate(block.head)
                 )

@@ -81,6 +81,13 @@ def test_a_workbook_holds_the_figures_as_unrounded_numbers():
     assert row[2:5] == pytest.approx([kappa["value"], kappa["low"], kappa["high"]], abs=1e-12)
 
 
+def test_a_workbook_does_not_repeat_a_section_s_title_over_its_table():
+    book = load_workbook(io.BytesIO(written(simulated(), "xlsx")))
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    titles = [row[0] for sheet in sheets for row in sheet.to_python()]
+    assert titles.count("Thresholds") == 1
+
+
 @pytest.mark.parametrize("preset", sorted(path.name for path in (ROOT / "fixtures").iterdir() if path.is_dir()))
 def test_every_protocol_is_written_in_every_form(preset):
     data = read_study(ROOT / "fixtures" / preset)
