@@ -27,7 +27,9 @@ from annotation.rubric.kinds import Checklist
 T = TypeVar("T")
 
 # Answers, of raters and judges together, that are worked through in a fraction of a second.
-INLINE_ANSWERS = 40_000
+INLINE_ANSWERS = 200_000
+# Loading a rating or a verdict takes as long as this many of its answers.
+ROW_COST = 4
 # While raters work, a result is stale as soon as it is built. It is not built again for this long.
 REST = timedelta(seconds=15)
 KEPT_PER_STUDY = 100
@@ -81,7 +83,8 @@ def is_small(study: Study) -> bool:
     spec = study.spec
     # Tasks may bring checks of their own.
     questions = len(spec.questions()) + 10 * any(isinstance(c, Checklist) for c in spec.criteria)
-    return study.item_count * questions * (spec.raters_per_item + study.judges.count()) <= INLINE_ANSWERS
+    rows = study.item_count * (spec.raters_per_item + study.judges.count())
+    return rows * (ROW_COST + questions) <= INLINE_ANSWERS
 
 
 def key_of(study: Study, function: str, arguments: dict[str, Any]) -> str:

@@ -8,9 +8,10 @@ from agreement.models import KeptResult
 from annotation.errors import InputError
 from annotation.jobs import run_waiting
 from annotation.models import Job, Study
-from tests.factories import make_study
+from tests.factories import CRITERIA, make_item, make_study, make_verdict
 
 pytestmark = pytest.mark.django_db
+CHECKS = [{"id": name, "text": name} for name in "abcdef"]
 
 
 def look(study, refuse=False, tag=0):
@@ -38,6 +39,15 @@ def test_a_small_study_is_built_at_once_and_kept_until_it_changes(django_assert_
     study.touch()
     assert ask().value["version"] == first.value["version"] + 1
     assert not Job.objects.exists()
+
+
+def test_a_few_hundred_items_with_a_checklist_and_five_judges_wait_for_no_job():
+    items = [make_item(number) for number in range(360)]
+    verdicts = [make_verdict(items[0], judge, {"hallucination": "no"}) for judge in "abcde"]
+    make_study(
+        items, verdicts=verdicts, criteria=[*CRITERIA[:2], {"key": "c", "kind": "checklist", "checks": CHECKS}]
+    )
+    assert ask().value["tasks"] == 360
 
 
 def test_a_large_study_is_built_once_by_a_job_and_then_says_that_it_is_stale(large, monkeypatch):
