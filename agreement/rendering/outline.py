@@ -36,6 +36,10 @@ def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard:
         models = topic.figures.models.values()
         return topic.criterion.key in boards and all(model.role != "self_check" for model in models)
 
+    notices = caveats(report, spec)
+    if report.judges and report.leaderboard.boards and not (leaderboard or report.counts.rated):
+        sentence = _("The judges’ verdicts are summed up on the leaderboard.")
+        notices.append(Text(sentence, "quiet", {"page": "leaderboard"}, _("See the models’ scores")))
     sections = [section for t in topics for section in criterion_section(t, scores=not on_a_board(t))]
     sections += leaderboard_section(report, spec) if leaderboard else []
     sections += calls_section(report)
@@ -45,7 +49,7 @@ def outline(report: Report, spec: StudySpec, *, standing: str = "", leaderboard:
         scope=scope(report),
         headline=headline(report),
         standing=standing or (provisional if report.judges and report.counts.rated else ""),
-        caveats=caveats(report, spec),
+        caveats=notices,
         cards=cards(report, topics, recorded=bool(standing)),
         sections=sections,
     )
@@ -122,13 +126,13 @@ def before_ratings(report: Report) -> list[Text]:
         return [Text(_("Begin with the models’ responses."), "quiet", {"page": "imports"}, _("Add responses"))]
     if not report.counts.items or report.leaderboard.adopted:
         return []
-    if report.judges:
+    if report.judges.keys() - report.leaderboard.exact:
         sentence = _(
             "Unless a judge runs tests or matches fields, have two or more raters answer a sample to check it."
         )
-        return [Text(sentence, "quiet", {"page": "leaderboard"}, _("See the models’ scores"))]
+        return [Text(sentence, "quiet", {"page": "samples"}, _("Freeze a sample"))]
     sentence = _("Figures appear as soon as raters answer or a judge runs.")
-    return [Text(sentence, "quiet", {"page": "people"}, _("Invite raters"))]
+    return [] if report.judges else [Text(sentence, "quiet", {"page": "people"}, _("Invite raters"))]
 
 
 def unknown_selection(report: Report) -> Text:

@@ -120,3 +120,9 @@ def test_a_recorded_decision_stands_beside_the_provisional_one(client):
     client.force_login(user)
     page = client.get(url("leaderboard")).text
     assert "adopted on the ratings so far" in page and "On record for cedar-judge: Inconclusive" in page
+
+
+def test_an_unrated_study_s_report_leads_to_the_leaderboard_which_does_not_lead_to_itself(client):
+    client.force_login(owned("code"))
+    assert "See the models’ scores" in client.get(url("report")).text
+    assert "See the models’ scores" not in client.get(url("leaderboard")).text

@@ -150,6 +150,7 @@ def test_unit_tests_need_no_adoption(judge, exact):
     words, heads = words_of(data), [name for table in tables_of(data)[1].values() for name in table.head]
     assert ("need no adoption" in words, "not been adopted" in words) == (exact, not exact)
     assert ("Judge only (not adopted)" in heads) != exact
+    assert ("have two or more raters" in words) != exact
 
 
 def test_unit_tests_that_people_reject_are_marked():
