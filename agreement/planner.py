@@ -29,8 +29,8 @@ class Need(Result, frozen=True, kw_only=True):
     - `assumed`, `judges`, `ratings`: a rule of thumb, with the prevalence taken from there.
     - `margin`: the judge's own figures so far. `adopted`: it needs nothing.
     - `rejected`: nor does any other criterion, since one rejection decides.
-    - `too_close`, `too_alike`, `one_rater`, `raters_disagree`, `low_coverage`: more items would not
-      settle it, and it is None.
+    - `too_alike`, `one_rater`, `raters_disagree`, `low_coverage`: more items would not settle it, and
+      it is None. `too_close`: they may, but there is no telling how many.
     """
 
     basis: Literal[
@@ -53,7 +53,7 @@ class Need(Result, frozen=True, kw_only=True):
 
 
 class Plan(Result, frozen=True, kw_only=True):
-    """`more_items` is the largest need, or the nearest rejection; None if items cannot help what is open."""
+    """`more_items` is the largest need, or the nearest rejection; None if what is open has no forecast."""
 
     rated: int
     # Responses in the cut that lack the two ratings that make them count. A need can be larger.

@@ -246,7 +246,8 @@ def too_close(topic: Topic, label: str) -> tuple[str, Text]:
     else:
         reason = _("On “%(criterion)s” it looks good enough so far, but that could still be luck.")
     if more is None:
-        step = _("It would take very many more ratings to tell.") + " " + improvement(topic, label)
+        step = _("It is too close to the threshold to say how many more ratings would settle it.")
+        step += " " + _("Rate more and look again, or else improve the judge.")
         link = topic.link(judge=label, only="differs")
         return reason % {"criterion": topic.name}, Text(step, link=link, action=_("See where it differs"))
     step = ngettext(

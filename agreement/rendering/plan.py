@@ -29,7 +29,7 @@ def basis(need: Need) -> str:
 
 def forecast(plan: Plan) -> str:
     if plan.more_items is None:
-        return _("More items alone will not bring a decision.")
+        return _("There is no forecast. The table says why.")
     if not plan.more_items and (plan.unsampled or not all(plan.decided.values())):
         return _("As a rule, this many rated items are enough for a provisional decision.")
     if not plan.more_items:
@@ -66,7 +66,7 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
         blocks.append(Text(sentence, "quiet"))
     stuck = [spec.criterion(key).name for key, need in plan.criteria.items() if need.more_items is None]
     if plan.more_items and stuck:
-        sentence = _("That is not enough for adoption. More items alone will not settle: %(criteria)s.")
+        sentence = _("That does not cover adoption, since there is no forecast for: %(criteria)s.")
         blocks.append(Text(sentence % {"criteria": ", ".join(stuck)}, "warn"))
     if plan.unsampled and plan.sample_size:
         sentence = _(

@@ -73,7 +73,7 @@ def test_no_decision_is_promised_with_one_rating_an_item_or_one_answer_throughou
 def test_a_criterion_that_items_cannot_settle_is_named_beside_the_forecast_for_the_others():
     data = simulated(criteria=CRITERIA[:2], judges=("sound",))
     found = plan(tabulate(replace(data, verdicts=data.verdicts[:150])), judge="sound")
-    assert "will not settle: Hallucination." in " ".join(map(str, plan_blocks(found, data.spec)))
+    assert "no forecast for: Hallucination." in " ".join(map(str, plan_blocks(found, data.spec)))
 
 
 def test_items_rated_outside_any_sample_do_not_shrink_the_sample_that_is_proposed():

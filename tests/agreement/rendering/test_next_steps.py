@@ -89,3 +89,11 @@ def test_no_new_items_are_asked_for_while_enough_have_only_one_rating():
 @pytest.mark.parametrize("done", [20, 44])
 def test_early_in_the_work_the_next_step_is_to_finish_it(done):
     assert card_of(with_one_rater_ahead(done, "sound")).step.text.startswith("Have the rest of the items rated")
+
+
+def test_a_judge_on_the_threshold_is_not_said_to_be_beyond_more_ratings():
+    data = grid([["yes"] * 3, ["no"] * 3] * 50, {"j": ["no", "yes"] * 5 + ["yes", "no"] * 45})
+    planned = plan(tabulate(data), judge="j")
+    assert planned.criteria["q"].basis == "too_close"
+    assert "Rate more and look again" in card_of(data).step.text
+    assert str(plan_blocks(planned, data.spec)[0]).startswith("There is no forecast.")
