@@ -15,7 +15,7 @@ from annotation.errors import InputError
 Value = str | int | float
 Key = Annotated[str, Meta(pattern=r"^\w[\w-]*\Z", max_length=80)]
 
-YES = ("yes", "y", "true", "1", "да", "истина")
+YES = ("yes", "y", "true", "1", "да", "истина", "есть")
 NO = ("no", "n", "false", "0", "нет", "ложь")
 PASS = ("pass", "passed", "зачет", "выполнено", "пройдено")
 FAIL = ("fail", "failed", "незачет", "не выполнено", "не пройдено")
@@ -126,9 +126,14 @@ class Criterion(Keyed, frozen=True, kw_only=True):
         try:
             return known[spelling(raw)]
         except KeyError:
+            labels = {v: spelling(self.label(v)) for v in self.options}
+            offered = (
+                f"{v} ({word})" if known.get(word) == v and word != spelling(v) else str(v)
+                for v, word in labels.items()
+            )
             raise InputError(
                 _("“%(value)s” is not an answer to %(key)s. Use one of: %(options)s.")
-                % {"value": str(raw)[:80], "key": self.key, "options": ", ".join(map(str, self.options))}
+                % {"value": str(raw)[:80], "key": self.key, "options": ", ".join(offered)}
             ) from None
 
     def distance(self, a: Value, b: Value) -> float:

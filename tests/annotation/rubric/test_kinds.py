@@ -1,4 +1,5 @@
 import pytest
+from django.utils import translation
 
 from annotation.errors import InputError
 from annotation.rubric.answers import clean_answers, mirror
@@ -125,3 +126,12 @@ def test_settings_survive_being_stored():
     spec = make_spec(alt_test_epsilon=0.1, blinding={"terms": ["Acme"]})
     assert spec.thresholds.alt_test_epsilon == 0.1
     assert parse_spec(dump_spec(spec)) == spec
+
+
+def test_a_refusal_offers_the_answers_in_the_readers_language_too():
+    criterion = Binary(key="hallucination", critical="yes")
+    assert criterion.parse("Есть") == "yes"
+    with pytest.raises(InputError, match=r"Use one of: yes, no\."):
+        criterion.parse("maybe")
+    with translation.override("ru"), pytest.raises(InputError, match=r"yes \(да\), no \(нет\)"):
+        criterion.parse("возможно")
