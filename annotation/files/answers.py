@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -49,6 +49,19 @@ class _Questions:
             raise InputError(_("“%(field)s” is not a question for this item.") % {"field": field[:80]})
         return found[0]
 
+    def only_check(self, key: str) -> Question:
+        """One `fail` for a whole checklist does not say which of several checks failed."""
+        if len(found := [q for q in self.by_field.values() if q.criterion.key == key]) != 1:
+            raise InputError(
+                _(
+                    "One answer cannot stand for a whole checklist (checks: %(n)s). Give each check a row, "
+                    "or a column (%(key)s.1, %(key)s.2). For an overall verdict, add a yes-or-no question "
+                    "to the rubric."
+                )
+                % {"n": len(found), "key": key}
+            )
+        return found[0]
+
 
 class AnswerReader:
     def __init__(self, spec: StudySpec) -> None:
@@ -74,32 +87,34 @@ class AnswerReader:
         questions = self.questions[checks]
         answers: Answers = {}
         problems = []
-        for field, cell in self._flat(given):
+        for column, field, cell in self._flat(given):
             try:
-                question = questions.by_field.get(field) or (
-                    None if cells.missing(cell) else questions.find(field)
-                )
+                question = questions.by_field.get(field)
+                if not (question or cells.missing(cell)):
+                    key = self.whole.get(field)
+                    question = questions.only_check(key) if key else questions.find(field)
                 if not question or (value := self._value(question, cell, means)) is None:
                     continue
                 if answers.setdefault(question.field, value) != value:
                     raise InputError(_("%(field)s is answered twice.") % {"field": question.field})
             except InputError as error:
-                problems += error.problems
+                problems += [(column, partial(_in_column, problem, column)) for problem in error.problems]
         if problems:
             self.misfit = True
-            raise InputError(*problems)
+            raise cells.CellError(*problems)
         return {field: answers[field] for field in questions.by_field if field in answers}
 
     def count(self, checks: tuple[Check, ...]) -> int:
         """How many questions a task has, once a row about it has been read."""
         return len(self.questions[checks].by_field)
 
-    def _flat(self, given: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
+    def _flat(self, given: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, str, Any]]:
+        """Each answer with its column's field and its own."""
         for field, cell in given:
             if (key := self.whole.get(field)) and isinstance(inner := cells.nested(cell), dict):
-                yield from ((f"{key}.{check}", value) for check, value in inner.items())
+                yield from ((field, f"{key}.{check}", value) for check, value in inner.items())
             elif cell is not None and cell != "":
-                yield field, cell
+                yield field, field, cell
 
     def _value(self, question: Question, cell: Any, means: bool) -> Value | None:
         if isinstance(cell, list | dict):
@@ -118,6 +133,12 @@ class AnswerReader:
                 else:
                     raise
         return self.parsed[key]
+
+
+def _in_column(problem: str, field: str, header: str) -> str:
+    return (
+        problem if header == field else problem + " " + _("See the column “%(column)s”.") % {"column": header}
+    )
 
 
 def _worded_score(question: Question, cell: Any) -> Value | None:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +21,23 @@ PLACEHOLDERS = {"", "na", "n/a", "#n/a", "#н/д", "н/д", "nan", "null", "none
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _JSON = json.JSONDecoder(strict=False)
+
+
+class CellError(InputError):
+    """Faults of fields' cells, each worded for any header: only the table knows what a field is called."""
+
+    def __init__(self, *faults: tuple[str, Callable[[str], str]]) -> None:
+        self.faults = faults
+        super().__init__(*(wording(field) for field, wording in faults))
+
+
+def problems_in(error: InputError, column_of: Mapping[str, str]) -> list[str]:
+    """A row's problems, with its columns called as the file calls them."""
+    if not isinstance(error, CellError):
+        return error.problems
+    return [
+        wording(column_of.get(field) or column_of.get(f"{field}_a", field)) for field, wording in error.faults
+    ]
 
 
 def storable(value: str) -> str:
@@ -107,7 +124,7 @@ def name(value: Any, column: str, *, required: bool = False) -> str:
     if not result.isascii():
         result = unicodedata.normalize("NFC", result).replace("\xa0", " ")
     if required and not result:
-        raise InputError(_("%(column)s is empty.") % {"column": column})
+        raise empty(column)
     if len(result) > (limit := limits.NAME_CHARACTERS.get(column, limits.OTHER_NAME_CHARACTERS)):
         raise bad(value, column, _("The most characters allowed is %(limit)s.") % {"limit": limit})
     if (isinstance(value, float) and abs(value) >= 1e15) or ("E+" in result and _ROUNDED.fullmatch(result)):
@@ -174,8 +191,10 @@ def tags(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(tag for part in parts if (tag := name(part, "tags"))))
 
 
-def bad(value: Any, column: str, advice: str) -> InputError:
-    return InputError(
-        _("“%(value)s” does not fit the column %(column)s.") % {"value": text(value)[:80], "column": column}
-        + f" {advice}"
-    )
+def empty(column: str) -> CellError:
+    return CellError((column, lambda header: _("%(column)s is empty.") % {"column": header}))
+
+
+def bad(value: Any, column: str, advice: str) -> CellError:
+    message, shown = _("“%(value)s” does not fit the column %(column)s."), text(value)[:80]
+    return CellError((column, lambda header: f"{message % {'value': shown, 'column': header}} {advice}"))

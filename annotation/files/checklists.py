@@ -10,7 +10,7 @@ import msgspec
 from django.utils.translation import gettext as _
 
 from annotation.files import cells, headers
-from annotation.rubric.kinds import Check
+from annotation.rubric.kinds import Check, spelling
 
 # Word's bullets are pasted as characters of the private use area, and as `o` with a tab.
 _BULLET = re.compile(
@@ -26,6 +26,7 @@ _COUNTS = ([str(n) for n in range(1, 1000)], "abcdefghijklmnopqrstuvwxyz", "аб
 _WEIGHT = re.compile(r"\[(?:weight|вес):?\s*([\d.,]+)\]", re.IGNORECASE)
 _FORBIDDEN = re.compile(r"\[(?:forbidden|запрещено)\]", re.IGNORECASE)
 _ID_LENGTH = 60
+_ANSWERS = {"pass", "fail", "yes", "no", "да", "нет"}
 
 
 def parse_checks(value: Any) -> tuple[Check, ...]:
@@ -43,8 +44,23 @@ def parse_checks(value: Any) -> tuple[Check, ...]:
     for check in checks:
         if check.id in seen:
             raise cells.bad(check.text, "checklist", _("This check, or its id, is there twice."))
+        if spelling(check.text) in _ANSWERS:
+            advice = _("It is an answer, not a check. Read the column as someone’s answers, or hide it.")
+            raise cells.bad(check.text, "checklist", advice)
         seen.add(check.id)
     return tuple(checks)
+
+
+def checks_under(heading: str, value: Any) -> tuple[Check, ...]:
+    """A cell's checks, each started by its column's heading if that has one."""
+    checks = parse_checks(value)
+    if not heading:
+        return checks
+    texts = [f"{heading.removesuffix(':')}: {check.text}" for check in checks]
+    return tuple(
+        msgspec.structs.replace(check, text=text, id=id_of(text))
+        for check, text in zip(checks, texts, strict=True)
+    )
 
 
 def _one_line_list(line: str) -> list[str]:

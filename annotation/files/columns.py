@@ -3,7 +3,7 @@
 A column's target is a field (`prompt`), a criterion (`hallucination`, `checklist.deadline`), or "" for
 none. With a column for each model or source, `@` says whose it is: `response@MODEL`,
 `hallucination@RATER`, `hallucination@judge:NAME` or `hallucination@final`. `hallucination@model:NAME`
-holds answers about that model's response.
+holds answers about that model's response, and `hallucination@RATER@model:NAME` says whose they are too.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from annotation.errors import InputError
 from annotation.files import cells, headers
+from annotation.files.answers import ALL_CHECKS
 from annotation.files.headers import normal
 from annotation.files.options import ReadOptions
 from annotation.files.tables import Table
@@ -23,6 +24,12 @@ ITEM_FIELDS = headers.KEY_FIELDS | headers.RESPONSE_FIELDS
 LABEL_FIELDS = headers.RATING_FIELDS | headers.VERDICT_FIELDS
 RESPONSE_TEXTS = {"response", "response_a", "response_b", "messages"}
 ABOUT = "model:"
+
+
+def who_and_about(whose: str) -> tuple[str, str]:
+    """What follows a target's `@`, as the source and the model. Either may be empty."""
+    who, _about, model = f"@{whose}".partition(f"@{ABOUT}")
+    return who[1:], model
 
 
 @dataclass
@@ -45,13 +52,18 @@ class Layout:
 
     @cached_property
     def answered(self) -> bool:
-        asked = [c for target, c in self.column_of.items() if self.is_answer(target.partition("@")[0])]
+        asked = [c for target, c in self.column_of.items() if self.is_answer(target)]
         return any(self.table.values(column, 1) for column in asked)
 
     @cached_property
     def models(self) -> dict[str, str]:
         """Model -> its column, where there is a column for each."""
         return {target[9:]: column for target, column in self.column_of.items() if target[:9] == "response@"}
+
+    @cached_property
+    def check_columns(self) -> list[str]:
+        """The columns of the tasks' own checks. No other field may have several."""
+        return [c for c, target in self.targets.items() if target == "checklist" and not self.is_answer(target)]
 
     @property
     def has_responses(self) -> bool:
@@ -63,17 +75,20 @@ class Layout:
         found: dict[str, dict[str, str]] = {}
         for target, column in self.column_of.items():
             field, _at, source = target.partition("@")
-            if self.is_answer(field) or field in LABEL_FIELDS:
+            if self.is_answer(target) or field in LABEL_FIELDS:
                 found.setdefault(source, {})[field] = column
         common = {field: column for field, column in found.get("", {}).items() if not self.is_answer(field)}
         return {
             source: common | fields if source.startswith(ABOUT) else fields
             for source, fields in found.items()
-            if any(map(self.is_answer, fields))
+            if any(self.is_answer(f"{field}@{source}") for field in fields)
         }
 
-    def is_answer(self, field: str) -> bool:
-        if field in ITEM_FIELDS and self.table.kind not in ("ratings", "verdicts") and self.gives_tasks:
+    def is_answer(self, target: str) -> bool:
+        """Beside tasks, `checklist` is their own checks. `checklist@Anna` is her answers to them."""
+        field, _at, whose = target.partition("@")
+        own = field in ITEM_FIELDS and not whose
+        if own and self.table.kind not in ("ratings", "verdicts") and self.gives_tasks:
             return False
         return field.partition(".")[0] in {criterion.key for criterion in self.spec.criteria}
 
@@ -88,7 +103,7 @@ class Layout:
     @property
     def has_unowned_answers(self) -> bool:
         """Some answers are nobody's by their header or their row."""
-        return not self.names_source and any(not whose or whose.startswith(ABOUT) for whose in self.sources)
+        return not self.names_source and any(not who_and_about(whose)[0] for whose in self.sources)
 
     @property
     def needs_source(self) -> bool:
@@ -118,14 +133,22 @@ class Layout:
 
 def in_words(target: str, spec: StudySpec) -> str:
     """A target as a person would say it."""
-    field, _at, whose = target.partition("@")
+    field, _at, source = target.partition("@")
+    whose, model = who_and_about(source)
+    if model:
+        what = in_words(f"{field}@{whose}", spec)
+        if whose:
+            return _("%(what)s, about the model “%(name)s”") % {"what": what, "name": model}
+        return _("%(what)s: about the model “%(name)s”") % {"what": what, "name": model}
     titles = {q.field: q.text[:60] for q in spec.questions()} | {c.key: c.name for c in spec.criteria}
     title = titles.get(field) or headers.TITLES.get(field, field)
     key, _dot, check = field.partition(".")
-    if field not in titles and key in titles and check:
+    if key in titles and check == ALL_CHECKS:
+        title = _("%(what)s: the answers") % {"what": titles[key]}
+    elif field not in titles and key in titles and check:
         # A task's own check, which the rubric does not know.
         title = f"{titles[key]}.{check}"
-    names = {"what": str(title), "name": whose.removeprefix("judge:").removeprefix(ABOUT)}
+    names = {"what": str(title), "name": whose.removeprefix("judge:")}
     if not whose:
         return names["what"]
     if field == "response":
@@ -134,8 +157,6 @@ def in_words(target: str, spec: StudySpec) -> str:
         return _("%(what)s: the final label") % names
     if whose.startswith("judge:"):
         return _("%(what)s: by the judge “%(name)s”") % names
-    if whose.startswith(ABOUT):
-        return _("%(what)s: about the model “%(name)s”") % names
     return _("%(what)s: by the rater “%(name)s”") % names
 
 
@@ -170,7 +191,7 @@ def stated_targets(table: Table, spec: StudySpec, options: ReadOptions) -> dict[
                 _("A column cannot hold “%(target)s”. Use a criterion (%(keys)s) or a field, such as response.")
                 % {"target": target[:80], "keys": ", ".join(keys)}
             )
-        if target and target in stated.values():
+        if target not in ("", "checklist") and target in stated.values():
             raise InputError(
                 _("Two columns of %(file)s are both given as %(target)s.")
                 % {"file": table.name, "target": named(target, spec)}

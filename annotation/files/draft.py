@@ -17,7 +17,7 @@ def answer_columns(layout: Layout) -> dict[str, list[str]]:
     """The columns that look like answers, each with its different values."""
     found: dict[str, dict[str, None]] = {}
     for column, target in layout.targets.items():
-        if not column.startswith("#") and (not target or layout.is_answer(target.partition("@")[0])):
+        if not column.startswith("#") and (not target or layout.is_answer(target)):
             for cell in layout.table.values(column, 5000):
                 inner = cells.nested(cell)
                 parts = (

@@ -12,7 +12,7 @@ from annotation.errors import InputError, Problems
 from annotation.files import cells, dates
 from annotation.files.answers import AnswerReader
 from annotation.files.catalog import Catalog, Entry
-from annotation.files.columns import ABOUT, Layout
+from annotation.files.columns import Layout, who_and_about
 from annotation.files.headers import normal
 from annotation.files.names import Names
 from annotation.files.tables import Row
@@ -59,35 +59,37 @@ class LabelReader:
         """`source` is for rows that name none. `items` has each row's items, if the table gave them."""
         voices = []
         for whose, columns in layout.sources.items():
-            about = whose.removeprefix(ABOUT) if whose.startswith(ABOUT) else ""
+            who, about = who_and_about(whose)
             if len(layout.models) > 1 and not (about or self.answers.spec.has_pairs):
                 raise InputError(
                     _("%(file)s has a column for each model, so its answers could be about any of them.")
                     % {"file": layout.table.name}
                 )
-            owner = whose if whose and not about else "" if layout.names_source else source
-            asked = [(field, column) for field, column in columns.items() if layout.is_answer(field)]
+            owner = who or ("" if layout.names_source else source)
+            asked = [
+                (field, column) for field, column in columns.items() if layout.is_answer(f"{field}@{whose}")
+            ]
             voices.append(
                 (about, _whose(owner), asked, [pair for pair in columns.items() if pair not in asked])
             )
         for place, (number, row) in enumerate(layout.table.rows):
             origin = (layout.table.name, number)
-            try:
-                for about, owner_cells, asked, others in voices if items is None or place in items else ():
-                    given = [(field, row.get(column)) for field, column in asked]
-                    fields = {f: v for f, column in others if (v := row.get(column)) is not None and v != ""}
-                    # With a column for each, a blank says only that this one did not see the item.
-                    blank = len(voices) > 1 and all(cells.blank(cell) for _field, cell in given)
-                    if blank and (about or not fields):
-                        continue
+            for about, owner_cells, asked, others in voices if items is None or place in items else ():
+                given = [(field, row.get(column)) for field, column in asked]
+                fields = {f: v for f, column in others if (v := row.get(column)) is not None and v != ""}
+                # With a column for each, a blank says only that this one did not see the item.
+                blank = len(voices) > 1 and all(cells.blank(cell) for _field, cell in given)
+                if blank and (about or not fields):
+                    continue
+                try:
                     if items is None:
                         entry = self._entry(layout, row, about or model)
                     else:
                         entry = self._own_entry(items[place], about)
                     self._label(entry, given, fields | owner_cells, origin)
-            except InputError as error:
-                for problem in error.problems:
-                    self.problems.add(origin, problem)
+                except InputError as error:
+                    for problem in cells.problems_in(error, layout.column_of | dict(asked + others)):
+                        self.problems.add(origin, problem)
 
     def _own_entry(self, items: list[ItemRecord], about: str) -> Entry:
         model = self.catalog.models(about) if about else items[0].model
@@ -109,7 +111,7 @@ class LabelReader:
                     raise cells.bad(cell("probability"), "probability", _("Write a number above 0, up to 1."))
                 _keep(self.samples, (record.sample, record.item), record, record.sample)
             except InputError as error:
-                self.problems.add(origin, str(error))
+                self.problems.add(origin, " ".join(cells.problems_in(error, layout.column_of)))
 
     def _entry(self, layout: Layout, row: Row, model: str) -> Entry:
         column_of = layout.column_of

@@ -1,7 +1,7 @@
 """What an import assumed or left out, for the person who ran it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.utils.translation import gettext as _
 
@@ -44,6 +44,15 @@ def about_tables(plan: Plan) -> Iterator[str]:
         ) % {"names": listed(stems)}
 
 
+def about_gathering(plan: Plan, gathered: Iterable[columns.Layout]) -> Iterator[str]:
+    for before, after in zip(plan.layouts, gathered, strict=True):
+        if len(after.table.rows) < len(before.table.rows):
+            yield _(
+                "%(file)s has a row for each check, and these were gathered into checklists. Rows in the file: "
+                "%(stacked)s. After gathering: %(n)s."
+            ) % {"file": before.table.name, "stacked": len(before.table.rows), "n": len(after.table.rows)}
+
+
 def about_columns(plan: Plan) -> Iterator[str]:
     """How the columns were read, for someone who does not see them."""
     for layout in plan.all_layouts:
@@ -69,7 +78,15 @@ def about_rows(
     prompts = {(i.id, i.task.prompt.strip()) for i in texts if i.task.prompt and i.task.key == i.id}
     reworded = sum(count > 1 for count in Counter(id for id, _prompt in prompts).values())
     unchecked = {item.task.key for item in texts if plan.answers.wants_checks and not item.task.checks}
+    repeated = sum(max(count - 1, 0) for count in responses.made_ids.values())
     counted = (
+        (
+            repeated,
+            _(
+                "Rows that repeat an earlier row’s model, prompt and response, and will each be rated as one "
+                "more item: %(n)s. If they differ by rater or by check, point out that column."
+            ),
+        ),
         (reworded, _("Ids under which the models have different prompts, each taken for one task: %(n)s.")),
         (responses.continued, _("Rows with no prompt that took the task of the row above: %(n)s.")),
         (unprompted * (unprompted < len(texts)), _("Items with no prompt: %(n)s.")),

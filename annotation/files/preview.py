@@ -7,13 +7,15 @@ from msgspec import Struct
 
 from annotation.errors import InputError
 from annotation.files import cells, columns, headers
-from annotation.files.checklists import parse_checks
+from annotation.files.answers import ALL_CHECKS
+from annotation.files.checklists import checks_under
 from annotation.files.checks import questions as questions_about
-from annotation.files.guessing.owners import owners, shared_halves
+from annotation.files.guessing.owners import as_sources, owners, shared_halves, sources_about_models
 from annotation.files.notices import about_columns
 from annotation.files.options import ReadOptions
 from annotation.files.plan import Plan
 from annotation.files.reading import NO_OPTIONS, read_plan
+from annotation.files.scattered import headings
 from annotation.files.sources import Source, open_sources
 from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
@@ -129,6 +131,8 @@ def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
     only_answers = layout.sources and not layout.gives_tasks
     gives_items = any(layout is other for other in plan.item_layouts())
     owner, halves = owners(table.columns, layout.column_of), shared_halves(table.columns)
+    about = {} if plan.spec.has_pairs else sources_about_models(layout.targets)
+    heading = headings(layout)
     return TablePreview(
         name=table.name,
         kind=layout.kind,
@@ -141,10 +145,10 @@ def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
                 target=target,
                 values=[cells.text(row.get(column))[:CELL_CHARACTERS] for _number, row in table.rows[:ROWS]],
                 checks=[
-                    [] if only_answers else _checks(row.get(column), target)
+                    [] if only_answers else _checks(row.get(column), target, heading.get(column, ""))
                     for _number, row in table.rows[:ROWS]
                 ],
-                whose=[owner[column]] if column in owner else _as_sources(halves[column]),
+                whose=about.get(column) or ([owner[column]] if column in owner else as_sources(halves[column])),
             )
             for column, target in layout.targets.items()
         ],
@@ -154,11 +158,11 @@ def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
     )
 
 
-def _checks(value: object, target: str) -> list[str]:
+def _checks(value: object, target: str, heading: str) -> list[str]:
     if target != "checklist" and len(cells.text(value)) > CHECKLIST_CHARACTERS:
         return []
     try:
-        checks = parse_checks(value)
+        checks = checks_under(heading, value)
     except InputError:
         # If this is the checklist, the reader lists the problem.
         return []
@@ -168,15 +172,15 @@ def _checks(value: object, target: str) -> list[str]:
     ]
 
 
-def _as_sources(names: Iterable[str]) -> list[str]:
-    return [role + name.replace("@", " ") for name in names for role in ("", "judge:")]
-
-
 def targets_for(spec: StudySpec, column: str, whose: Sequence[str] = ()) -> dict[str, list[str]]:
     """What a column may be mapped to, in groups: `item`, `answer`, `rating`, `verdict`, `sample`, `wide`."""
     answers = [*dict.fromkeys([*(c.key for c in spec.criteria), *(q.field for q in spec.questions())])]
+    # Where a checklist's key is also a field, that name is taken by the tasks' own checks.
+    answers += [f"{c.key}.{ALL_CHECKS}" for c in spec.criteria if c.key in columns.ITEM_FIELDS]
     name = column.replace("@", " ")
-    sources = dict.fromkeys([*whose, *_as_sources([column]), "final"])
+    # Beside several models, an answer that is about none of them cannot be read.
+    about = any(columns.who_and_about(source)[1] for source in whose)
+    sources = dict.fromkeys(whose if about else [*whose, *as_sources([column]), "final"])
     return {
         "item": list(columns.ITEM_FIELDS),
         "answer": answers,

@@ -2,7 +2,7 @@
 
 `sources` turns files into tables. A `Plan` settles the rubric and what each column holds, with `guessing`.
 `checks` refuses what is wrong with a table as a whole, and `suspects` the cells that may mislead.
-`responses` and `labels` then read the rows, and `notices` tells what was assumed.
+`scattered` gathers checklists, `responses` and `labels` read the rows, and `notices` tells what was assumed.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,11 +12,13 @@ from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
 from annotation.files import cells, checks, notices
+from annotation.files.columns import Layout
 from annotation.files.labels import LabelReader
 from annotation.files.names import Names
 from annotation.files.options import ReadOptions
 from annotation.files.plan import Plan
 from annotation.files.responses import ResponseReader, has_text
+from annotation.files.scattered import gather_checks
 from annotation.files.sources import Notify, Source, open_sources
 from annotation.files.suspects import note_suspects
 from annotation.records import ItemRecord, StudyData
@@ -58,7 +60,7 @@ def read_tasks(
         if layout.table.rows and not {"prompt", "messages"} & layout.column_of.keys():
             raise checks.no_column(plan, layout, "prompt")
         note_suspects(layout, problems)
-        tasks += responses.read_tasks(layout)
+        tasks += responses.read_tasks(gather_checks(layout, problems))
     problems.check()
     if not tasks:
         raise InputError(_("There are no tasks."))
@@ -72,10 +74,11 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     responses = ResponseReader(plan.catalog, plan.answers, problems)
     for layout in plan.layouts:
         note_suspects(layout, problems)
+    whole = {id(one): gather_checks(one, problems) if plan.gives_texts(one) else one for one in plan.layouts}
     for layout in plan.of_kind("tasks"):
-        responses.read_tasks(layout)
+        responses.read_tasks(whole[id(layout)])
     rows = {
-        id(layout): responses.read(layout, cells.storable(plan.default_model(layout)))
+        id(whole[id(layout)]): responses.read(whole[id(layout)], cells.storable(plan.default_model(layout)))
         for layout in plan.item_layouts()
     }
     # Labels of rows that were refused would only repeat the same problems.
@@ -89,20 +92,26 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     # Only now can a column be seen to hold these items' ids.
     for layout in plan.of_kind("ratings", "verdicts"):
         checks.ask(plan, layout)
-    labels = _read_labels(plan, Names(people), rows)
+    labels = _read_labels(plan, whole.values(), Names(people), rows)
     checks.check_pseudonyms(plan, labels.ratings.values())
-    for notice in chain(notices.about_tables(plan), notices.about_rows(plan, items, responses, labels)):
+    for notice in chain(
+        notices.about_tables(plan),
+        notices.about_gathering(plan, whole.values()),
+        notices.about_rows(plan, items, responses, labels),
+    ):
         notify(notice)
     return StudyData(
         plan.spec, items, list(labels.ratings.values()), labels.all_verdicts(), list(labels.samples.values())
     )
 
 
-def _read_labels(plan: Plan, people: Names, rows: dict[int, dict[int, list[ItemRecord]]]) -> LabelReader:
+def _read_labels(
+    plan: Plan, layouts: Iterable[Layout], people: Names, rows: dict[int, dict[int, list[ItemRecord]]]
+) -> LabelReader:
     """`rows` has the items of each row, for the layouts that gave any, by the layout's `id`."""
     options, models = plan.options, plan.catalog.models.spellings
     labels = LabelReader(plan.catalog, people, plan.answers, Problems())
-    for layout in plan.layouts:
+    for layout in layouts:
         stem = layout.table.stem
         model = cells.name(cells.storable(options.model), "model") or (stem if stem in models else "")
         if layout.kind == "samples":

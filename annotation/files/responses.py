@@ -82,7 +82,7 @@ class ResponseReader:
                 fields = fields_of(layout, row)
                 task = self._task(fields)
                 if not task.prompt.strip():
-                    raise InputError(_("%(column)s is empty.") % {"column": "prompt"})
+                    raise cells.empty("prompt")
                 id = cells.name(fields.get("id"), "id") or task.key or _made_id(task.prompt, task.context)
                 if id in self.tasks:
                     raise InputError(_("The task “%(id)s” is there twice.") % {"id": id})
@@ -92,7 +92,7 @@ class ResponseReader:
                 self.tasks[id]["inherited"] = metadata = _metadata(layout, row)
                 items.append(ItemRecord(id=id, task=task, model="", metadata=metadata, origin=origin))
             except InputError as error:
-                self.problems.add(origin, " ".join(error.problems))
+                self.problems.add(origin, " ".join(cells.problems_in(error, layout.column_of)))
         for item in items:
             self.tasks.setdefault(item.task.key, self.tasks[item.id])
         return items
@@ -112,7 +112,7 @@ class ResponseReader:
                     self._identify(layout, fields, item, repeats)
                     by_row.setdefault(place, []).append(self._keep(item, repeats))
             except InputError as error:
-                self.problems.add(origin, " ".join(error.problems))
+                self.problems.add(origin, " ".join(cells.problems_in(error, layout.column_of)))
         return by_row
 
     def _filled_down(self, layout: Layout) -> Iterator[tuple[int, Row]]:

@@ -145,7 +145,7 @@ class _Unstacker:
     def _header(self, name: str) -> str:
         if name not in self.headers:
             if not name:
-                raise InputError(_("%(column)s is empty.") % {"column": self.asked})
+                raise cells.empty(self.asked)
             field = self.guess.answer_field(name)
             if self.checks and not (
                 field or normal(name) in self.mapped or _FIELDS.get(normal(name)) == "note"

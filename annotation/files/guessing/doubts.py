@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from annotation.families import family_of
 from annotation.files import cells, headers
 from annotation.files.catalog import Catalog
-from annotation.files.columns import ABOUT, Layout, listed
+from annotation.files.columns import Layout, listed, who_and_about
 from annotation.files.guessing.labels import FINAL
 from annotation.files.headers import normal, words_of
 
@@ -58,8 +58,8 @@ def about_names(layout: Layout, stated: Collection[str], people: Collection[str]
     confirmed = set(map(normal, people))
     raters, finals = dict[str, None](), []
     for column, target in layout.targets.items():
-        field, _at, whose = target.partition("@")
-        if column in stated or not whose or whose.startswith(("judge:", ABOUT)) or not layout.is_answer(field):
+        whose = who_and_about(target.partition("@")[2])[0]
+        if column in stated or not whose or whose.startswith("judge:") or not layout.is_answer(target):
             continue
         if whose == "final":
             finals += [] if words_of(column) & FINAL else [column]

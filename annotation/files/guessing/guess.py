@@ -68,7 +68,7 @@ class Guess:
         """A task's own `checklist` is no answer, though a criterion may have that key."""
         so_far = Layout(self.table, self.targets, self.spec, self.doubts)
         return any(
-            so_far.is_answer(target.partition("@")[0]) and re.fullmatch(f"[^@]+{suffix}", target)
+            so_far.is_answer(target) and re.fullmatch(f"[^@]+{suffix}", target)
             for target in self.targets.values()
         )
 

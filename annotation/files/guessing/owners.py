@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from annotation.files.columns import ABOUT
 from annotation.files.headers import beside, normal, split_header
@@ -16,6 +16,33 @@ def owners(columns: Iterable[str], targets: Iterable[str]) -> dict[str, str]:
             name = normal(whose.removeprefix("judge:").removeprefix(ABOUT))
             known[name] = ABOUT + whose if field == "response" else whose
     return {column: whose for column in columns if (whose := split_header(column, known)[0])}
+
+
+def sources_about_models(targets: Mapping[str, str]) -> dict[str, list[str]]:
+    """With a column for each model, what each other column may be: about a model, and by someone.
+
+    The model is the one in its header, else the nearest on its left. The rest of the header may be a name.
+    """
+    models = {normal(t[9:]): t[9:] for t in targets.values() if t.startswith("response@")}
+    found, last = {}, ""
+    for column, target in targets.items():
+        model, rest = split_header(column, models)
+        if target.startswith("response@"):
+            last = target[9:]
+        elif len(models) > 1 and (model or last):
+            found[column] = (model, rest) if model else (last, column)
+    halves = shared_halves(list({rest for _model, rest in found.values()}))
+    return {
+        column: [
+            ABOUT + model,
+            *(f"{who}@{ABOUT}{model}" for who in [*as_sources([*halves[rest], rest]), "final"]),
+        ]
+        for column, (model, rest) in found.items()
+    }
+
+
+def as_sources(names: Iterable[str]) -> list[str]:
+    return [role + name.replace("@", " ") for name in names for role in ("", "judge:")]
 
 
 def shared_halves(columns: Sequence[str]) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotation.files.preview import preview_files
 from tests.factories import make_spec
 from tests.files import read, refusal, save
 
@@ -108,3 +109,19 @@ def test_a_sheet_in_peoples_own_words_is_read_beside_any_other(tmp_path, other):
 def test_a_sheet_of_notes_does_not_hide_a_larger_one_with_no_known_header(tmp_path):
     book = save(tmp_path / "a.xlsx", {"About": [["Notes"], ["Ours"]], "Data": [["In", "Out"], [ASKED, "May"]]})
     assert read(book, model="m", columns={"In": "prompt", "Out": "response"}).items[0].response == "May"
+
+
+def test_a_rows_problem_names_the_column_as_the_file_does(tmp_path):
+    header = ["№", "Вопрос", "Модель", "Ответ", "Цена", "Эксперт", "Балл"]
+    columns = {"Цена": "cost", "Балл": "response_quality"}
+    rows = [[1, "Когда?", "", "В мае.", 1, "А", 4], [2, "Где?", "alpha", "Тут.", "дорого", "А", 4]]
+    message = refusal(save(tmp_path / "a.csv", [header, *rows]), columns=columns)
+    assert "Модель is empty." in message
+    assert "does not fit the column Цена." in message
+    rows = [[1, "Когда?", "alpha", "В мае.", 1, "А", 9]]
+    assert "See the column “Балл”." in refusal(save(tmp_path / "a.csv", [header, *rows]), columns=columns)
+
+
+def test_rows_that_repeat_an_item_are_counted(tmp_path):
+    rows = [["question", "model", "response"], *(3 * [["When?", "alpha", "In May."]])]
+    assert "one more item: 2." in " ".join(preview_files(save(tmp_path / "a.csv", rows)).notices)

@@ -53,3 +53,22 @@ def test_the_reader_asks_until_every_raters_column_is_stated(tmp_path):
     one = {"Expert 1 mark": "response_quality@Expert 1"}
     assert "could be in: Expert 10 mark." in refusal(path, columns=one)
     assert len(read(path, columns=one | {"Expert 10 mark": ""}).ratings) == 4
+
+
+def test_each_model_may_have_a_column_for_each_rater(tmp_path):
+    models, raters = ("Claude", "GPT-4o"), ("Lawyer 1", "Lawyer 2")
+    header = [f"{model} {part}" for model in models for part in ("answer", *raters)]
+    path = save(tmp_path / "a.csv", [["Question", *header], ["When?", "May", 1, 2, "June", 3, 4]])
+    chosen = {f"{m} {r}": f"response_quality@{r}@model:{m}" for m in models for r in raters}
+    assert all(target in offered(path, column) for column, target in chosen.items())
+    assert [(r.item[1], r.rater, r.answers) for r in read(path, columns=chosen).ratings] == [
+        ("Claude", "Lawyer 1", {"response_quality": 1}),
+        ("Claude", "Lawyer 2", {"response_quality": 2}),
+        ("GPT-4o", "Lawyer 1", {"response_quality": 3}),
+        ("GPT-4o", "Lawyer 2", {"response_quality": 4}),
+    ]
+
+
+def test_a_grade_that_names_no_model_is_offered_as_about_the_one_on_its_left(tmp_path):
+    rows = [["Question", "Claude answer", "Stars", "GPT-4o answer"], ["When?", "May", 4, "June"]]
+    assert "response_quality@model:Claude" in offered(save(tmp_path / "a.csv", rows), "Stars")
