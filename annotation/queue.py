@@ -133,10 +133,12 @@ def fresh(member: Member) -> str | None:
         return None
     take(item.id, item.purpose)
     token = new_token()
+    # A practice item's explanation speaks of A and B as the researcher has them.
+    swapped = bool(item.pair) and item.purpose != Purpose.PRACTICE and random.random() < 0.5
     sql.change(
         "INSERT INTO annotation_seat (item_id, member_id, role, state, token, swapped, held_until, changed_at,"
         " decline_reason) VALUES (%s, %s, 'rater', 'held', %s, %s, %s, %s, '')",
-        *(item.id, member.pk, token, bool(item.pair) and random.random() < 0.5, hold_until(), timezone.now()),
+        *(item.id, member.pk, token, swapped, hold_until(), timezone.now()),
     )
     return token
 
