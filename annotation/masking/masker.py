@@ -29,7 +29,9 @@ TRACKER = (
 LITTER = re.compile(
     r" ?(?:【[\d:]{1,12}†[^】\n]{0,80}】|:?contentreference\[oaicite:\d+\](?:\{index=\d+\})?"
     r"|\ue200(?:cite|filecite|navlist|image_group)[^\ue201\n]{1,1000}\ue201|(?:file)?cite(?:turn\d+[a-z]+\d+)+"
-    r"|\[cit(?:e|ation): ?\d[\d, -]{0,80}\]|<grok:render [^>]{0,200}>(?s:.{0,200}?)</grok:render>)"
+    r"|\[(?:cite|citation|reference|web): ?\d[\d, -]{0,80}\]"
+    r"|<grok:render [^>]{0,200}>(?s:.{0,200}?)</grok:render>)"
+    r"|\[span_\d+\]\((?:start|end)_span\)|(?<=\[)oai_citation(?:_attribution)?:\d+[‡,]"
     rf"|\[cite_start\]|</?co: ?[\d,]{{1,40}}>|(?<=[?&]){TRACKER}&|[?&]{TRACKER}(?!&)"
 )
 # Markers around words that a chat does show, such as a court's name. The two groups go, and the words stay.
@@ -38,6 +40,7 @@ WRAPPERS = (
         r'(\ue200entity\ue202?\["\w{1,40}", ?")(?:[^"\\\n]|\\.){1,300}("(?:,[^\ue201\n]{0,300})?\]\ue201)'
     ),
     re.compile(r'(<cite index="[\d,: -]{1,80}">)(?s:.{0,5000}?)(</cite>)'),
+    re.compile(r"(:::writing\{[^}\n]{0,300}\}\r?\n)(?s:.{0,50000}?)(\r?\n:::)(?!\S)"),
 )
 DOMAINS = (
     *("chatgpt.com", "chat.openai.com", "claude.ai", "giga.chat", "gemini.google.com", "chat.deepseek.com"),

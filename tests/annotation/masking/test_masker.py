@@ -228,6 +228,8 @@ def test_an_everyday_word_is_masked_as_a_name_wherever_it_stands_in_the_models()
         '{<cite index="1-2,1-3">}Три года{</cite>}.{ \ue200image_group\ue202"query":["суд"]\ue201}',
         'Так решил {\ue200entity\ue202["organization","}Верховный Суд РФ{","supreme court"]\ue201}.',
         'В {\ue200entity["organization", "}Роструд{", 0]\ue201} или {\ue200entity["place","}суд{"]\ue201}.',
+        "Три года{ [web:1]}{[web:3]}{[reference:2]}. {[span_1](start_span)}Так{[span_1](end_span)}.",
+        "См. [{oai_citation:1‡}example.org](https://example.org/a), [{oai_citation:2,}ГК](https://example.org).",
         'table = entity["row", "column"] + "<cite>Hamlet</cite>"',
         "[1] [cite the Act] Excite turn 2, https://example.org/?utm_source=newsletter",
         'Six years.{<grok:render type="citation">\n<argument name="citation_id">3</argument>\n</grok:render>}',
@@ -392,3 +394,9 @@ def test_a_vendors_stock_refusal_is_listed_as_suspicious(refusal, listed):
     surveyor = Surveyor(RIVALS)
     surveyor.read(refusal, item=1, model="model-a", task=list)
     assert [found.text for found in surveyor.survey(1).suspicious] == [listed]
+
+
+def test_a_draft_in_a_chats_writing_block_keeps_its_words_and_loses_the_block():
+    text = 'Вот текст:\n:::writing{variant="document" id="58321"}\nПретензия\n\nПрошу вернуть аванс.\n:::\nУдачи.'
+    shown = Masker(models=["gpt-5"]).mask(text, task=list).text
+    assert shown == "Вот текст:\nПретензия\n\nПрошу вернуть аванс.\nУдачи."
