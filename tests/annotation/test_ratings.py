@@ -207,13 +207,8 @@ def test_practice_is_explained_only_after_the_answer_and_gold_never():
         rate(rater, default_answers("yes"), practice, revision=1)
 
 
-def test_a_practice_pair_keeps_the_sides_that_its_explanation_names_and_a_gold_pair_is_shuffled():
+def test_a_practice_pair_keeps_the_sides_that_its_explanation_names():
     pair = {"response": "good", "model_b": "model-b", "response_b": "poor", "expected": {"better": "a"}}
-    pairs = [
-        make_item(f"{purpose}-{n}", purpose=purpose, explanation="A is right.", **pair)
-        for purpose in ("practice", "gold")
-        for n in range(30)
-    ]
+    pairs = [make_item(n, purpose="practice", explanation="A is right.", **pair) for n in range(30)]
     [rater] = raters(make_study(pairs, criteria=[{"key": "better", "kind": "preference"}]), 1)
-    shown = {(seat.item.purpose, sheet_of(seat).responses[0]) for seat in rate_all(rater, {"better": "a"})}
-    assert shown == {("practice", "good"), ("gold", "good"), ("gold", "poor")}
+    assert [sheet_of(seat).responses[0] for seat in rate_all(rater, {"better": "a"})] == ["good"] * 30

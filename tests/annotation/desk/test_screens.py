@@ -104,6 +104,8 @@ def test_a_pair_with_a_table_stands_side_by_side_on_a_laptop(desk, width, role, 
     text = "| Case | Term |\n|-|-|\n| Debt | 3 years |\n\n" + "Send a claim.\n\n" * 30
     pair = make_item(1, response=text, model_b="model-b", response_b=text)
     votes = [make_rating(pair, side, {"better": side}) for side in "ab" if role == "arbiter"]
-    study = make_study([pair], ratings=votes, criteria=[{"key": "better", "kind": "preference"}], raters_per_item=2)
+    study = make_study(
+        [pair], ratings=votes, criteria=[{"key": "better", "kind": "preference"}], raters_per_item=2
+    )
     page = desk(make_member(study, role, role), name, viewport={"width": width, "height": 720})
     expect(page.locator("#response-1 table")).to_be_in_viewport(ratio=0.95)

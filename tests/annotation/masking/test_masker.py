@@ -397,6 +397,8 @@ def test_a_vendors_stock_refusal_is_listed_as_suspicious(refusal, listed):
 
 
 def test_a_draft_in_a_chats_writing_block_keeps_its_words_and_loses_the_block():
-    text = 'Вот текст:\n:::writing{variant="document" id="58321"}\nПретензия\n\nПрошу вернуть аванс.\n:::\nУдачи.'
+    text = (
+        'Вот текст:\n:::writing{variant="document" id="58321"}\nПретензия\n\nПрошу вернуть аванс.\n:::\nУдачи.'
+    )
     shown = Masker(models=["gpt-5"]).mask(text, task=list).text
     assert shown == "Вот текст:\nПретензия\n\nПрошу вернуть аванс.\nУдачи."
