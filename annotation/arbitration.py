@@ -131,11 +131,15 @@ def why_refused(seat: Seat, work: Work, *, revising: bool) -> Conflict | None:
     if seat.state == Seat.State.DECLINED:
         return Conflict(_("You declined this item."), code="final")
     if not revising and seat.item.state not in (Item.State.DISPUTED, Item.State.RULED):
-        return Conflict(_("The ratings changed, and this item is no longer in dispute."), code="settled")
+        return Conflict(
+            _("The item that you had open is no longer in dispute: its ratings changed."), code="settled"
+        )
     if not revising and not (
         seat.item.state == Item.State.DISPUTED if seat.state == Seat.State.HELD else is_free(seat.item)
     ):
-        return Conflict(_("While you were away, another arbiter took this dispute."), code="seat_taken")
+        return Conflict(
+            _("While you were away, another arbiter took the dispute that you had open."), code="seat_taken"
+        )
     if work.votes_version != seat.item.votes_version:
         return Conflict(
             _("A rating changed while you were looking. Check the votes, then submit again."),

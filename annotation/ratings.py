@@ -38,7 +38,7 @@ def submit(member: Member, token: str, work: Work) -> Seat:
             return seat
         keep(seat, work)
     raise Conflict(
-        _("While you were away, other raters completed this item. Your answers are kept, but do not count."),
+        _("The item that you had open went to other raters. Your answers to it are kept, but do not count."),
         code="seat_taken",
     )
 

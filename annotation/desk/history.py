@@ -16,6 +16,7 @@ from annotation.desk.sheet import sheet_of
 from annotation.desk.typesetting import plain_line, wording
 from annotation.masking import MASK
 from annotation.models import Member, Seat
+from annotation.models.items import EXERCISES
 from annotation.ratings import why_final
 from annotation.seats import label_of
 from annotation.work import Work, shown_answers, shown_questions
@@ -44,6 +45,7 @@ class Entry(Struct):
     answers: list[tuple[str, str]]
     final: bool
     unsent_correction: bool
+    taken: bool
 
     @property
     def when(self) -> str:
@@ -76,6 +78,12 @@ def unsent_correction(member: Member, role: str) -> str:
     return next(
         (seat.token or "" for seat in drafted if not why_final(seat) and has_unsent_correction(seat)), ""
     )
+
+
+def is_taken(seat: Seat) -> bool:
+    """Whether a rater left this item, and others now have all its seats."""
+    left = seat.role == Seat.Role.RATER and seat.state != Seat.State.DONE
+    return left and seat.item.purpose not in EXERCISES and not seat.item.open_seats
 
 
 def answers_of(seat: Seat) -> list[tuple[str, str]]:
@@ -115,6 +123,7 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
             answers=answers_of(seat),
             final=bool(why_final(seat)),
             unsent_correction=has_unsent_correction(seat),
+            taken=is_taken(seat),
         )
         for seat in past(member, role, state, before).select_related("item__response", "item__task")[:PAGE]
     ]

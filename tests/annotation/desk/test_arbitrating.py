@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from annotation.models import Ruling
 from tests.annotation.desk.browsing import CHECKS, chosen, press
-from tests.desk import rate, raters
+from tests.desk import rate, rate_all, raters
 from tests.factories import (
     CRITERIA,
     default_answers,
@@ -55,3 +55,17 @@ def test_a_minus_stays_a_dash_and_a_mask_in_a_note_is_drawn_as_in_a_response(des
     expect(page.locator("#response-0 li")).to_have_css("list-style-type", '"–  "')
     expect(page.locator("#remarks .mask")).to_have_count(1)
     expect(page.locator("#remarks")).to_contain_text("</b>")
+
+
+def test_word_of_a_settled_dispute_does_not_point_at_the_next_one(desk):
+    study = make_study(2, raters_per_item=2)
+    first, second = raters(study, 2)
+    rate_all(first, default_answers("yes"))
+    seats = rate_all(second, default_answers("no"))
+    arbiter = make_member(study, "arbiter", "arbiter")
+    page = desk(arbiter, "arbitrate")
+    [seat] = [seat for seat in seats if seat.item_id == arbiter.seats.get().item_id]
+    rate(second, default_answers("yes"), seat, revision=1)
+    press(page, "1 Enter")
+    expect(page.get_by_text("The item that you had open is no longer in dispute")).to_be_visible()
+    expect(page.get_by_text("To decide")).to_be_visible()

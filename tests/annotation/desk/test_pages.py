@@ -268,3 +268,15 @@ def test_a_large_study_is_surveyed_once_in_the_background(client):
     run_waiting()
     assert client.get(url).context["survey"].models[0].masked == 501
     assert study.jobs.filter(function__endswith="survey_job").count() == 1
+
+
+def test_history_does_not_ask_to_finish_an_item_that_went_to_others(client):
+    first, second = raters(make_study(1, raters_per_item=1), 2)
+    pass_on(first, deal(first).token)
+    client.force_login(first.user)
+    url = reverse("rate-history", args=[first.study.code])
+    assert "Skipped" in client.get(url).text
+    rate(second)
+    page = client.get(url).text
+    assert "Went to others" in page
+    assert "Skipped" not in page
