@@ -15,7 +15,7 @@ from annotation.blinding import masked, masked_responses, masker_of
 from annotation.desk.sheet import sheet_of
 from annotation.desk.typesetting import plain_line, wording
 from annotation.masking import MASK
-from annotation.models import Member, Seat
+from annotation.models import Item, Member, Seat
 from annotation.models.items import EXERCISES
 from annotation.ratings import why_final
 from annotation.seats import label_of
@@ -81,9 +81,12 @@ def unsent_correction(member: Member, role: str) -> str:
 
 
 def is_taken(seat: Seat) -> bool:
-    """Whether a rater left this item, and others now have all its seats."""
-    left = seat.role == Seat.Role.RATER and seat.state != Seat.State.DONE
-    return left and seat.item.purpose not in EXERCISES and not seat.item.open_seats
+    """Whether this person left the item, and it has no room for their work any more."""
+    if seat.state == Seat.State.DONE or seat.item.purpose in EXERCISES:
+        return False
+    return (
+        seat.item.state != Item.State.DISPUTED if seat.role == Seat.Role.ARBITER else not seat.item.open_seats
+    )
 
 
 def answers_of(seat: Seat) -> list[tuple[str, str]]:

@@ -69,3 +69,5 @@ def test_word_of_a_settled_dispute_does_not_point_at_the_next_one(desk):
     press(page, "1 Enter")
     expect(page.get_by_text("The item that you had open is no longer in dispute")).to_be_visible()
     expect(page.get_by_text("To decide")).to_be_visible()
+    page.get_by_role("link", name="History").click()
+    expect(page.locator(".entries .badge")).to_have_text(["No dispute"])
