@@ -38,8 +38,11 @@ class Plan:
         sealed = (known.spec.sealed_splits if known else ()) + self.spec.sealed_splits
         self.catalog = Catalog(known.items if known else (), sealed)
         self.has_stored = bool(self.catalog.by_id)
+        owed = self.answers.needs_checks if self.has_stored else self.answers.wants_checks
+        owed = owed and len(contents.tables) == 1
         tables, others = (
-            [unstack(t, self.spec, options) for t in some] for some in (contents.tables, contents.skipped)
+            [unstack(t, self.spec, options, owes_checks=owed) for t in some]
+            for some in (contents.tables, contents.skipped)
         )
         # A sheet that was passed over is read once one of its columns is stated, by the sheet's name.
         chosen = [t for t in others if any(options.columns.get(f"{t.name}:{c}") for c in t.columns)]

@@ -33,8 +33,8 @@ _OF_AN_ANSWER = ("note", "explanation", "seconds", "submitted_at")
 _ANSWER_CHARACTERS = 40
 
 
-def unstack(table: Table, spec: StudySpec, options: ReadOptions) -> Table:
-    """Any other table is returned as it is."""
+def unstack(table: Table, spec: StudySpec, options: ReadOptions, *, owes_checks: bool = False) -> Table:
+    """Any other table is returned as it is. `owes_checks`: only this table can give its tasks' checklists."""
     stated = {column: options.columns[key].strip() for column, key in stated_for(table, options).items()}
     guess = Guess(table, spec, stated, ())
     if table.kind in ("tasks", "samples") or not (asked := _criterion_column(guess)):
@@ -52,7 +52,23 @@ def unstack(table: Table, spec: StudySpec, options: ReadOptions) -> Table:
     # With only one of these signs, the column is more likely a fact about the item.
     if known + gathered + (rated or (gathered and "id" in fields.values())) < 2:
         return table
-    return _Unstacker(guess, options, asked, values, fields).table(ratings)
+    unstacker = _Unstacker(guess, options, asked, values, fields)
+    gathered_table = unstacker.table(ratings)
+    listed = any(_FIELDS.get(normal(column)) == "checklist" for column in table.columns)
+    if (
+        owes_checks
+        and not listed
+        and "prompt" in fields.values()
+        and unstacker.checks in gathered_table.columns
+    ):
+        return _with_checklists(gathered_table, unstacker.checks)
+    return gathered_table
+
+
+def _with_checklists(table: Table, answers: str) -> Table:
+    """The checks that a row answers are its task's checklist."""
+    rows = [(number, row | {"checklist": list(row.get(answers, ()))}) for number, row in table.rows]
+    return replace(table, columns=[*table.columns, "checklist"], rows=rows)
 
 
 def _criterion_column(guess: Guess) -> str | None:

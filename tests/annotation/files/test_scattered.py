@@ -91,3 +91,12 @@ def test_several_columns_make_one_checklist(read, tmp_path, names, checks):
 def test_a_column_of_answers_is_not_taken_for_checks(read):
     with pytest.raises(InputError, match=r"column Ann.+It is an answer, not a check"):
         read([HEADER, [*ROWS[0][:4], "Pass", ""]], {"Point": "checklist", "Ann": "checklist"})
+
+
+def test_a_row_for_each_criterion_gives_the_checklist_that_it_answers(read):
+    header = ["Вопрос", "Модель", "Ответ", "Критерий", "Выполнен", "Эксперт"]
+    data = read([header, *([*row[:5], who] for who in ("Ann", "Bob") for row in ROWS)], {})
+    assert [[check.text for check in item.task.checks] for item in data.items] == 2 * [
+        ["Names the month", "Cites the law"]
+    ]
+    assert said(data.ratings) == 2 * [("alpha", ["pass", "fail"]), ("beta", ["fail", "fail"])]
