@@ -80,7 +80,12 @@ def _check_responses(plan: Plan, layout: Layout) -> None:
         prose = any(len(cells.text(v)) > 60 for c in layout.unused for v in layout.table.values(c, 50))
         if layout.kind == "tasks" or "id" not in has or prose or ("prompt" in has and layout.unused):
             raise _no_responses(plan, layout)
-
+    if layout.models and "response" in has:
+        raise Unstated(
+            COLUMN_OPTION,
+            _("%(file)s has a column for each model, but “%(column)s” names none. Say whose it is, or hide it.")
+            % {"file": name, "column": layout.column_of["response"]},
+        )
     if plan.needs_model(layout) and not plan.default_model(layout):
         raise Unstated(
             "--model NAME",

@@ -46,9 +46,18 @@ class Layout:
 
     @cached_property
     def unused(self) -> list[str]:
-        """Filled columns that are no field. Beside responses with no answers, a note belongs to no rating."""
-        idle = LABEL_FIELDS.keys() - ITEM_FIELDS if self.kind == "responses" and not self.answered else ()
-        return [c for c, t in self.targets.items() if (not t or t in idle) and self.table.values(c, 1)]
+        """Filled columns that are no field."""
+        return [c for c, t in self.targets.items() if (not t or self.is_idle(c)) and self.table.values(c, 1)]
+
+    def is_idle(self, column: str) -> bool:
+        """Whether it is a detail of no label: a note beside no answers, or one for several raters' columns."""
+        target = self.targets[column]
+        if target.partition("@")[0] not in LABEL_FIELDS or (target in ITEM_FIELDS and self.gives_tasks):
+            return False
+        if self.kind == "responses" and not self.answered:
+            return True
+        used = any(column in fields.values() for fields in self.sources.values())
+        return bool(self.sources) and not used and target not in ("rater", "judge")
 
     @cached_property
     def answered(self) -> bool:

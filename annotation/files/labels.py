@@ -74,16 +74,19 @@ class LabelReader:
             )
         for place, (number, row) in enumerate(layout.table.rows):
             origin = (layout.table.name, number)
-            for about, owner_cells, asked, others in voices if items is None or place in items else ():
+            for about, owner_cells, asked, others in voices:
                 given = [(field, row.get(column)) for field, column in asked]
                 fields = {f: v for f, column in others if (v := row.get(column)) is not None and v != ""}
                 # With a column for each, a blank says only that this one did not see the item.
-                blank = len(voices) > 1 and all(cells.blank(cell) for _field, cell in given)
-                if blank and (about or not fields):
+                optional = len(voices) > 1 and (about or not fields)
+                no_item = items is not None and place not in items
+                if (optional or no_item) and all(cells.blank(cell) for _field, cell in given):
                     continue
                 try:
                     if items is None:
                         entry = self._entry(layout, row, about or model)
+                    elif no_item:
+                        raise InputError(_("The row has answers, but no response."))
                     else:
                         entry = self._own_entry(items[place], about)
                     self._label(entry, given, fields | owner_cells, origin)

@@ -142,7 +142,7 @@ def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
             ColumnPreview(
                 name=column,
                 key=f"{table.name}:{column}",
-                target=target,
+                target="" if layout.answered and layout.is_idle(column) else target,
                 values=[cells.text(row.get(column))[:CELL_CHARACTERS] for _number, row in table.rows[:ROWS]],
                 checks=[
                     [] if only_answers else _checks(row.get(column), target, heading.get(column, ""))

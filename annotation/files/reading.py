@@ -116,7 +116,7 @@ def _read_labels(
         model = cells.name(cells.storable(options.model), "model") or (stem if stem in models else "")
         if layout.kind == "samples":
             labels.read_samples(layout, model)
-        elif layout.sources:
+        if layout.sources:
             # A file that is named for its model is not named for its rater.
             source = cells.storable(options.source_of("" if options.rater and stem in models else stem))
             labels.read(layout, model=model, source=source, items=rows.get(id(layout)))
