@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from annotation.errors import InputError
-from annotation.files.columns import ITEM_FIELDS
+from annotation.files.columns import ITEM_FIELDS, LABEL_FIELDS
 from annotation.files.options import ReadOptions
 from annotation.models import Job, Study, User
 from annotation.models.studies import new_token
@@ -122,8 +122,9 @@ def discard_unconfirmed(study: Study, *, named: Collection[str] | None = None) -
 
 
 def item_choices(job: Job) -> dict[str, str]:
-    """The columns that were stated to be an item's own, which no rubric has a say in."""
-    return {key: held for key, held in options_of(job).columns.items() if held.split("@")[0] in ITEM_FIELDS}
+    """The columns that were stated to be an item's own or a row's source, which no rubric has a say in."""
+    stated = options_of(job).columns.items()
+    return {key: held for key, held in stated if held.split("@")[0] in ITEM_FIELDS or held in LABEL_FIELDS}
 
 
 def refused_choices(study: Study) -> dict[str, str]:

@@ -111,7 +111,8 @@ class AnswerReader:
     def _flat(self, given: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, str, Any]]:
         """Each answer with its column's field and its own."""
         for field, cell in given:
-            if (key := self.whole.get(field)) and isinstance(inner := cells.nested(cell), dict):
+            key = field.partition(".")[0]
+            if key in self.checklists and isinstance(inner := cells.nested(cell), dict):
                 yield from ((field, f"{key}.{check}", value) for check, value in inner.items())
             elif cell is not None and cell != "":
                 yield field, field, cell

@@ -132,7 +132,8 @@ def _check_labels(plan: Plan, layout: Layout) -> None:
         raise no_column(plan, layout, "response")
     if not layout.sources or (strays and draft.answer_columns(layout).keys() & set(layout.unused)):
         raise _no_answers(plan, layout, absent)
-    for column in layout.unused:
+    stated = columns.stated_for(layout.table, plan.options)
+    for column in (column for column in layout.unused if column not in stated):
         for key in difflib.get_close_matches(normal(column), absent, 1, 0.85):
             raise Unstated(
                 COLUMN_OPTION,

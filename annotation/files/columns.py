@@ -156,7 +156,7 @@ def in_words(target: str, spec: StudySpec) -> str:
         title = _("%(what)s: the answers") % {"what": titles[key]}
     elif field not in titles and key in titles and check:
         # A task's own check, which the rubric does not know.
-        title = f"{titles[key]}.{check}"
+        title = _("%(what)s: the answer to check %(check)s") % {"what": titles[key], "check": check}
     names = {"what": str(title), "name": whose.removeprefix("judge:")}
     if not whose:
         return names["what"]

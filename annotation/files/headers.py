@@ -15,7 +15,7 @@ KEY_FIELDS = {
 }
 RESPONSE_FIELDS = {
     "task_id": "question_id question_no question_number prompt_id id_задания номер_задания №_задания "
-    "id_вопроса номер_вопроса №_вопроса",
+    "номер_задачи id_вопроса номер_вопроса №_вопроса",
     "prompt": "question query instruction input input_text user_input user_message вопрос запрос промпт "
     "задание текст_вопроса",
     "context": "document passage excerpt clause relevant_clause contract_text контекст документ текст_договора "
@@ -147,7 +147,8 @@ def split_header(column: str, names: dict[str, str]) -> tuple[str, str]:
 
 def beside(part: str) -> str:
     """A part of a header, without the marks that set it off."""
-    return part.strip(" _-.:/()[]—–")
+    bare = part.strip(" _-.:/()[]—–")
+    return bare + ")" * (bare.count("(") > bare.count(")"))
 
 
 RESPONSE_NAMES = spellings({"response": RESPONSE_FIELDS["response"]})

@@ -17,6 +17,7 @@ from annotation.files.headers import normal
 from annotation.files.names import Names
 from annotation.files.tables import Row
 from annotation.records import (
+    ItemKey,
     ItemRecord,
     JudgeRecord,
     Mark,
@@ -69,12 +70,13 @@ class LabelReader:
             asked = [
                 (field, column) for field, column in columns.items() if layout.is_answer(f"{field}@{whose}")
             ]
-            voices.append(
-                (about, _whose(owner), asked, [pair for pair in columns.items() if pair not in asked])
-            )
+            others = [pair for pair in columns.items() if pair not in asked]
+            # Beside a row for each rater, a judge's column repeats its answers in each of an item's rows.
+            said: dict[ItemKey, object] | None = {} if who and layout.names_source else None
+            voices.append((about, _whose(owner), asked, others, said))
         for place, (number, row) in enumerate(layout.table.rows):
             origin = (layout.table.name, number)
-            for about, owner_cells, asked, others in voices:
+            for about, owner_cells, asked, others, said in voices:
                 given = [(field, row.get(column)) for field, column in asked]
                 fields = {f: v for f, column in others if (v := row.get(column)) is not None and v != ""}
                 # With a column for each, a blank says only that this one did not see the item.
@@ -89,6 +91,10 @@ class LabelReader:
                         raise InputError(_("The row has answers, but no response."))
                     else:
                         entry = self._own_entry(items[place], about)
+                    if said is not None:
+                        if said.get(entry.key) == given:
+                            continue
+                        said[entry.key] = given
                     self._label(entry, given, fields | owner_cells, origin)
                 except InputError as error:
                     for problem in cells.problems_in(error, layout.column_of | dict(asked + others)):

@@ -24,4 +24,5 @@ class Names:
 
 def _folded(name: str) -> str:
     words = " ".join(unicodedata.normalize("NFKC", name).casefold().replace("ё", "е").split())
-    return words.removesuffix(".") or words
+    # «Иванова А. П.» is «Иванова А.П.»
+    return words.replace(". ", ".").removesuffix(".") or words

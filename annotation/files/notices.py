@@ -78,10 +78,9 @@ def about_rows(
     prompts = {(i.id, i.task.prompt.strip()) for i in texts if i.task.prompt and i.task.key == i.id}
     reworded = sum(count > 1 for count in Counter(id for id, _prompt in prompts).values())
     unchecked = {item.task.key for item in texts if plan.answers.wants_checks and not item.task.checks}
-    repeated = sum(max(count - 1, 0) for count in responses.made_ids.values())
     counted = (
         (
-            repeated,
+            responses.repeated,
             _(
                 "Rows that repeat an earlier row’s model, prompt and response, and will each be rated as one "
                 "more item: %(n)s. If they differ by rater or by check, point out that column."

@@ -1,5 +1,6 @@
 """What an upload holds and how it would be read, for a person to confirm."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from django.utils.translation import gettext as _
@@ -18,6 +19,7 @@ from annotation.files.reading import NO_OPTIONS, read_plan
 from annotation.files.scattered import headings
 from annotation.files.sources import Source, open_sources
 from annotation.records import StudyData
+from annotation.rubric.kinds import Checklist
 from annotation.rubric.spec import StudySpec
 
 ROWS = 3
@@ -177,13 +179,16 @@ def targets_for(spec: StudySpec, column: str, whose: Sequence[str] = ()) -> dict
     answers = [*dict.fromkeys([*(c.key for c in spec.criteria), *(q.field for q in spec.questions())])]
     # Where a checklist's key is also a field, that name is taken by the tasks' own checks.
     answers += [f"{c.key}.{ALL_CHECKS}" for c in spec.criteria if c.key in columns.ITEM_FIELDS]
+    # `Check 2 met?` may answer each task's second check.
+    checklists = [c.key for c in spec.criteria if isinstance(c, Checklist)]
+    numbered = [f"{key}.{n}" for key in checklists for n in re.findall(r"(?<!\d)[1-9]\d?(?!\d)", column)[:3]]
     name = column.replace("@", " ")
     # Beside several models, an answer that is about none of them cannot be read.
     about = any(columns.who_and_about(source)[1] for source in whose)
     sources = dict.fromkeys(whose if about else [*whose, *as_sources([column]), "final"])
     return {
         "item": list(columns.ITEM_FIELDS),
-        "answer": answers,
+        "answer": [*dict.fromkeys(answers + numbered)],
         "rating": list(headers.RATING_FIELDS),
         "verdict": list(headers.VERDICT_FIELDS),
         "sample": list(headers.SAMPLE_FIELDS),
@@ -191,6 +196,7 @@ def targets_for(spec: StudySpec, column: str, whose: Sequence[str] = ()) -> dict
         "wide": [
             f"response@{name}",
             *(f"{c.key}@{source}" for source in sources for c in spec.criteria),
+            *(f"{field}@{source}" for source in whose for field in dict.fromkeys(numbered)),
             *(f"{'explanation' if s.startswith('judge:') else 'note'}@{s}" for s in whose),
         ],
     }

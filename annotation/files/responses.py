@@ -68,6 +68,8 @@ class ResponseReader:
         self.checks: dict[str, tuple[Check, ...]] = {}
         self.pairs = answers.spec.has_pairs
         self.made_ids: Counter[ItemKey] = Counter()
+        # Rows with no id that repeat an item, and are one more.
+        self.repeated = 0
         # Rows that took their task from the row above.
         self.continued = 0
         # Cells of a model's column that hold no response.
@@ -102,6 +104,9 @@ class ResponseReader:
         by_row: dict[int, list[ItemRecord]] = {}
         # With a row for each rater, an item comes again and again.
         repeats = layout.names_source
+        if layout.answered:
+            # So it does with a sheet for each, where it has to get the same made id.
+            self.made_ids.clear()
         for place, (number, row) in enumerate(self._filled_down(layout)):
             origin = (layout.table.name, number)
             try:
@@ -110,7 +115,7 @@ class ResponseReader:
                     item.origin = origin
                     item.metadata = fields.get("inherited", {}) | _metadata(layout, row) | item.metadata
                     self._identify(layout, fields, item, repeats)
-                    by_row.setdefault(place, []).append(self._keep(item, repeats))
+                    by_row.setdefault(place, []).append(self._keep(item, repeats, answered=layout.answered))
             except InputError as error:
                 self.problems.add(origin, " ".join(cells.problems_in(error, layout.column_of)))
         return by_row
@@ -265,16 +270,20 @@ class ResponseReader:
         self.made_ids[item.key] += not repeats
         if (count := self.made_ids[item.key]) > 1:
             item.id += f"-{count}"
+            self.repeated += item.key not in self.items
 
-    def _keep(self, item: ItemRecord, repeats: bool) -> ItemRecord:
-        first = self.items.setdefault(item.key, item)
+    def _keep(self, item: ItemRecord, repeats: bool, *, answered: bool) -> ItemRecord:
+        if (first := self.items.setdefault(item.key, item)) is item:
+            return item
+        file, row = first.origin or ("", 0)
+        elsewhere = bool(item.origin and file != item.origin[0])
+        repeats = repeats or (answered and elsewhere)
         same = (first.task, first.response, first.response_b) == (item.task, item.response, item.response_b)
-        if first is not item and not (repeats and same):
-            file, row = first.origin or ("", 0)
+        if not (repeats and same):
             raise InputError(
                 _("The id “%(id)s” of %(model)s is already in %(file)s, row %(row)s.")
                 % {"id": item.id, "model": item.model, "file": file, "row": row}
-                + (f" {renumbering()}" if item.origin and file != item.origin[0] else "")
                 + (" " + _("The two rows differ in the task or the response.") if repeats else "")
+                + (f" {renumbering()}" if elsewhere else "")
             )
         return first

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -84,15 +85,36 @@ def _filled_down(layout: Layout) -> Iterator[tuple[int, Row]]:
 
 
 def _lines(layout: Layout, rows: list[tuple[int, Row]], problems: Problems) -> Iterator[Line]:
-    columns = headings(layout)
+    columns, numbered = headings(layout), _numbered_answers(layout)
     for number, row in rows:
-        checks: list[Check] = []
+        origin = (layout.table.name, number)
+        checks: dict[str, tuple[Check, ...]] = {}
         for column, heading in columns.items():
             try:
-                checks += checks_under(heading, row.get(column))
+                checks[column] = checks_under(heading, row.get(column))
             except InputError as error:
-                problems.add((layout.table.name, number), *cells.problems_in(error, {"checklist": column}))
-        yield number, row, tuple(checks)
+                problems.add(origin, *cells.problems_in(error, {"checklist": column}))
+        if len(checks) == len(columns) and all(len(some) < 2 for some in checks.values()):
+            for answers, column in numbered.items():
+                if cells.missing(row.get(answers)):
+                    continue
+                if checks[column]:
+                    row = row | {answers: {checks[column][0].id: row[answers]}}
+                else:
+                    message = _("“%(answers)s” has an answer, but “%(column)s” has no check.")
+                    problems.add(origin, message % {"answers": answers, "column": column})
+        yield number, row, tuple(chain.from_iterable(checks.values()))
+
+
+def _numbered_answers(layout: Layout) -> dict[str, str]:
+    """With a column for each check, `KEY.2` answers the second of them, even where the first is empty."""
+    places = {str(n): column for n, column in enumerate(layout.check_columns, 1)}
+    return {
+        column: places[place]
+        for column, target in layout.targets.items()
+        if len(places) > 1 and layout.is_answer(target)
+        if (place := target.partition("@")[0].partition(".")[2]) in places
+    }
 
 
 def _gathered(layout: Layout, lines: list[Line], problems: Problems) -> Iterator[tuple[int, Row]]:

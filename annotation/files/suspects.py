@@ -6,11 +6,14 @@ from django.utils.translation import gettext as _
 
 from annotation.errors import Problems
 from annotation.files import cells
-from annotation.files.columns import ITEM_FIELDS, Layout
+from annotation.files.columns import ITEM_FIELDS, Layout, listed
+from annotation.rubric.kinds import PASS, YES, Binary, Checklist, spelling
 
 _NUMBERS = ("cost", "latency", "seconds")
 # Where any text is taken as it is. Numbers and answers refuse an error themselves, or take it as missing.
 _TEXTS = {*ITEM_FIELDS, "rater", "judge", "sample"} - {*_NUMBERS, "metadata", "failure", "explanation"}
+_DASHES = {"-", "–", "—", "−"}
+_TICKS = {"+", "checked", "x", "х", "v", "✓", "✔", "☑", "✅"}
 _POINT_OR_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}\.\d{3}\s*")
 _DECIMAL_COMMA = re.compile(r"\s*[\d. ]+,(\d{1,2}|\d{4,})\s*|\s*0,\d+\s*")
 
@@ -18,6 +21,7 @@ _DECIMAL_COMMA = re.compile(r"\s*[\d. ]+,(\d{1,2}|\d{4,})\s*|\s*0,\d+\s*")
 def note_suspects(layout: Layout, problems: Problems) -> None:
     _errors(layout, problems)
     _thousands(layout, problems)
+    _dashes(layout, problems)
 
 
 def _errors(layout: Layout, problems: Problems) -> None:
@@ -52,3 +56,30 @@ def _thousands(layout: Layout, problems: Problems) -> None:
             advice = _("The point could mark thousands or decimals. Write 1300 or 1,3, not 1.300.")
             for number, cell in pointed:
                 problems.add((table.name, number), str(cells.bad(cell, column, advice)))
+
+
+def _dashes(layout: Layout, problems: Problems) -> None:
+    """Read as no answer, the dashes of a sheet that never says no would leave nothing but yes."""
+    for criterion in (c for c in layout.spec.criteria if isinstance(c, Binary | Checklist)):
+        columns = [
+            column
+            for target, column in layout.column_of.items()
+            if layout.is_answer(target) and re.split("[.@]", target)[0] == criterion.key
+        ]
+        typed = {
+            cell
+            for c in columns
+            for _n, row in layout.table.rows
+            if type(cell := row.get(c)) in (str, int, bool, float)
+        }
+        said = {spelling(cell) for cell in typed if not cells.missing(cell)} - _DASHES
+        dashed = any(str(cell).strip() in _DASHES for cell in typed)
+        if said and said <= {*YES, *PASS, *_TICKS} and (dashed or said & _TICKS):
+            message = _(
+                "In %(file)s, a dash or an empty cell could be a no or no answer, since nothing says no in "
+                "“%(columns)s”. Write %(options)s in each cell that was rated, and leave the others empty."
+            )
+            options = " / ".join(str(criterion.label(option)).lower() for option in criterion.options)
+            problems.add(
+                None, message % {"file": layout.table.name, "columns": listed(columns), "options": options}
+            )

@@ -326,7 +326,7 @@ def test_empty_cells_in_the_columns_of_models_are_counted():
 
 def test_a_column_of_a_tasks_own_check_is_called_by_the_title_of_its_checklist():
     spec = make_spec(criteria=[{"key": "checklist", "kind": "checklist", "title": "Чек-лист"}])
-    assert in_words("checklist.2", spec) == "Чек-лист.2"
+    assert in_words("checklist.2", spec) == "Чек-лист: the answer to check 2"
 
 
 def test_a_row_with_nothing_to_ask_is_told_the_ways_on(tmp_path):

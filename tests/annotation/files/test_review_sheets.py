@@ -1,0 +1,92 @@
+"""Sheets in which a team has rated by hand, with the texts beside the answers."""
+
+import pytest
+
+from annotation.files.columns import in_words
+from annotation.files.preview import targets_for
+from tests.factories import make_spec
+from tests.files import read, refusal, save
+
+CHECKLIST = make_spec(criteria=[{"key": "checklist", "kind": "checklist"}])
+ITEM = {"prompt": "When?", "model": "alpha", "response": "In May."}
+OTHER = ITEM | {"prompt": "Who?", "response": "The buyer."}
+GOOD, BAD = {"hallucination": "no", "response_quality": 5}, {"hallucination": "yes", "response_quality": 1}
+JUDGED = {"GPT-4 hallucination": "yes", "GPT-4 quality": 2}
+BY_CHECK = {f"Check {n}": "checklist" for n in (1, 2, 3)} | {f"Met {n}": f"checklist.{n}" for n in (1, 2, 3)}
+
+
+@pytest.mark.parametrize("ids", [({"id": 1}, {"id": 2}), ({}, {})])
+def test_a_sheet_for_each_rater_may_repeat_the_items(tmp_path, ids):
+    first, second = ids[0] | ITEM, ids[1] | OTHER
+    sheets = {"Anna": [first | GOOD, second | BAD], "Boris": [second | GOOD, first | GOOD]}
+    notices = []
+    data = read(save(tmp_path / "book.xlsx", sheets), rater="*", notices=notices)
+    prompts = {item.key: item.task.prompt for item in data.items}
+    assert (len(prompts), notices) == (2, [])
+    assert sorted((prompts[r.item], r.rater, r.answers["response_quality"]) for r in data.ratings) == [
+        ("When?", "Anna", 5),
+        ("When?", "Boris", 5),
+        ("Who?", "Anna", 1),
+        ("Who?", "Boris", 5),
+    ]
+
+
+def test_raters_sheets_with_other_texts_under_one_id_are_refused(tmp_path):
+    sheets = {"Anna": [{"id": 1} | ITEM | GOOD], "Boris": [{"id": 1} | OTHER | GOOD]}
+    assert "differ in the task or the response" in refusal(save(tmp_path / "book.xlsx", sheets), rater="*")
+
+
+def test_a_judges_column_beside_a_row_for_each_rater_is_one_verdict(tmp_path):
+    columns = {
+        "GPT-4 hallucination": "hallucination@judge:GPT-4",
+        "GPT-4 quality": "response_quality@judge:GPT-4",
+    }
+    rows = [ITEM | {"rater": name} | GOOD | JUDGED for name in ("Anna", "Boris")]
+    data = read(save(tmp_path / "sheet.csv", rows), columns=columns)
+    assert (len(data.ratings), [v.answers["response_quality"] for v in data.verdicts]) == (2, [2])
+    rows[1]["GPT-4 quality"] = 3
+    assert "(GPT-4) is already in" in refusal(save(tmp_path / "sheet.csv", rows), columns=columns)
+
+
+def checked(tmp_path, checks, answers):
+    row = ITEM | {"rater": "Anna"} | dict(zip(BY_CHECK, (*checks, *answers), strict=True))
+    return save(tmp_path / "sheet.csv", [row])
+
+
+def test_a_numbered_answer_belongs_to_the_check_in_the_column_of_that_number(tmp_path):
+    spec = make_spec(criteria=[{"key": "checklist", "kind": "checklist", "checks": [{"id": "a", "text": "A"}]}])
+    data = read(checked(tmp_path, ("Cites", "", "Warns"), ("no", "", "yes")), spec=spec, columns=BY_CHECK)
+    assert data.ratings[0].answers == {"checklist.cites": "fail", "checklist.warns": "pass"}
+
+
+def test_an_answer_beside_no_check_is_refused(tmp_path):
+    sheet = checked(tmp_path, ("Cites", "", "Warns"), ("no", "no", ""))
+    assert "“Met 2” has an answer, but “Check 2” has no check" in refusal(
+        sheet, spec=CHECKLIST, columns=BY_CHECK
+    )
+
+
+def test_a_header_with_a_number_is_offered_as_the_answer_to_that_check():
+    offered = targets_for(CHECKLIST, "Пункт 2 Иванова", ["Иванова"])
+    assert "checklist.2" in offered["answer"]
+    assert "checklist.2@Иванова" in offered["wide"]
+    assert (
+        in_words("checklist.2@Иванова", CHECKLIST) == "Checklist: the answer to check 2: by the rater “Иванова”"
+    )
+
+
+@pytest.mark.parametrize("marks", [("yes", "-"), ("+", "—"), ("checked", "")])
+def test_dashes_or_blanks_that_may_be_the_noes_are_refused(tmp_path, marks):
+    rows = [
+        i | {"rater": "Anna"} | GOOD | {"hallucination": m} for i, m in zip((ITEM, OTHER), marks, strict=True)
+    ]
+    assert "could be a no or no answer" in refusal(save(tmp_path / "sheet.csv", rows))
+
+
+def test_a_dash_beside_a_no_is_missing_and_initials_are_spaced_either_way(tmp_path):
+    rows = [
+        ITEM | {"rater": "Иванова А.П."} | GOOD,
+        OTHER | {"rater": "Иванова А. П."} | GOOD | {"hallucination": "-"},
+    ]
+    ratings = read(save(tmp_path / "sheet.csv", rows)).ratings
+    assert [(r.rater, len(r.answers)) for r in ratings] == [("Иванова А.П.", 2), ("Иванова А.П.", 1)]
