@@ -4,7 +4,20 @@ import json
 import re
 from collections.abc import Sequence
 
+import msgspec
+
 ESCAPE = re.compile(r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/nrt]')
+
+
+def is_json(text: str) -> bool:
+    """Whether the whole text is an object or a list."""
+    if not re.match(r"\s*[\[{]", text):
+        return False
+    try:
+        msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
 
 
 def unescape(text: str) -> tuple[str, Sequence[int]]:

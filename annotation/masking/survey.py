@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from annotation.masking.escapes import unescape
+from annotation.masking.escapes import is_json, unescape
 from annotation.masking.inflection import fold
 from annotation.masking.masker import Masker, Span, TaskText
 
@@ -72,16 +72,18 @@ class Surveyor:
 
     def read(self, stored: str, *, item: int, model: str = "", task: TaskText | None = None) -> None:
         """Take in a model's response to `task` or, with no model, one of a task's texts."""
-        text = unescape(stored)[0]
+        text, offsets = unescape(stored)
+        # In an example, a backslash is an escape only in JSON. Elsewhere it stays: \text, C:\new.
+        shown, offsets = (text, range(len(text) + 1)) if is_json(stored) else (stored, offsets)
         spans = self.masker.find(text, task=task)
         self.responses[model] += 1
         places: list[tuple[Reason, int, int]] = [("masked", s.start, s.end) for s in spans if s.cover]
         self.masked[model] += bool(places)
         places += self.suspects(text, spans, response=bool(model))
-        for reason, start, end in {(p[0], fold(text[p[1] : p[2]])): p for p in places}.values():
-            wording = text[start:end][:200]
-            before = "…" * (start > AROUND) + text[max(0, start - AROUND) : start]
-            after = text[end : end + AROUND] + "…" * (end + AROUND < len(text))
+        for reason, first, last in {(p[0], fold(text[p[1] : p[2]])): p for p in places}.values():
+            wording, start, end = text[first:last][:200], offsets[first], offsets[last]
+            before = "…" * (start > AROUND) + shown[max(0, start - AROUND) : start]
+            after = shown[end : end + AROUND] + "…" * (end + AROUND < len(shown))
             example = Finding(reason, wording, item, before, after)
             finding = self.findings[reason].setdefault(fold(wording), example)
             finding.models[model] = finding.models.get(model, 0) + 1

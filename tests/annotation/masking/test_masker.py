@@ -402,3 +402,17 @@ def test_a_draft_in_a_chats_writing_block_keeps_its_words_and_loses_the_block():
     )
     shown = Masker(models=["gpt-5"]).mask(text, task=list).text
     assert shown == "Вот текст:\nПретензия\n\nПрошу вернуть аванс.\nУдачи."
+
+
+@pytest.mark.parametrize(
+    ("stored", "before", "after"),
+    [
+        (r"$5 \times 2$ I am ChatGPT. \text{days}", r"$5 \times 2$ I am ", r". \text{days}"),
+        (r'["\u042f.\nI am ChatGPT."]', '["Я.\nI am ', '."]'),
+    ],
+)
+def test_an_example_keeps_its_backslashes_unless_it_is_json(stored, before, after):
+    surveyor = Surveyor(RIVALS)
+    surveyor.read(stored, item=1, model="model", task=lambda: ["Question"])
+    [found] = surveyor.survey(1).masked
+    assert (found.before, found.text, found.after) == (before, "ChatGPT", after)
