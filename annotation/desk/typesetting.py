@@ -13,14 +13,13 @@ from html import unescape as without_entities
 from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
-import msgspec
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language, gettext_lazy, pgettext_lazy
 
 from annotation.blinding import Turn, turns_of
 from annotation.desk.formulas import formulas
 from annotation.masking import MASK
-from annotation.masking.escapes import unescape
+from annotation.masking.escapes import is_json, unescape
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -39,6 +38,8 @@ LITERAL = re.compile(
     rf"|^[ \t]*(?:\+|>(?= ?(?!{CLAUSE})\d))",  # + 300, and > 5%, but not a quoted clause
     re.IGNORECASE | re.MULTILINE,
 )
+# Punctuation that would keep emphasis from closing or opening where a space is missing: **Basis:**art. 15.
+TIGHT = re.compile(r"[:;.,!?…»”\"](?=\*{1,3}[^\W_])|(?<=[^\W_]\*\*)[«“„]")
 LINE = re.compile(r"[^\r\n]+")
 # A table's cell has no other way to start a line.
 CELL_BREAK = re.compile(r"(<br ?/?>)")
@@ -56,6 +57,9 @@ FOOTNOTE = re.compile(r"\[\^(\d{1,3})\]")
 TICK_BOX = re.compile(r"^[ \t]*[-*] (\[[ xX]\])(?= )", re.MULTILINE)
 # A footnote's star and a blank, as chat models protect them. A path on a drive has no escapes.
 ESCAPED = re.compile(r"\b[A-Z]:\\\S*|\\([*_])")
+# What Markdown has no sign for: an indent in a draft, and the index of «ст. 15¹».
+SPACE = re.compile(r"&(?:nbsp|ensp|emsp|thinsp);")
+RAISED = re.compile(r"<sup>(\d{1,3})</sup>")
 JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\[\s*\]|\{\s*\}|[{}\[\],:]|[^\s{}\[\],:]+')
 FLAT = re.compile(r"[\[{][^\[\]{}]{0,44}[\]}]")
 ROLES = {
@@ -72,7 +76,7 @@ class Unplaced(Exception):
 
 @cache
 def parser() -> "MarkdownIt":
-    """Only structure and emphasis. HTML, images and entities stay as they are."""
+    """Only structure and emphasis. It leaves HTML, images and entities as they are."""
     from markdown_it import MarkdownIt
 
     rules = ["blockquote", "fence", "heading", "hr", "list", "table", "backticks", "emphasis", "newline"]
@@ -132,6 +136,11 @@ def escapes(text: str) -> Iterator[tuple[int, int, str]]:
     return ((*match.span(), match[1]) for match in ESCAPED.finditer(text) if match[1])
 
 
+def typography(text: str) -> Iterator[tuple[int, int, str]]:
+    yield from ((*space.span(), without_entities(space[0])) for space in SPACE.finditer(text))
+    yield from ((*index.span(), f"<sup>{index[1]}</sup>") for index in RAISED.finditer(text))
+
+
 class Source:
     """A text being set. `places` are its characters' offsets in what was served, if it is anchored."""
 
@@ -142,6 +151,7 @@ class Source:
     def parsed(self) -> str:
         """What the parser reads: the text, with a meaningless character for each sign that is no markup."""
         parsed = LITERAL.sub(lambda match: re.sub(r"\S", "\ue000", match[0]), self.text)
+        parsed = TIGHT.sub("\ue000", parsed)
         pieces, at = [], 0
         for start, end, _html in self.redrawn:
             # Punctuation, as at its ends, so that emphasis beside it opens and closes as it would have.
@@ -153,9 +163,8 @@ class Source:
     def redrawn(self) -> list[tuple[int, int, str]]:
         """The start, end and HTML of what is not shown as it is spelled, in order and apart."""
         apart: list[tuple[int, int, str]] = []
-        for part in sorted(
-            part for find in (formulas, links, notes, tick_boxes, escapes) for part in find(self.text)
-        ):
+        finders = (formulas, links, notes, tick_boxes, escapes, typography)
+        for part in sorted(part for find in finders for part in find(self.text)):
             if not apart or apart[-1][1] <= part[0]:
                 apart.append(part)
         return apart
@@ -309,11 +318,7 @@ def tag_of(token: "Token") -> str:
 
 def typeset(text: str, *, anchored: bool = False) -> str:
     source = Source(text, range(len(text) + 1) if anchored else None)
-    if not re.match(r"\s*[\[{]", text):
-        return source.prose()
-    try:
-        msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
+    if not is_json(text):
         return source.prose()
     turns = turns_of(text)
     return source.chat(turns) if turns else source.laid_out()

@@ -249,3 +249,24 @@ def test_a_footnote_and_a_product_keep_their_stars(text, starred):
 )
 def test_sources_footnotes_boxes_and_russian_variables_are_shown_without_their_markup(text, shown):
     assert Page(typeset(text, anchored=True)).text == shown
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**Основание:**ст. 15", "<strong>Основание:</strong>ст. 15"),
+        ("**Важно!**Срок: **Итого:**5 дней", "<strong>Важно!</strong>Срок: <strong>Итого:</strong>5 дней"),
+        ("*Примечание:*нет", "<em>Примечание:</em>нет"),
+        ("Закон**«О связи»**гласит", "Закон<strong>«О связи»</strong>гласит"),
+        ("Срок:**три года**, пеня:**1%**", "Срок:<strong>три года</strong>, пеня:<strong>1%</strong>"),
+        ("цена**, срок**, (a+b)**2 + (c+d)**2", "цена**, срок**, (a+b)**2 + (c+d)**2"),
+    ],
+)
+def test_emphasis_needs_no_space_beside_its_punctuation(text, html):
+    assert typeset(text) == f"<p>{html}</p>"
+
+
+def test_a_spelled_space_and_a_raised_index_are_drawn_except_in_code():
+    page = Page(typeset("&emsp;ст.&nbsp;15<sup>1</sup> `&nbsp;<sup>2</sup>`", anchored=True))
+    assert page.text == "\u2003ст.\xa0151 &nbsp;<sup>2</sup>"
+    assert [tag for tag, _ in page.tags].count("sup") == 1
