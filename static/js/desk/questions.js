@@ -40,6 +40,13 @@ function votesOn(question, settled) {
   return element("div", { className: "votes" }, ...cells);
 }
 
+// Bare numbers do not say which way a scale runs.
+function directionOf({ kind, options }) {
+  const [worst, best] = [options[0], options.at(-1)];
+  const bare = kind === "scale" && [worst, best].every(({ label, description }) => !description && Number.isFinite(Number(label)));
+  return bare && element("p", { className: "aside" }, `${say("worst", worst.label)} ${say("best", best.label)}`);
+}
+
 function rowOf(question, index) {
   const keys = keysOf(question);
   const settled = question.field in item.agreed;
@@ -50,6 +57,7 @@ function rowOf(question, index) {
     "div",
     { className: `question ${question.kind}${settled ? " settled" : ""}`, role: "radiogroup", tabIndex: -1 },
     element("p", { className: "ask", id: `ask-${index}` }, badge, question.text),
+    directionOf(question),
     question.forbidden && element("p", { className: "aside" }, say("forbidden")),
     question.any_of.length &&
       element("div", { className: "aside" }, say("any-of"), element("ul", {}, ...question.any_of.map((text) => element("li", {}, text)))),

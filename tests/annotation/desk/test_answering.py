@@ -38,6 +38,18 @@ def test_every_kind_of_criterion_is_answered_by_keyboard_alone(desk, layout):
     assert 0 < rating.seconds < 60
 
 
+def test_a_scale_of_bare_numbers_says_which_end_is_best(desk):
+    scales = {
+        "rising": {"values": [1, 2, 3]},
+        "falling": {"values": [3, 2, 1]},
+        "described": {"values": [1, 2], "descriptions": ["Wrong", "Right"]},
+        "worded": {"values": ["poor", "good"]},
+    }
+    page = desk(lone_rater(1, criteria=[{"key": key, "kind": "scale", **s} for key, s in scales.items()]))
+    hints = ["1 is the worst, 3 is the best", "3 is the worst, 1 is the best"]
+    expect(page.locator(".question .aside")).to_have_text(hints)
+
+
 def test_a_scale_from_zero_is_answered_by_its_own_numbers_and_by_arrows(desk):
     criteria = [{"key": key, "kind": "scale", "values": [0, 1, 2, 3]} for key in ("accuracy", "authority")]
     page = desk(lone_rater(1, criteria=criteria))

@@ -98,6 +98,7 @@ def test_work_that_is_refused_to_a_removed_rater_is_there_when_they_are_let_back
     Member.objects.update(active=False)
     press(page, "1 2 Enter")
     expect(page.locator("#problem")).to_contain_text("no longer open to you")
+    expect(page.locator("#saved")).to_have_text("Not sent.")
     Member.objects.update(active=True)
     page.reload()
     expect(chosen(page)).to_have_text(["1", "2"])
