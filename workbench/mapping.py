@@ -37,7 +37,7 @@ def choices(spec: StudySpec, column: ColumnPreview, chosen: str) -> Iterator[tup
 
 
 def shown_columns(preview: Preview) -> list[ColumnPreview]:
-    return [column for table in preview.tables + preview.skipped for column in table.columns][:SHOWN_COLUMNS]
+    return preview.columns[:SHOWN_COLUMNS]
 
 
 def tables_of(preview: Preview, options: ReadOptions) -> list[dict[str, Any]]:
@@ -75,7 +75,7 @@ def posted_options(fields: Mapping[str, Any], preview: Preview | None, before: R
     encoding, source, name = (given.get(field, "") for field in ("encoding", "source", "source_name"))
     if encoding and encoding not in ENCODINGS:
         raise InputError(_("The form arrived damaged. Open the page again."))
-    if not name and preview and sum(table.needs_source for table in preview.tables) > 1:
+    if not name and preview and len(preview.tables) > 1:
         name = EACH
     columns = shown_columns(preview) if preview and encoding == before.encoding else []
     return ReadOptions(

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from annotation.errors import InputError
 from annotation.files.columns import ITEM_FIELDS, LABEL_FIELDS
 from annotation.files.options import ReadOptions
+from annotation.files.preview import Preview
 from annotation.models import Job, Study, User
 from annotation.models.studies import new_token
 from annotation.rubric.spec import StudySpec
@@ -121,30 +122,48 @@ def discard_unconfirmed(study: Study, *, named: Collection[str] | None = None) -
             Upload(study, job.arguments["upload"]).discard()
 
 
-def item_choices(job: Job) -> dict[str, str]:
-    """The columns that were stated to be an item's own or a row's source, which no rubric has a say in."""
-    stated = options_of(job).columns.items()
-    return {key: held for key, held in stated if held.split("@")[0] in ITEM_FIELDS or held in LABEL_FIELDS}
+def choices_of(job: Job) -> dict[str, str]:
+    """What its columns were said to hold, or else what was carried over to it."""
+    stated = {key: held for key, held in options_of(job).columns.items() if held}
+    return stated or job.arguments.get("earlier", {})
 
 
 def refused_choices(study: Study) -> dict[str, str]:
     """What was chosen for the last files, unless they were imported."""
     last = upload_jobs(study).defer("result").order_by("pk").last()
-    if not last or (is_import(last) and last.state != Job.State.FAILED):
-        return {}
-    return last.arguments.get("earlier") or item_choices(last)
+    return choices_of(last) if last and not (is_import(last) and last.state != Job.State.FAILED) else {}
 
 
 def preview_upload(job: Job) -> Any:
-    """A mended file is read with the `earlier` choices, for the columns that it still has."""
+    """After a change of the file or the rubric, the `earlier` choices hold where they still can."""
     upload, options = Upload.of(job), options_of(job)
     preview = preview_import(upload.study.slug, upload.paths(), options)
-    keys = {column.key for table in preview.tables + preview.skipped for column in table.columns}
-    if kept := {key: held for key, held in job.arguments.get("earlier", {}).items() if key in keys}:
-        # The choices themselves may have been what was refused.
-        with suppress(InputError):
-            preview = preview_import(upload.study.slug, upload.paths(), replace(options, columns=kept))
+    for holding in (own_choices, unread_choices):
+        if kept := holding(job.arguments.get("earlier", {}), preview):
+            # The choices themselves may have been what was refused.
+            with suppress(InputError):
+                wider = replace(options, columns=options.columns | kept)
+                preview, options = preview_import(upload.study.slug, upload.paths(), wider), wider
     return msgspec.to_builtins(preview)
+
+
+def own_choices(earlier: dict[str, str], preview: Preview) -> dict[str, str]:
+    """The columns that no rubric has a say in."""
+    return {
+        column.key: held
+        for column in preview.columns
+        if (held := earlier.get(column.key, "")) in ITEM_FIELDS | LABEL_FIELDS or held.startswith("response@")
+    }
+
+
+def unread_choices(earlier: dict[str, str], preview: Preview) -> dict[str, str]:
+    """Columns of answers are matched with the rubric anew. These are the ones that their headers fail."""
+    fields = {*LABEL_FIELDS, *(criterion.key for criterion in preview.spec.criteria)}
+    return {
+        column.key: held
+        for column in preview.columns
+        if not column.target and re.split("[.@]", held := earlier.get(column.key, ""))[0] in fields
+    }
 
 
 def import_upload(job: Job) -> dict[str, Any]:

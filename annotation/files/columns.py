@@ -50,8 +50,9 @@ class Layout:
         return [c for c, t in self.targets.items() if (not t or self.is_idle(c)) and self.table.values(c, 1)]
 
     def is_idle(self, column: str) -> bool:
-        """Whether it is a detail of no label: a note beside no answers, or one for several raters' columns."""
-        target = self.targets[column]
+        """Whether it is a detail of nothing, like a note beside no answers, or beside several raters'."""
+        if (target := self.targets[column]) == "check_weight":
+            return not self.check_columns
         if target.partition("@")[0] not in LABEL_FIELDS or (target in ITEM_FIELDS and self.gives_tasks):
             return False
         if self.kind == "responses" and not self.answered:

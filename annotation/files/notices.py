@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from annotation.files import cells, columns
 from annotation.files.columns import listed
+from annotation.files.guessing.labels import could_answer
 from annotation.files.labels import LabelReader
 from annotation.files.plan import Plan
 from annotation.files.responses import ResponseReader, has_text
@@ -35,6 +36,13 @@ def about_tables(plan: Plan) -> Iterator[str]:
                 "file": layout.table.name,
                 "name": layout.table.encoding,
             }
+        if strays := [
+            c for c in layout.unused if any(could_answer(layout.table, c, k) for k in plan.spec.criteria)
+        ]:
+            yield _("%(file)s: these columns look like answers, but are not read as any: %(columns)s.") % {
+                "file": layout.table.name,
+                "columns": listed(strays),
+            }
     yield from about_columns(plan)
     stems = [plan.default_model(layout) for layout in plan.item_layouts() if plan.needs_model(layout)]
     if stems and not plan.options.model:
@@ -57,7 +65,7 @@ def about_columns(plan: Plan) -> Iterator[str]:
     """How the columns were read, for someone who does not see them."""
     for layout in plan.all_layouts:
         names = {"file": layout.table.name, "columns": listed(layout.unused)}
-        if layout.unused and layout.kind in ("responses", "tasks"):
+        if layout.unused and plan.gives_texts(layout):
             yield _("%(file)s: kept as hidden metadata: %(columns)s.") % names
         elif layout.unused:
             yield _("%(file)s: columns that were not read: %(columns)s.") % names

@@ -11,7 +11,7 @@ from annotation.files import cells, columns, headers
 from annotation.files.answers import ALL_CHECKS
 from annotation.files.checklists import checks_under
 from annotation.files.checks import questions as questions_about
-from annotation.files.guessing.owners import as_sources, owners, shared_halves, sources_about_models
+from annotation.files.guessing.owners import as_sources, bracketed, owners, shared_halves, sources_about_models
 from annotation.files.notices import about_columns
 from annotation.files.options import ReadOptions
 from annotation.files.plan import Plan
@@ -67,6 +67,10 @@ class Preview(Struct, kw_only=True):
     notices: list[str]
     # What the files hold, as they are read.
     found: list[str]
+
+    @property
+    def columns(self) -> list[ColumnPreview]:
+        return [column for table in self.tables + self.skipped for column in table.columns]
 
 
 def preview_files(
@@ -150,7 +154,12 @@ def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
                     [] if only_answers else _checks(row.get(column), target, heading.get(column, ""))
                     for _number, row in table.rows[:ROWS]
                 ],
-                whose=about.get(column) or ([owner[column]] if column in owner else as_sources(halves[column])),
+                whose=about.get(column)
+                or (
+                    [owner[column]]
+                    if column in owner
+                    else as_sources(dict.fromkeys([*bracketed(column), *halves[column]]))
+                ),
             )
             for column, target in layout.targets.items()
         ],

@@ -68,6 +68,8 @@ class ResponseReader:
         self.checks: dict[str, tuple[Check, ...]] = {}
         self.pairs = answers.spec.has_pairs
         self.made_ids: Counter[ItemKey] = Counter()
+        # A hidden column's values, where an item's rows have several.
+        self.differing: dict[tuple[ItemKey, str], dict[str, None]] = {}
         # Rows with no id that repeat an item, and are one more.
         self.repeated = 0
         # Rows that took their task from the row above.
@@ -118,6 +120,8 @@ class ResponseReader:
                     by_row.setdefault(place, []).append(self._keep(item, repeats, answered=layout.answered))
             except InputError as error:
                 self.problems.add(origin, " ".join(cells.problems_in(error, layout.column_of)))
+        for (key, column), values in self.differing.items():
+            self.items[key].metadata[column] = "\n".join(values)
         return by_row
 
     def _filled_down(self, layout: Layout) -> Iterator[tuple[int, Row]]:
@@ -280,10 +284,16 @@ class ResponseReader:
         repeats = repeats or (answered and elsewhere)
         same = (first.task, first.response, first.response_b) == (item.task, item.response, item.response_b)
         if not (repeats and same):
+            advice = _("If each is one rater’s, point out the columns of answers.") if same else renumbering()
             raise InputError(
                 _("The id “%(id)s” of %(model)s is already in %(file)s, row %(row)s.")
                 % {"id": item.id, "model": item.model, "file": file, "row": row}
                 + (" " + _("The two rows differ in the task or the response.") if repeats else "")
-                + (f" {renumbering()}" if elsewhere else "")
+                + (f" {advice}" if elsewhere else "")
             )
+        for column, value in item.metadata.items():
+            if (kept := first.metadata.setdefault(column, value)) != value:
+                self.differing.setdefault((item.key, column), {cells.text(kept): None})[cells.text(value)] = (
+                    None
+                )
         return first

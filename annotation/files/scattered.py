@@ -44,7 +44,7 @@ def gather_checks(layout: Layout, problems: Problems) -> Layout:
         if not cells.blank(cell := row.get(layout.check_columns[0])):
             spelled.setdefault(_key(row, item), set()).add(cells.text(cell))
     by_rows = any(len(checklists) > 1 for checklists in spelled.values())
-    if not by_rows and len(layout.check_columns) == 1:
+    if not by_rows and len(layout.check_columns) == 1 and "check_weight" not in layout.column_of:
         return layout
     lines = list(_lines(layout, rows, problems))
     # Rows that each hold a whole checklist are different items, or a fault that the reader names.
@@ -103,7 +103,20 @@ def _lines(layout: Layout, rows: list[tuple[int, Row]], problems: Problems) -> I
                 else:
                     message = _("“%(answers)s” has an answer, but “%(column)s” has no check.")
                     problems.add(origin, message % {"answers": answers, "column": column})
-        yield number, row, tuple(chain.from_iterable(checks.values()))
+        try:
+            yield number, row, _weighed(layout, row, tuple(chain.from_iterable(checks.values())))
+        except InputError as error:
+            problems.add(origin, *cells.problems_in(error, layout.column_of))
+
+
+def _weighed(layout: Layout, row: Row, checks: tuple[Check, ...]) -> tuple[Check, ...]:
+    cell = row.get(layout.column_of.get("check_weight", ""))
+    if "check_weight" not in layout.column_of or (weight := cells.number(cell, "check_weight")) is None:
+        return checks
+    if len(checks) != 1 or not weight:
+        advice = _("A weight is above 0, in a row with one check. In a list, write [weight 2] after a check.")
+        raise cells.bad(cell, "check_weight", advice)
+    return (msgspec.structs.replace(checks[0], weight=weight),)
 
 
 def _numbered_answers(layout: Layout) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Cells that could be read, but may not say what their author meant. They are refused, row by row."""
 
 import re
+from collections import defaultdict
 
 from django.utils.translation import gettext as _
 
@@ -59,27 +60,29 @@ def _thousands(layout: Layout, problems: Problems) -> None:
 
 
 def _dashes(layout: Layout, problems: Problems) -> None:
-    """Read as no answer, the dashes of a sheet that never says no would leave nothing but yes."""
+    """Read as no answer, the dashes of someone who never says no would leave them nothing but yes."""
+    person = layout.column_of.get("rater") or layout.column_of.get("judge") or ""
     for criterion in (c for c in layout.spec.criteria if isinstance(c, Binary | Checklist)):
-        columns = [
-            column
-            for target, column in layout.column_of.items()
-            if layout.is_answer(target) and re.split("[.@]", target)[0] == criterion.key
-        ]
-        typed = {
-            cell
-            for c in columns
-            for _n, row in layout.table.rows
-            if type(cell := row.get(c)) in (str, int, bool, float)
-        }
-        said = {spelling(cell) for cell in typed if not cells.missing(cell)} - _DASHES
-        dashed = any(str(cell).strip() in _DASHES for cell in typed)
-        if said and said <= {*YES, *PASS, *_TICKS} and (dashed or said & _TICKS):
+        unclear: list[str] = []
+        for whose, fields in layout.sources.items():
+            columns = [column for field, column in fields.items() if field.partition(".")[0] == criterion.key]
+            typed: dict[str, set[object]] = defaultdict(set)
+            for _number, row in layout.table.rows:
+                own = typed["" if whose else str(row.get(person))]
+                own.update([cell for column in columns if not isinstance(cell := row.get(column), list | dict)])
+            unclear += columns if any(map(_never_says_no, typed.values())) else ()
+        if unclear:
             message = _(
-                "In %(file)s, a dash or an empty cell could be a no or no answer, since nothing says no in "
-                "“%(columns)s”. Write %(options)s in each cell that was rated, and leave the others empty."
+                "In %(file)s, a dash or an empty cell could be a no or no answer, since someone never says no "
+                "in “%(columns)s”. Write %(options)s in each cell that was rated, and leave the others empty."
             )
-            options = " / ".join(str(criterion.label(option)).lower() for option in criterion.options)
+            options = " / ".join(criterion.label(option).lower() for option in criterion.options)
             problems.add(
-                None, message % {"file": layout.table.name, "columns": listed(columns), "options": options}
+                None, message % {"file": layout.table.name, "columns": listed(unclear), "options": options}
             )
+
+
+def _never_says_no(typed: set[object]) -> bool:
+    dashes = {cell for cell in typed if str(cell).strip() in _DASHES}
+    said = {spelling(cell) for cell in typed - dashes if not cells.missing(cell)}
+    return bool(said and said <= {*YES, *PASS, *_TICKS} and (dashes or said & _TICKS))

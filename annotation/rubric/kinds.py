@@ -17,8 +17,8 @@ Key = Annotated[str, Meta(pattern=r"^\w[\w-]*\Z", max_length=80)]
 
 YES = ("yes", "y", "true", "1", "да", "истина", "есть")
 NO = ("no", "n", "false", "0", "нет", "ложь")
-PASS = ("pass", "passed", "зачет", "выполнено", "выполнен", "пройдено", "пройден")
-FAIL = ("fail", "failed", "незачет", "не выполнено", "не выполнен", "не пройдено", "не пройден")
+PASS = ("pass", "passed", "met", "зачет", "выполнено", "выполнен", "пройдено", "пройден")
+FAIL = ("fail", "failed", "not met", "незачет", "не выполнено", "не выполнен", "не пройдено", "не пройден")
 
 
 def spelling(raw: object) -> str:
@@ -316,7 +316,9 @@ class Checklist(Criterion, frozen=True, kw_only=True, tag="checklist"):
 class Preference(Criterion, frozen=True, kw_only=True, tag="preference"):
     """Which of a pair is better. Stored answers always mean `response_a` and `response_b`."""
 
-    synonyms = {"а": "a", "б": "b"} | dict.fromkeys(("=", "equal", "draw", "ничья", "одинаково"), "tie")
+    synonyms = {"а": "a", "б": "b"} | dict.fromkeys(
+        ("=", "equal", "draw", "ничья", "одинаково", "равны"), "tie"
+    )
     default_labels = {
         "a": gettext_lazy("A is better"),
         "b": gettext_lazy("B is better"),

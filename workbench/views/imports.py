@@ -48,9 +48,9 @@ def receive(request: HttpRequest, study: Study) -> Job:
 
 
 def check_again(request: HttpRequest, job: Job) -> Job:
-    """After a change of the rubric, columns that were not the item's own are matched anew."""
-    options = replace(options_of(job), columns=uploads.item_choices(job))
-    return Upload.of(job).start(preview_upload, user_of(request), options)
+    """After a change of the rubric."""
+    options = replace(options_of(job), columns={})
+    return Upload.of(job).start(preview_upload, user_of(request), options, earlier=uploads.choices_of(job))
 
 
 @researcher_required

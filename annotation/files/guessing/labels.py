@@ -18,6 +18,7 @@ from annotation.files.columns import (
 from annotation.files.guessing.guess import Guess, answers_fit
 from annotation.files.guessing.owners import owners
 from annotation.files.headers import normal, split_header, words_of
+from annotation.files.tables import Table
 from annotation.rubric.kinds import Criterion
 
 FINAL = {"final", "ruling", "arbiter", "итог", "итоговая", "арбитр"}
@@ -142,13 +143,13 @@ def stray_answers(guess: Guess) -> None:
         by = {whose for key, whose in answered if key == criterion.key}
         # That Anna's column is known says nothing about Boris's.
         lacking = [c for c in guess.free if not by or (c in owner and not by & {owner[c], ""})]
-        if strays := [column for column in lacking if _could_answer(guess, column, criterion)]:
+        if strays := [column for column in lacking if could_answer(guess.table, column, criterion)]:
             guess.doubts[criterion.key] = _(
                 "In %(file)s, answers to %(key)s could be in: %(columns)s. Say what each is read as."
             ) % {"file": guess.table.name, "key": named(criterion.key, guess.spec), "columns": listed(strays)}
 
 
-def _could_answer(guess: Guess, column: str, criterion: Criterion) -> bool:
-    values = guess.table.values(column, 200)
+def could_answer(table: Table, column: str, criterion: Criterion) -> bool:
+    values = table.values(column, 200)
     fact = column.startswith("#") or normal(column) in headers.KNOWN or words_of(column) & _DERIVED
     return not fact and len(set(map(cells.text, values))) > 1 and answers_fit(criterion, values)

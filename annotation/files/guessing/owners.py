@@ -45,6 +45,15 @@ def as_sources(names: Iterable[str]) -> list[str]:
     return [role + name.replace("@", " ") for name in names for role in ("", "judge:")]
 
 
+def bracketed(column: str) -> list[str]:
+    """`Which is better (Anna)` may be Anna's."""
+    return [
+        name
+        for name in re.findall(r"[(\[]\s*([^\W\d][^()\[\]]{0,60}?)\s*[)\]]", column[:200])
+        if "/" not in name
+    ]
+
+
 def shared_halves(columns: Sequence[str]) -> dict[str, list[str]]:
     """`Anna score` beside `Anna errors` and `Boris score` is made of two names. Either may be the person's."""
     cuts = {

@@ -3,7 +3,7 @@
 import pytest
 
 from annotation.files.columns import in_words
-from annotation.files.preview import targets_for
+from annotation.files.preview import preview_files, targets_for
 from tests.factories import make_spec
 from tests.files import read, refusal, save
 
@@ -90,3 +90,45 @@ def test_a_dash_beside_a_no_is_missing_and_initials_are_spaced_either_way(tmp_pa
     ]
     ratings = read(save(tmp_path / "sheet.csv", rows)).ratings
     assert [(r.rater, len(r.answers)) for r in ratings] == [("Иванова А.П.", 2), ("Иванова А.П.", 1)]
+
+
+def test_one_persons_no_does_not_explain_anothers_dashes(tmp_path):
+    marks = {"Anna": ("yes", "-"), "Boris": ("yes", "no")}
+    rows = [
+        item | {"rater": name} | GOOD | {"hallucination": mark}
+        for name, own in marks.items()
+        for item, mark in zip((ITEM, OTHER), own, strict=True)
+    ]
+    assert "could be a no or no answer" in refusal(save(tmp_path / "long.csv", rows))
+    wide = [
+        item | {f"hallucination_{name}": own[n] for name, own in marks.items()}
+        for n, item in enumerate((ITEM, OTHER))
+    ]
+    assert "in “hallucination_Anna”" in refusal(save(tmp_path / "wide.csv", wide), people=tuple(marks))
+
+
+def test_a_row_for_each_check_may_have_its_weight(tmp_path):
+    rows = [ITEM | {"checklist": text, "Вес": weight} for text, weight in (("Cites", "2,5"), ("Warns", ""))]
+    [item] = read(save(tmp_path / "sheet.csv", rows), spec=CHECKLIST).items
+    assert ([check.weight for check in item.task.checks], item.metadata) == ([2.5, 1], {})
+
+
+def test_a_weight_beside_a_whole_checklist_or_none_is_metadata(tmp_path):
+    sheet = save(tmp_path / "sheet.csv", [ITEM | {"checklist": "Cites\nWarns", "Weight": 3}])
+    assert read(sheet, spec=CHECKLIST).items[0].metadata == {"Weight": "3"}
+    assert "[weight 2]" in refusal(sheet, spec=CHECKLIST, columns={"Weight": "check_weight"})
+    assert read(save(tmp_path / "plain.csv", [ITEM | {"Weight": 3}])).items[0].metadata == {"Weight": "3"}
+
+
+def test_a_hidden_column_keeps_what_each_of_an_items_rows_says(tmp_path):
+    rows = [ITEM | {"rater": name, "Office": city} | GOOD for name, city in zip("ABC", "XYX", strict=True)]
+    assert read(save(tmp_path / "sheet.csv", rows)).items[0].metadata == {"Office": "X\nY"}
+
+
+def test_hidden_columns_that_look_like_answers_are_named_and_offered_to_the_name_in_brackets(tmp_path):
+    sheet = save(tmp_path / "sheet.csv", [ITEM | {"Made up (Anna)": "yes"}, OTHER | {"Made up (Anna)": "no"}])
+    preview = preview_files(sheet)
+    assert preview.notices == [
+        "sheet.csv: these columns look like answers, but are not read as any: Made up (Anna)."
+    ]
+    assert preview.tables[0].columns[-1].whose == ["Anna", "judge:Anna"]

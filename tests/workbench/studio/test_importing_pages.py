@@ -197,6 +197,21 @@ def test_a_file_of_pairs_waits_while_the_rubric_is_written(admin):
     assert "1 item" in press(admin, admin.post(editor, rubric, follow=True)).text
 
 
+def test_the_choices_of_answers_outlast_a_change_of_the_rubric(admin):
+    page = create(admin, file("Asked,response,model,Counsel,Made up,Depth\nQ,A,alpha,Anna,yes,no\n"))
+    chosen = {"Asked": "prompt", "Counsel": "rater", "Made up": "hallucination", "Depth": "response_quality"}
+    editor = press(admin, page, "rubric", read_as=chosen).redirect_chain[-1][0]
+    rubric = {"version": 1, "action": "save"}
+    for n, key in enumerate(("hallucination", "depth")):
+        rubric |= {
+            f"criteria.{n}.{name}": value
+            for name, value in (("kind", "binary"), ("key", key), ("title", key), ("critical", "yes"))
+        }
+    press(admin, admin.post(editor, rubric, follow=True))
+    [rating] = load_study(Study.objects.get()).ratings
+    assert (rating.rater, rating.answers) == ("Anna", {"hallucination": "yes", "depth": "no"})
+
+
 @pytest.mark.django_db(transaction=True)
 def test_a_large_upload_is_read_and_imported_in_the_background(admin, monkeypatch):
     monkeypatch.setattr("annotation.jobs.INLINE_ITEMS", -1)
