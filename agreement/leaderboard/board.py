@@ -75,7 +75,7 @@ def _row(tables: Tables, field: Field, name: str, judge: Judge | None, sections:
     """All that does not depend on the other models."""
     rows, family = field.rows[name], tables.families[tables.models.index(name)]
     judges = [(j, s) for j, s in zip(tables.judges, field.measure.judges, strict=True) if s.weight.any()]
-    several = judges if len(judges) > 1 else []
+    several, human = judges if len(judges) > 1 else [], field.measure.human
 
     def judged(by: Judge | None, its: Field) -> Figure:
         bias = _bias(by.label, sections) if by and by.family == family else None
@@ -87,7 +87,8 @@ def _row(tables: Tables, field: Field, name: str, judge: Judge | None, sections:
         human=_figure(field, rows, "human"),
         judge_only=judged(judge, field),
         corrected=_figure(field, rows, "corrected"),
-        not_final=int(field.measure.units.not_final[rows].sum()),
+        not_final=int(field.measure.units.not_final[rows][human.weight[rows] > 0].sum()),
+        left_blank=0 if human.blank is None else int(human.blank[rows].sum()),
         on_common_tasks=None,
         after_second_look=_after_second_look(field, rows),
         by_judge={j.label: judged(j, changed(field, judge=s)) for j, s in several},

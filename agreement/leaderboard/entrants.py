@@ -10,7 +10,7 @@ from agreement.leaderboard.schema import Basis
 from agreement.selection import Design
 from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Mask, distinct, with_interval
 from agreement.stats.results import Estimate, NoValue
-from agreement.stats.scores import corrected_score, mean_score
+from agreement.stats.scores import corrected_score, mean_score, often_blank
 
 
 def failure_weight(weight: Floats, responses: Floats | Mask) -> float:
@@ -102,7 +102,8 @@ class Field:
             return self.mean(scores, rows)
         if not self.weight(scores, rows).any():
             return Estimate(reason="no_ratings")
-        if self.judge is None or not self.correctable:
+        skipped = scores.blank is not None and often_blank(scores.blank[rows], scores.weight[rows] > 0)
+        if self.judge is None or skipped or not self.correctable:
             return Estimate(reason="no_judge" if self.judge is None else "unknown_selection")
         rows = rows[scores.population[rows]]
         found = corrected_score(

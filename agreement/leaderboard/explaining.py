@@ -143,6 +143,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
         else _("Pairs with no scored task in common cannot be compared: %(n)s.")
     )
     short = {row.model: n for row in rows if (n := getattr(row, board.basis).tasks_left_out)}
+    blank = [f"{row.model} ({count(row.left_blank)})" for row in rows if row.left_blank]
     unrated = [row.model for row in rows if row.judge_only.score.n and not row.human.score.n]
     absent = [
         name
@@ -208,6 +209,11 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             % {"models": ", ".join(f"{name} ({count(n)})" for name, n in short.items())},
         ),
         (
+            blank and any(row.human.score.n for row in rows),
+            _("The raters’ scores leave out responses where the answer was left blank: %(models)s.")
+            % {"models": ", ".join(blank)},
+        ),
+        (
             any(pair.verdicts_missing for pair in board.comparisons),
             _(
                 "Where many verdicts are missing on the tasks that the judge was given, "
@@ -264,7 +270,12 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
     rows = board.rows
     rated = any(row.human.score.n for row in rows)
     by_check = any(report.criteria[key].kind == "checklist" for key in board.criteria)
+    values = [getattr(row, board.basis).score.value for row in rows if row.rank]
     said = (
+        (
+            values != sorted(values, reverse=board.higher_is_better),
+            _("Rows are ordered by the comparisons of pairs on the tasks that they share, not by score."),
+        ),
         (
             any(row.rank and row.rank[0] < row.rank[1] for row in rows),
             _("A rank such as 1–3 spans the places that the data cannot rule out."),

@@ -56,6 +56,8 @@ class Scores(NamedTuple):
     gaps: Gaps | None = None
     # Two rows: the checks whose answers are in the unit's score, and all its checks.
     checks: Floats | None = None
+    # For people's scores: the unit was rated, but the answers that would give it a score were left blank.
+    blank: Mask | None = None
 
     def missing(self, rows: Ints) -> Floats:
         """The share of each unit's responses that have no score."""
@@ -128,7 +130,8 @@ def _plain(tables: Tables, selection: Selection, criterion: Criterion) -> Measur
             value, weight = np.concatenate([value, 1 - value]), np.tile(weight, 2)
         if source is None:
             item = np.tile(rows, 1 + pairs)
-            return Scores(value, value, weight, selection.population[item], selection.chance[item])
+            blank = (selection.weight[item] > 0) & np.isnan(value)
+            return Scores(value, value, weight, selection.population[item], selection.chance[item], blank=blank)
         asked = _tasks_asked(tables, source)[units.task] if pairs else None
         return Scores(value, value, weight, np.ones(len(value), dtype=bool), asked=asked)
 
@@ -174,15 +177,15 @@ def _derived(tables: Tables, selection: Selection, score: Score) -> Measure:
             for bound in _item_scores(tables, score, source, lowest)
         )
         weight = of_units(_weights(selection, source)) * (units.answered & ~np.isnan(low))
-        population, chance = np.ones(len(weight), dtype=bool), None
+        population, chance, blank = np.ones(len(weight), dtype=bool), None, None
         if source is None:
             failures = tasks_spoken_for(tables, selection.inside, selection.population)[units.task]
             population = np.where(units.answered, of_units(selection.population) > 0, failures)
-            chance = of_units(selection.chance)
+            chance, blank = of_units(selection.chance), (of_units(selection.weight) > 0) & np.isnan(low)
         given, every = map(of_units, _checks_answered(tables, score, source))
         checks = np.array([given * (weight > 0), every]) * units.answered if every.any() else None
         weight[~units.answered & population] = weight.any()
-        return Scores(low, high, weight, population, chance, checks=checks)
+        return Scores(low, high, weight, population, chance, checks=checks, blank=blank)
 
     measure = Measure(
         key=score.key,

@@ -34,6 +34,8 @@ class Row(Result, frozen=True, kw_only=True):
     corrected: Figure
     # Rated items whose labels are not final yet.
     not_final: int
+    # Rated responses that have no score from people, because the question was left blank.
+    left_blank: int = 0
     # The score on the tasks that every ranked model answered, if they did not all answer the same.
     on_common_tasks: Estimate | None
     # The judge's score after people's second look has replaced its verdicts, if there was one.

@@ -11,7 +11,7 @@ from agreement.report.scope import Scope, Sides
 from agreement.stats.jackknife import Floats, ratio
 from agreement.stats.raters import one_hot
 from agreement.stats.results import Estimate
-from agreement.stats.scores import corrected_score, mean_score
+from agreement.stats.scores import corrected_score, mean_score, often_blank
 from agreement.tables import Judge
 
 
@@ -91,7 +91,8 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
     f = sides.score(verdict)
     framed = scope.selection.population[scope.labels.item[sides.unit]]
     corrected = corrected_score(y[framed], f[framed], cluster[framed], weight[framed], share=share)
-    if not scope.selection.correctable and human_score.n:
+    skipped = often_blank((weight > 0) & np.isnan(y), ~np.isnan(y))
+    if (skipped or not scope.selection.correctable) and human_score.n:
         corrected = Estimate(n=human_score.n, reason="unknown_selection")
     stands_for = scope.selection.judge_weight[scope.labels.item[sides.unit]]
     judge_only = mean_score(f, cluster, stands_for, share=share, empty="no_verdicts")

@@ -94,6 +94,11 @@ def stratified_error(mean: float, score: Floats, cluster: Ints, used: Mask, chan
     return error if error > NO_SPREAD else None
 
 
+def often_blank(blank: Mask, answered: Mask) -> bool:
+    """Whether raters left over 5% of their units unanswered. They chose those, so the rest are no sample."""
+    return bool(blank.sum() > 0.05 * (blank | answered).sum())
+
+
 def corrected_score(human: Floats, judge: Floats, cluster: Ints, weight: Floats, *, share: bool) -> Estimate:
     """Pass every unit that the sample speaks for. `weight` is 1/π where it was rated, and else 0."""
     rated = ~np.isnan(human) & (weight > 0)
