@@ -18,6 +18,7 @@ from annotation.files.answers import ALL_CHECKS
 from annotation.files.headers import normal
 from annotation.files.options import ReadOptions
 from annotation.files.tables import Table
+from annotation.rubric.kinds import Checklist, spelling
 from annotation.rubric.spec import StudySpec
 
 ITEM_FIELDS = headers.KEY_FIELDS | headers.RESPONSE_FIELDS
@@ -53,7 +54,9 @@ class Layout:
         """Whether it is a detail of nothing, like a note beside no answers, or beside several raters'."""
         if (target := self.targets[column]) == "check_weight":
             return not self.check_columns
-        if target.partition("@")[0] not in LABEL_FIELDS or (target in ITEM_FIELDS and self.gives_tasks):
+        # An item has a purpose, and with that perhaps an explanation.
+        own = target in ITEM_FIELDS and self.gives_tasks and "purpose" in self.column_of
+        if own or target.partition("@")[0] not in LABEL_FIELDS:
             return False
         if self.kind == "responses" and not self.answered:
             return True
@@ -88,11 +91,16 @@ class Layout:
             if self.is_answer(target) or field in LABEL_FIELDS:
                 found.setdefault(source, {})[field] = column
         common = {field: column for field, column in found.get("", {}).items() if not self.is_answer(field)}
-        return {
+        sources = {
             source: common | fields if source.startswith(ABOUT) else fields
             for source, fields in found.items()
             if any(self.is_answer(f"{field}@{source}") for field in fields)
         }
+        # An explanation is the only judge's, unless it serves as the note of each row's rater.
+        judges = [fields for source, fields in sources.items() if source.startswith("judge:")]
+        if len(judges) == 1 and "explanation" in common and ("" not in sources or "note" in common):
+            judges[0].setdefault("explanation", common["explanation"])
+        return sources
 
     def is_answer(self, target: str) -> bool:
         """Beside tasks, `checklist` is their own checks. `checklist@Anna` is her answers to them."""
@@ -100,7 +108,18 @@ class Layout:
         own = field in ITEM_FIELDS and not whose
         if own and self.table.kind not in ("ratings", "verdicts") and self.gives_tasks:
             return False
+        if target == "checklist" and self.names_checks:
+            return False
         return field.partition(".")[0] in {criterion.key for criterion in self.spec.criteria}
+
+    @cached_property
+    def names_checks(self) -> bool:
+        """Whether `checklist`, in a table of answers, says which checks they are about."""
+        spelled = map(cells.nested, self.table.values(self.column_of.get("checklist", ""), 20))
+        texts = [spelling(cell) for cell in spelled if not (isinstance(cell, dict) or cells.missing(cell))]
+        keys = tuple(f"{c.key}{mark}" for c in self.spec.criteria if isinstance(c, Checklist) for mark in ".@")
+        answered = any(target.startswith(keys) for target in self.column_of)
+        return answered and bool(texts) and Checklist.synonyms.keys().isdisjoint(texts)
 
     @property
     def gives_tasks(self) -> bool:

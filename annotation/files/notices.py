@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from django.utils.translation import gettext as _
 
+from annotation.families import family_of
 from annotation.files import cells, columns
 from annotation.files.columns import listed
 from annotation.files.guessing.labels import could_answer
@@ -35,6 +36,13 @@ def about_tables(plan: Plan) -> Iterator[str]:
             yield _("%(file)s was read as %(name)s. If its letters look wrong, state the encoding.") % {
                 "file": layout.table.name,
                 "name": layout.table.encoding,
+            }
+        if layout.answered and (idle := [column for column in layout.unused if layout.targets[column]]):
+            yield _(
+                "%(file)s: no single rater or judge has these columns, so no rating gets them: %(columns)s."
+            ) % {
+                "file": layout.table.name,
+                "columns": listed(idle),
             }
         if strays := [
             c for c in layout.unused if any(could_answer(layout.table, c, k) for k in plan.spec.criteria)
@@ -106,10 +114,15 @@ def about_rows(
         (len(unchecked), _("Tasks with no checklist, which get only the other questions: %(n)s.")),
         (len(joined), _("Checklists read as one check, since only a new line starts another: %(n)s.")),
         (labels.unanswered, _("Ratings with no answer were left out: %(n)s.")),
-        (labels.partial, _("Ratings that lack some answers, which count as missing: %(n)s.")),
+        (labels.partial, _("Ratings that lack some answers (an empty cell or a dash is missing): %(n)s.")),
     )
     yield from (message % {"n": n} for n, message in counted if n)
     if not plan.answers.checklists and any(item.task.checks for item in items):
         yield _("Tasks have checklists, but nobody will answer them: the rubric has no checklist.")
+    raters = dict.fromkeys(rating.rater for rating in labels.ratings.values())
+    if machines := [name for name in raters if family_of(name) not in ("", "Human")]:
+        yield _("These raters are named like models, and count as people: %(names)s.") % {
+            "names": listed(machines)
+        }
     if merged := plan.catalog.merged + labels.names.merged:
         yield _("Taken for one name: %(names)s.") % {"names": listed(merged)}

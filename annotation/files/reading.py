@@ -74,7 +74,7 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     responses = ResponseReader(plan.catalog, plan.answers, problems)
     for layout in plan.layouts:
         note_suspects(layout, problems)
-    whole = {id(one): gather_checks(one, problems) if plan.gives_texts(one) else one for one in plan.layouts}
+    whole = {id(one): gather_checks(one, problems) for one in plan.layouts}
     for layout in plan.of_kind("tasks"):
         responses.read_tasks(whole[id(layout)])
     rows = {

@@ -133,17 +133,22 @@ class ResponseReader:
         task = [column_of[field] for field in ("task_id", *_TASK_FIELDS) if field in column_of]
         shared = [*task, column_of["id"]] if "id" in column_of else task
         first: Row = {}
-        models: set[str] = set()
+        telling = [column_of[field] for field in ("model", "rater", "judge") if field in column_of]
+        seen: set[tuple[str, ...]] = set()
         for number, row in layout.table.rows:
-            model = cells.text(row.get(column_of["model"]))
+            whose = tuple([cells.text(row.get(column)) for column in telling])
             if row.get(column_of["prompt"]) != "":
-                first, models = row, set()
-            elif first and model not in models and all(cells.blank(row.get(column)) for column in task):
+                first, seen = row, set()
+            elif (
+                first
+                and whose not in seen
+                and all(cells.blank(row.get(c)) or row[c] == first.get(c) for c in task)
+            ):
                 row = row | {column: first.get(column) for column in shared if cells.blank(row.get(column))}
                 self.continued += 1
             else:
                 first = {}
-            models.add(model)
+            seen.add(whose)
             yield number, row
 
     def _spread(self, layout: Layout, row: Row) -> Iterator[Row]:

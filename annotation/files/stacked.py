@@ -52,6 +52,10 @@ def unstack(table: Table, spec: StudySpec, options: ReadOptions, *, owes_checks:
     # With only one of these signs, the column is more likely a fact about the item.
     if known + gathered + (rated or (gathered and "id" in fields.values())) < 2:
         return table
+    # These are tasks' own checks, with several answers or a weight each. `scattered` gathers such rows.
+    checks = not known and any(isinstance(criterion, Checklist) for criterion in spec.criteria)
+    if checks and (len(values) > 1 or "check_weight" in fields.values()):
+        return table
     unstacker = _Unstacker(guess, options, asked, values, fields)
     gathered_table = unstacker.table(ratings)
     listed = any(_FIELDS.get(normal(column)) == "checklist" for column in table.columns)

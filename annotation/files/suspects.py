@@ -70,11 +70,11 @@ def _dashes(layout: Layout, problems: Problems) -> None:
             for _number, row in layout.table.rows:
                 own = typed["" if whose else str(row.get(person))]
                 own.update([cell for column in columns if not isinstance(cell := row.get(column), list | dict)])
-            unclear += columns if any(map(_never_says_no, typed.values())) else ()
+            unclear += columns if any(map(_may_hide_noes, typed.values())) else ()
         if unclear:
             message = _(
-                "In %(file)s, a dash or an empty cell could be a no or no answer, since someone never says no "
-                "in “%(columns)s”. Write %(options)s in each cell that was rated, and leave the others empty."
+                "In %(file)s, a dash or an empty cell could be a no or no answer: see “%(columns)s”. "
+                "Write %(options)s in each cell that was rated, and leave the others empty."
             )
             options = " / ".join(criterion.label(option).lower() for option in criterion.options)
             problems.add(
@@ -82,7 +82,9 @@ def _dashes(layout: Layout, problems: Problems) -> None:
             )
 
 
-def _never_says_no(typed: set[object]) -> bool:
+def _may_hide_noes(typed: set[object]) -> bool:
     dashes = {cell for cell in typed if str(cell).strip() in _DASHES}
     said = {spelling(cell) for cell in typed - dashes if not cells.missing(cell)}
-    return bool(said and said <= {*YES, *PASS, *_TICKS} and (dashes or said & _TICKS))
+    only_yes = bool(said) and said <= {*YES, *PASS, *_TICKS}
+    # Beside a plus, a dash is a no whatever else is written.
+    return sum((only_yes, bool(dashes), bool(said & _TICKS))) > 1

@@ -127,7 +127,8 @@ def plan_items(plan: Plan, study: Study, items: Iterable[ItemRecord]) -> None:
 
 def refuse_labeled(plan: Plan, changed: dict[int, ItemRecord]) -> None:
     message = _(
-        "The text of “%(id)s” has changed, but the stored one was rated or judged. Give the new text a new id."
+        "The text or checklist of “%(id)s” has changed, but the stored one was rated or judged. Give a new "
+        "text a new id. To add only answers, do not read the columns of texts."
     )
     for ids in chunks(changed, 500):
         seen: set[int] = set()

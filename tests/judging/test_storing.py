@@ -152,7 +152,9 @@ def test_changed_text_is_refused_once_rated_and_replaced_before():
     items = [make_item(0), make_item(1)]
     study = make_study(items, ratings=[make_rating(items[0], "r1")])
     edited = [make_item(n, response="New.", origin=("responses.csv", n + 2)) for n in (0, 1)]
-    with pytest.raises(InputError, match=r"^responses.csv, row 2: The text of “item-0” has changed[^\n]*$"):
+    with pytest.raises(
+        InputError, match=r"^responses.csv, row 2: The text or checklist of “item-0” has changed[^\n]*$"
+    ):
         store_study("study", StudyData(study.spec, edited))
     assert store_study("study", StudyData(study.spec, edited[1:])).replaced == 1
     assert [item.response for item in listed(study)[0]] == ["Response 0.", "New."]

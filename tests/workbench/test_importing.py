@@ -40,7 +40,7 @@ def test_a_bad_row_leaves_the_study_as_it_was(tmp_path):
 
 def test_changed_text_under_a_rated_id_is_refused(tmp_path):
     import_files("s", folder_of(tmp_path, responses_csv=RESPONSES, ratings_csv=RATINGS))
-    with pytest.raises(InputError, match=r"new.csv, row 2: The text of “1” has changed"):
+    with pytest.raises(InputError, match=r"new.csv, row 2: The text or checklist of “1” has changed"):
         import_files("s", save(tmp_path / "new.csv", [RESPONSES[0] | {"response": "Два года."}]))
 
 

@@ -42,7 +42,7 @@ def about_texts(layout: Layout, stated: Collection[str]) -> Iterator[str]:
 def about_sources(layout: Layout, stated: Collection[str]) -> Iterator[str]:
     """A judge must not vote as a person."""
     table = layout.table
-    for field in ("rater", "judge") if layout.answered else ():
+    for field in ("rater", "judge") if layout.answered or layout.unused else ():
         if (column := layout.column_of.get(field)) and column not in stated and normal(column) != field:
             either = normal(column) in headers.GRADER.split() and table.kind not in ("ratings", "verdicts")
             names = {cells.text(value)[:80] for value in table.values(column)} if field == "rater" else ()

@@ -43,7 +43,9 @@ def draw(rng):
     mapping = {column: rng.choice(targets) for column, targets in MEANINGS.items()}
     answers = {whose: rng.choice(ANSWERS) + whose for whose in rng.sample(WHOSE, rng.randint(1, 2))}
     answers = {f"column {n}": target for n, target in enumerate(answers.values()) if target != "checklist"}
-    mapping |= answers | {"remark": rng.choice(["", "", "note", "note@Anna", "explanation@judge:strict"])}
+    mapping |= answers | {
+        "remark": rng.choice(["", "", "note", "explanation", "note@Anna", "explanation@judge:strict"])
+    }
     rows = []
     for n in range(4):
         row = {"key": n, "asked": f"Q{n}?", "maker": "alpha", "first": f"A{n}.", "second": f"B{n}."}

@@ -41,7 +41,7 @@ def test_an_empty_cell_is_missing_and_a_row_without_answers_fills_no_seat():
     assert votes(data) == [("ann", "independent", {"hallucination": "no"})]
     assert notices == [
         "Ratings with no answer were left out: 1.",
-        "Ratings that lack some answers, which count as missing: 1.",
+        "Ratings that lack some answers (an empty cell or a dash is missing): 1.",
     ]
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from annotation.files.columns import in_words
 from annotation.files.preview import preview_files, targets_for
+from annotation.records import StudyData
 from tests.factories import make_spec
 from tests.files import read, refusal, save
 
@@ -104,7 +105,7 @@ def test_one_persons_no_does_not_explain_anothers_dashes(tmp_path):
         item | {f"hallucination_{name}": own[n] for name, own in marks.items()}
         for n, item in enumerate((ITEM, OTHER))
     ]
-    assert "in “hallucination_Anna”" in refusal(save(tmp_path / "wide.csv", wide), people=tuple(marks))
+    assert "see “hallucination_Anna”" in refusal(save(tmp_path / "wide.csv", wide), people=tuple(marks))
 
 
 def test_a_row_for_each_check_may_have_its_weight(tmp_path):
@@ -132,3 +133,56 @@ def test_hidden_columns_that_look_like_answers_are_named_and_offered_to_the_name
         "sheet.csv: these columns look like answers, but are not read as any: Made up (Anna)."
     ]
     assert preview.tables[0].columns[-1].whose == ["Anna", "judge:Anna"]
+
+
+def test_dashes_beside_a_plus_are_refused_though_there_are_noes(tmp_path):
+    rows = [
+        ITEM | {"id": n, "rater": "Anna"} | GOOD | {"hallucination": m} for n, m in enumerate(("no", "+", "-"))
+    ]
+    assert "could be a no or no answer" in refusal(save(tmp_path / "sheet.csv", rows))
+
+
+@pytest.mark.parametrize(
+    ("cells", "target"), [({"rater": "Anna"}, "checklist.all_checks"), ({}, "checklist@Anna")]
+)
+def test_later_ratings_may_have_a_row_for_each_check(tmp_path, cells, target):
+    items = save(tmp_path / "items.csv", [{"id": 1} | ITEM | {"checklist": "Cites\nWarns"}])
+    rows = [{"id": 1, "Point": text, "Met?": met} | cells for text, met in (("Warns", "N"), ("Cites", "Y"))]
+    options = {"known": read(items, spec=CHECKLIST), "columns": {"Point": "checklist", "Met?": target}}
+    [rating] = read(save(tmp_path / "later.csv", rows), **options).ratings
+    assert (rating.rater, rating.answers) == ("Anna", {"checklist.cites": "pass", "checklist.warns": "fail"})
+
+
+def test_a_column_of_checks_beside_several_raters_stays_on_the_columns_page(tmp_path):
+    rows = [
+        {"id": 1, "Фабула": ITEM["prompt"] * 20, "Критерий": text, "Анна": "да", "Борис": "нет"}
+        for text in ("Ссылка", "Срок")
+    ]
+    [table] = preview_files(save(tmp_path / "ratings.csv", rows), known=StudyData(CHECKLIST, [])).tables
+    assert [column.name for column in table.columns] == list(rows[0])
+
+
+def test_an_explanation_is_the_only_judges_and_otherwise_is_kept_with_the_item(tmp_path):
+    sheet, notices = (
+        save(tmp_path / "sheet.csv", [ITEM | {"One": "no", "Two": "yes", "Why": "No such act."}]),
+        [],
+    )
+    columns = {"One": "hallucination@judge:one", "Two": "", "Why": "explanation"}
+    assert read(sheet, columns=columns).verdicts[0].explanation == "No such act."
+    data = read(sheet, columns=columns | {"Two": "hallucination@judge:two"}, notices=notices)
+    assert data.items[0].metadata == {"Why": "No such act."}
+    assert "sheet.csv: no single rater or judge has these columns, so no rating gets them: Why." in notices
+
+
+def test_a_prompt_written_once_serves_the_rows_that_repeat_its_checklist(tmp_path):
+    rows = [ITEM | {"checklist": "Cites"}, ITEM | {"checklist": "Cites", "prompt": "", "model": "beta"}]
+    items = read(save(tmp_path / "sheet.csv", rows), spec=CHECKLIST).items
+    assert [item.task.prompt for item in items] == ["When?", "When?"]
+
+
+def test_a_model_among_the_graders_is_asked_about_before_the_answers_are_known(tmp_path):
+    sheet = save(tmp_path / "sheet.csv", [ITEM | {"Grader": name, "Met": "yes"} for name in ("JD", "gpt-4o")])
+    assert any("could name people or judges" in problem for problem in preview_files(sheet).problems)
+    notices = []
+    read(sheet, columns={"Grader": "rater", "Met": "hallucination"}, notices=notices)
+    assert "These raters are named like models, and count as people: gpt-4o." in notices
