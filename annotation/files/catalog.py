@@ -82,6 +82,15 @@ class Catalog:
                 found.setdefault(text, []).append(entry)
         return found
 
+    @cached_property
+    def by_task(self) -> dict[str, dict[str, Entry]]:
+        """The items of each task that no model answered twice."""
+        found: dict[str, list[Entry]] = {}
+        for entry in (entry for entries in self.by_id.values() for entry in entries.values()):
+            found.setdefault(entry.task, []).append(entry)
+        by_model = {task: {entry.key[1]: entry for entry in entries} for task, entries in found.items()}
+        return {task: entries for task, entries in by_model.items() if len(entries) == len(found[task])}
+
     def find_by_text(self, texts: list[str], model: str) -> Entry:
         """For a row with no id, which repeats its item's prompt or response."""
         wanted = set(_hashes(*texts))
@@ -118,6 +127,7 @@ class Catalog:
             self._name_tasks(loose, items)
         for item in items:
             self._enter(item, item)
+        vars(self).pop("by_task", None)
 
     def _name_tasks(self, loose: list[ItemRecord], items: list[ItemRecord]) -> None:
         """An id that models share; else the same prompt and context; else the item's own id."""
@@ -142,7 +152,7 @@ class Catalog:
         entries = self.by_id.get(id) or self.by_id.get(
             whole[1] if (whole := _WHOLE.fullmatch(id)) else f"{id}.0"
         )
-        if not entries:
+        if not (entries := entries or self.by_task.get(id)):
             raise InputError(_("No response has the id “%(id)s”.") % {"id": id})
         if model and (entry := entries.get(self.models(model))):
             return entry

@@ -48,12 +48,13 @@ class Layout:
     @cached_property
     def unused(self) -> list[str]:
         """Filled columns that are no field."""
-        return [c for c, t in self.targets.items() if (not t or self.is_idle(c)) and self.table.values(c, 1)]
+        unread = ("",) if self.check_columns else ("", "check_weight")
+        idle = (column for column, target in self.targets.items() if target in unread or self.is_idle(column))
+        return [column for column in idle if self.table.values(column, 1)]
 
     def is_idle(self, column: str) -> bool:
-        """Whether it is a detail of nothing, like a note beside no answers, or beside several raters'."""
-        if (target := self.targets[column]) == "check_weight":
-            return not self.check_columns
+        """Whether it is a detail of no label: a note beside no answers, or beside several raters'."""
+        target = self.targets[column]
         # An item has a purpose, and with that perhaps an explanation.
         own = target in ITEM_FIELDS and self.gives_tasks and "purpose" in self.column_of
         if own or target.partition("@")[0] not in LABEL_FIELDS:

@@ -37,7 +37,7 @@ def about_tables(plan: Plan) -> Iterator[str]:
                 "file": layout.table.name,
                 "name": layout.table.encoding,
             }
-        if layout.answered and (idle := [column for column in layout.unused if layout.targets[column]]):
+        if layout.answered and (idle := [column for column in layout.unused if layout.is_idle(column)]):
             yield _(
                 "%(file)s: no single rater or judge has these columns, so no rating gets them: %(columns)s."
             ) % {

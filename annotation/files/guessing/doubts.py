@@ -86,7 +86,7 @@ def about_ids(layout: Layout, stated: Collection[str], catalog: Catalog) -> Iter
         if not named or column in stated:
             continue
         pairs = {(cells.text(row.get(own)), cells.text(row.get(column))) for _n, row in layout.table.rows}
-        if all(other in catalog.by_id for _id, other in pairs) and any(
+        if all(other in catalog.by_id or other in catalog.by_task for _id, other in pairs) and any(
             other != id and all(entry.task != other for entry in catalog.by_id.get(id, {}).values())
             for id, other in pairs
         ):

@@ -43,7 +43,8 @@ def item_fields(guess: Guess) -> None:
     if not purposes & {"practice", "gold"} and guess.table.kind not in ("ratings", "verdicts"):
         guess.release("explanation", "expected")
     checks = [v for c, t in guess.targets.items() if t == "checklist" for v in guess.table.values(c, 50)]
-    if not checks or any("\n" in cells.text(cell).strip() for cell in checks):
+    asks_checks = any(criterion.kind == "checklist" for criterion in guess.spec.criteria)
+    if not asks_checks or any("\n" in cells.text(cell).strip() for cell in checks):
         guess.release("check_weight")
     if not guess.has("model_b", "model_a") and not guess.has("response"):
         guess.release("response_a", "response_b")

@@ -186,3 +186,30 @@ def test_a_model_among_the_graders_is_asked_about_before_the_answers_are_known(t
     notices = []
     read(sheet, columns={"Grader": "rater", "Met": "hallucination"}, notices=notices)
     assert "These raters are named like models, and count as people: gpt-4o." in notices
+
+
+def test_later_ratings_may_name_an_item_by_its_task_and_model_if_that_is_one_item(tmp_path):
+    rows = [
+        ITEM | {"task_id": "T1"},
+        OTHER | {"task_id": "T2"},
+        OTHER | {"task_id": "T2", "response": "Nobody."},
+    ]
+    known = read(save(tmp_path / "items.csv", rows))
+    later = [{"id": task, "model": "alpha", "rater": "Anna"} | GOOD for task in ("T1", "T2")]
+    [rating] = read(save(tmp_path / "later.csv", later[:1]), known=known).ratings
+    assert rating.item == known.items[0].key != ("T1", "alpha")
+    assert "No response has the id “T2”" in refusal(save(tmp_path / "later.csv", later), known=known)
+
+
+def test_a_forms_own_number_is_not_taken_for_a_task_that_another_column_names(tmp_path):
+    known = read(
+        save(tmp_path / "items.csv", [ITEM | {"id": "a", "task_id": 1}, OTHER | {"id": "b", "task_id": 2}])
+    )
+    form = save(tmp_path / "form.csv", [{"ID": 1, "Question No.": 2, "rater": "Anna"} | GOOD])
+    assert "either “ID” or “Question No.”" in refusal(form, known=known)
+
+
+def test_the_page_keeps_a_weight_ready_for_the_column_of_checks_that_is_still_to_be_named(tmp_path):
+    sheet = save(tmp_path / "sheet.csv", [ITEM | {"Point": "Cites", "Weight": 2}])
+    [table] = preview_files(sheet, known=StudyData(CHECKLIST, [])).tables
+    assert table.columns[-1].target == "check_weight"
