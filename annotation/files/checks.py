@@ -140,6 +140,17 @@ def _check_labels(plan: Plan, layout: Layout) -> None:
                 _("%(file)s has no column %(key)s, but has “%(column)s”. Rename it, or map it.")
                 % {"file": name, "key": key, "column": column},
             )
+    by_row = any(not columns.who_and_about(whose)[0] for whose in layout.sources)
+    people = [whose for whose in layout.sources if whose != "final" and not whose.startswith("judge:")]
+    if people and not by_row and (raters := layout.column_of.get("rater")) and layout.table.values(raters, 1):
+        raise Unstated(
+            COLUMN_OPTION,
+            _(
+                "In %(file)s, “%(column)s” names each row’s rater, but all the answers are read as someone "
+                "else’s: %(names)s. Read that rater’s columns as plain answers, or hide “%(column)s”."
+            )
+            % {"file": name, "column": raters, "names": listed(people)},
+        )
     if layout.needs_source and not plan.options.states_source:
         raise Unstated(
             "--rater NAME, --judge NAME, --final",

@@ -26,7 +26,7 @@ RESPONSE_FIELDS = {
     "answer_key",
     "response": "answer output completion generation prediction model_response model_answer model_output "
     "response_text answer_text ai_answer ai_response llm_answer llm_response ответ ответ_модели "
-    "ответ_нейросети ответ_ии текст_ответа output_text",
+    "ответ_нейросети ответ_ии текст_ответа output_text reply bot_reply",
     "messages": "conversation conversations диалог сообщения",
     "family": "model_family семейство",
     "checklist": "checks чек_лист чеклист",
@@ -153,6 +153,11 @@ def beside(part: str) -> str:
     return bare + ")" * (bare.count("(") > bare.count(")"))
 
 
+# `Point 2`, and `Met? 2`.
+NUMBERED_CHECK = re.compile(
+    r"\b(?:check|criterion|point|item|requirement|met|result|пункт|критерий|выполнен|оценка)[\W_]{0,3}([1-9]\d?)(?!\d)",
+    re.IGNORECASE,
+)
 RESPONSE_NAMES = spellings({"response": RESPONSE_FIELDS["response"]})
 KNOWN = set(spellings(KEY_FIELDS, RESPONSE_FIELDS, RATING_FIELDS, VERDICT_FIELDS, SAMPLE_FIELDS, CRITERIA))
 # As often an answer as a header, so it cannot tell which row is the header.

@@ -60,7 +60,9 @@ def about_tables(plan: Plan) -> Iterator[str]:
         ) % {"names": listed(stems)}
 
 
-def about_gathering(plan: Plan, gathered: Iterable[columns.Layout]) -> Iterator[str]:
+def about_gathering(plan: Plan, gathered: Iterable[columns.Layout], *, turned: int) -> Iterator[str]:
+    if turned:
+        yield _("Rows that repeat a pair with its sides swapped, and were turned back: %(n)s.") % {"n": turned}
     for before, after in zip(plan.layouts, gathered, strict=True):
         if len(after.table.rows) < len(before.table.rows):
             yield _(

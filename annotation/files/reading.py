@@ -2,7 +2,8 @@
 
 `sources` turns files into tables. A `Plan` settles the rubric and what each column holds, with `guessing`.
 `checks` refuses what is wrong with a table as a whole, and `suspects` the cells that may mislead.
-`scattered` gathers checklists, `responses` and `labels` read the rows, and `notices` tells what was assumed.
+`scattered` gathers checklists, `sides` turns pairs, `responses` and `labels` read the rows, and `notices` tells
+what was assumed.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,7 @@ from annotation.files.options import ReadOptions
 from annotation.files.plan import Plan
 from annotation.files.responses import ResponseReader, has_text
 from annotation.files.scattered import gather_checks
+from annotation.files.sides import Turner
 from annotation.files.sources import Notify, Source, open_sources
 from annotation.files.suspects import note_suspects
 from annotation.records import ItemRecord, StudyData
@@ -75,6 +77,8 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     for layout in plan.layouts:
         note_suspects(layout, problems)
     whole = {id(one): gather_checks(one, problems) for one in plan.layouts}
+    turner = Turner()
+    whole |= {id(layout): turner.face_alike(whole[id(layout)]) for layout in plan.item_layouts()}
     for layout in plan.of_kind("tasks"):
         responses.read_tasks(whole[id(layout)])
     rows = {
@@ -96,7 +100,7 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     checks.check_pseudonyms(plan, labels.ratings.values())
     for notice in chain(
         notices.about_tables(plan),
-        notices.about_gathering(plan, whole.values()),
+        notices.about_gathering(plan, whole.values(), turned=turner.turned),
         notices.about_rows(plan, items, responses, labels),
     ):
         notify(notice)

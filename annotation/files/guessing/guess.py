@@ -52,6 +52,7 @@ class Guess:
     def __init__(self, table: Table, spec: StudySpec, stated: dict[str, str], people: Iterable[str]) -> None:
         self.table, self.spec, self.stated, self.targets = table, spec, stated, dict(stated)
         self.criteria = criterion_names(spec)
+        self.checklists = [c.key for c in spec.criteria if isinstance(c, Checklist)]
         self.people = set(map(normal, people))
         self.doubts: dict[str, str] = {}
         # Columns that may or may not hold responses.
@@ -104,6 +105,10 @@ class Guess:
         for criterion in self.spec.criteria:
             if check and isinstance(criterion, Checklist) and self.criteria.get(normal(key)) == criterion.key:
                 return f"{criterion.key}.{check.strip()}"
+        # A form's grid: `Checklist [Point 1]`.
+        key, rest = split_header(column, self.criteria)
+        if (place := headers.NUMBERED_CHECK.fullmatch(rest)) and key in self.checklists:
+            return f"{key}.{place[1]}"
         return self.criteria.get(normal(column)) or self.criteria.get(normal(_SCALE.sub("", column)))
 
     def answer_and_name(self, column: str) -> tuple[str, str]:

@@ -17,7 +17,7 @@ from annotation.files.headers import normal, split_header, words_of
 _ABOUT = set(
     "id time length len tokens quality score date type source status format language category topic rating "
     "grade cost comment comments note notes remarks время длина тип тема дата статус источник оценка "
-    "комментарий feedback отзыв".split()
+    "verdict вердикт комментарий feedback отзыв".split()
 )
 # Beside `answer`, these words speak of the right answer, and not of who gave it.
 _RIGHT = set("correct correctness accuracy expected reference gold ideal suggested верен правильность".split())

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from annotation.families import family_of
 from annotation.files import cells, headers
+from annotation.files.checklists import id_of
 from annotation.files.columns import (
     ABOUT,
     LABEL_FIELDS,
@@ -74,6 +75,16 @@ def _named_sources(guess: Guess) -> None:
         field, name = split_header(column, notes)
         if field and (source := sources.get(normal(name), "")):
             guess.give(column, f"{field}@{source}")
+
+
+def a_column_per_check(guess: Guess, stored: Collection[str]) -> None:
+    """A header may be a stored task's check, alone or after a form's question: `Met? / Cites it`."""
+    for column in guess.free if guess.checklists and stored else ():
+        if normal(column) in headers.KNOWN or guess.answer_field(column):
+            continue
+        texts = (column, column.partition(" / ")[2], column.partition(" [")[2].removesuffix("]"))
+        if check := next((id for id in map(id_of, filter(None, texts)) if id in stored), None):
+            guess.give(column, f"{guess.checklists[0]}.{check}")
 
 
 def a_column_per_source(guess: Guess) -> None:

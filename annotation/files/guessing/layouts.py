@@ -21,7 +21,8 @@ from annotation.rubric.spec import StudySpec
 def lay_out(tables: Sequence[Table], spec: StudySpec, options: ReadOptions, catalog: Catalog) -> list[Layout]:
     """The stated mapping, completed from the headers. `catalog` has the stored items."""
     sharing = {model for entries in catalog.by_id.values() if len(entries) > 1 for model in entries}
-    one = partial(_layout, spec=spec, options=options, models=() if options.model else sharing)
+    checks = {c.id for entries in catalog.by_id.values() for entry in entries.values() for c in entry.checks}
+    one = partial(_layout, spec=spec, options=options, models=() if options.model else sharing, checks=checks)
     unnamed = [one(replace(table, kind=None), alone=True) for table in tables]
     with_texts = [layout for layout in unnamed if layout.has_responses]
     given = any(
@@ -47,11 +48,18 @@ def lay_out(tables: Sequence[Table], spec: StudySpec, options: ReadOptions, cata
 
 
 def _layout(
-    table: Table, *, spec: StudySpec, options: ReadOptions, alone: bool, models: Collection[str]
+    table: Table,
+    *,
+    spec: StudySpec,
+    options: ReadOptions,
+    alone: bool,
+    models: Collection[str],
+    checks: Collection[str],
 ) -> Layout:
-    """`alone`: no other table holds answers. `models` are those that share ids in the stored study."""
+    """`alone`: no other table holds answers. In the stored study, `models` share ids."""
     stated = stated_targets(table, spec, options)
     guess = Guess(table, spec, stated, options.people)
+    labels.a_column_per_check(guess, checks)
     if table.kind == "samples" or (
         not table.kind and {"sample", "probability"} <= set(map(normal, table.columns))
     ):

@@ -86,11 +86,11 @@ def test_two_columns_that_could_be_the_response_need_a_mapping():
 
 
 def test_a_response_in_a_column_of_an_unknown_name_is_never_dropped():
-    table = Table.of("responses", [{"id": 1, "prompt": "q", "reply": "r", "model": "m"}])
-    assert "has no column response. Its columns are: id, prompt, reply, model." in refusal(table)
-    assert read(table, columns={"responses:reply": "response"}).items[0].response == "r"
+    table = Table.of("responses", [{"id": 1, "prompt": "q", "said": "r", "model": "m"}])
+    assert "has no column response. Its columns are: id, prompt, said, model." in refusal(table)
+    assert read(table, columns={"responses:said": "response"}).items[0].response == "r"
     assert "No table has a column “replay”" in refusal(table, columns={"replay": "response"})
-    assert "cannot hold “respons”" in refusal(table, columns={"reply": "respons"})
+    assert "cannot hold “respons”" in refusal(table, columns={"said": "respons"})
 
 
 def test_a_report_needs_no_texts():
