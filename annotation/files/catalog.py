@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
+from operator import eq
 
 from django.utils.translation import gettext as _
 from msgspec import Struct
@@ -26,8 +27,9 @@ class Entry(Struct, gc=False):
     # Of the whole responses, thinking included, which is what marks point into.
     lengths: tuple[int, int]
     item: ItemRecord | None = None
-    # Hashes of a stored item's prompt and response, if it has a prompt.
+    # Hashes of a stored item's prompt and response, or responses, if it has a prompt.
     texts: tuple[int, ...] = ()
+    model_b: str = ""
 
 
 def _hashes(*texts: str) -> tuple[int, ...]:
@@ -38,8 +40,32 @@ def _hashes(*texts: str) -> tuple[int, ...]:
     )
 
 
+def _texts(item: ItemRecord) -> tuple[int, ...]:
+    return _hashes(item.task.prompt, item.response, *([item.response_b] if item.model_b else []))
+
+
 def _wording(task: TaskRecord) -> tuple[int, ...]:
     return _hashes(task.prompt, task.context)
+
+
+def only(found: list[Entry]) -> Entry:
+    """The item of a row that has no id."""
+    if len(found) != 1:
+        raise InputError(
+            _("With no id, a row needs the texts and model of exactly one item. It matches %(n)s.")
+            % {"n": len(found)}
+        )
+    return found[0]
+
+
+def _numbered_anew(id: str, other: Entry) -> InputError:
+    return InputError(
+        _(
+            "The row has the id “%(id)s”, but the text of “%(other)s” (%(model)s). If the column "
+            "only numbers the rows, do not read it as the id."
+        )
+        % {"id": id, "other": other.key[0], "model": other.key[1]}
+    )
 
 
 class Catalog:
@@ -54,7 +80,7 @@ class Catalog:
             tags.update(item.task.tags)
             if item.task.prompt.strip():
                 self.task_by_wording.setdefault(_wording(item.task), item.task.key)
-                self.by_id[item.id][item.model].texts = _hashes(item.task.prompt, item.response)
+                self.by_id[item.id][item.model].texts = _texts(item)
         self.models, self.tags = Names(sorted(models)), Names(sorted(tags))
         # Kept apart from `test`, the split `Test` would escape its seal.
         self.splits = Names([*sorted(splits), *sealed_splits])
@@ -69,15 +95,15 @@ class Catalog:
     def is_another(self, item: ItemRecord) -> bool:
         """Whether a stored item has its key and none of its texts. A correction keeps one of them."""
         stored = self.by_id[item.id][item.model].texts if item.key in self else ()
-        return bool(stored) and set(stored).isdisjoint(_hashes(item.task.prompt, item.response))
+        return bool(stored) and set(stored).isdisjoint(_texts(item))
 
     @cached_property
     def by_text(self) -> dict[int, list[Entry]]:
-        """The items of each prompt and response, by its hash. Ask once all the items are added."""
+        """The items of each prompt and response, by its hash."""
         found: dict[int, list[Entry]] = {}
         for entry in (entry for entries in self.by_id.values() for entry in entries.values()):
             if entry.item and entry.item.task.prompt.strip():
-                entry.texts = _hashes(entry.item.task.prompt, entry.item.response)
+                entry.texts = _texts(entry.item)
             for text in set(entry.texts):
                 found.setdefault(text, []).append(entry)
         return found
@@ -91,34 +117,47 @@ class Catalog:
         by_model = {task: {entry.key[1]: entry for entry in entries} for task, entries in found.items()}
         return {task: entries for task, entries in by_model.items() if len(entries) == len(found[task])}
 
-    def find_by_text(self, texts: list[str], model: str) -> Entry:
-        """For a row with no id, which repeats its item's prompt or response."""
+    def with_texts(self, texts: list[str], model: str = "") -> list[Entry]:
+        """The items that have each of these as their prompt or a response."""
         wanted = set(_hashes(*texts))
         near = min((self.by_text.get(text, []) for text in wanted), key=len, default=[])
-        found = [e for e in near if wanted <= set(e.texts) and (not model or e.key[1] == self.models(model))]
-        if len(found) != 1:
-            raise InputError(
-                _("With no id, a row needs the texts and model of exactly one item. It matches %(n)s.")
-                % {"n": len(found)}
-            )
-        return found[0]
+        return [e for e in near if wanted <= set(e.texts) and (not model or e.key[1] == self.models(model))]
+
+    def twins(self, item: ItemRecord) -> list[Entry]:
+        """The items with its models and texts, under any id. It may leave out the context."""
+        found = self.with_texts([item.task.prompt, item.response], item.model)
+        task = self.task_by_wording.get(_wording(item.task))
+        return [
+            entry
+            for entry in found
+            if (entry.texts, entry.model_b) == (_texts(item), item.model_b)
+            and (entry.task == task or not item.task.context)
+        ]
+
+    def is_crossed(self, id: str, prompt: str, models: list[str], responses: list[str]) -> bool:
+        """Whether a row names one of the pairs, by its two models or responses, the other way round."""
+        named = [self.models(model) for model in models]
+        shown = _hashes(*responses)
+
+        def fits(entry: Entry, step: int) -> bool:
+            own = (_texts(entry.item) if entry.item else entry.texts)[1:]
+            # One response is enough, since a spreadsheet may have cut the other.
+            same = any(map(eq, shown, own[::step])) or not (shown and own)
+            return same and (not named or named == [entry.key[1], entry.model_b][::step])
+
+        near = self._under(id).values() if id else self.with_texts([*filter(None, [prompt]), *responses])
+        return any(fits(entry, -1) for entry in near) and not any(fits(entry, 1) for entry in near)
 
     def check_texts(self, entry: Entry, texts: list[str]) -> None:
         """A sheet that was sorted and numbered anew would put its labels on the wrong items."""
         for text in _hashes(*texts):
             if (others := self.by_text.get(text)) and entry.texts and text not in entry.texts:
-                raise InputError(
-                    _(
-                        "The row has the id “%(id)s”, but the text of “%(other)s” (%(model)s). If the column "
-                        "only numbers the rows, do not read it as the id."
-                    )
-                    % {"id": entry.key[0], "other": others[0].key[0], "model": others[0].key[1]}
-                )
+                raise _numbered_anew(entry.key[0], others[0])
 
     def _enter(self, item: ItemRecord, kept: ItemRecord | None) -> None:
         lengths = len(item.response) or item.length, len(item.response_b) or item.length_b
         self.by_id.setdefault(item.id, {})[item.model] = Entry(
-            item.key, item.task.key, item.task.checks, item.purpose, lengths, kept
+            item.key, item.task.key, item.task.checks, item.purpose, lengths, kept, model_b=item.model_b
         )
 
     def add(self, items: list[ItemRecord]) -> None:
@@ -127,7 +166,8 @@ class Catalog:
             self._name_tasks(loose, items)
         for item in items:
             self._enter(item, item)
-        vars(self).pop("by_task", None)
+        for index in ("by_task", "by_text"):
+            vars(self).pop(index, None)
 
     def _name_tasks(self, loose: list[ItemRecord], items: list[ItemRecord]) -> None:
         """An id that models share; else the same prompt and context; else the item's own id."""
@@ -147,12 +187,21 @@ class Catalog:
             else:
                 item.task.key = item.id
 
-    def find(self, id: str, model: str) -> Entry:
+    def _under(self, id: str) -> dict[str, Entry]:
         # A spreadsheet or pandas may have written 12 as 12.0, on either side.
         entries = self.by_id.get(id) or self.by_id.get(
             whole[1] if (whole := _WHOLE.fullmatch(id)) else f"{id}.0"
         )
-        if not (entries := entries or self.by_task.get(id)):
+        return entries or self.by_task.get(id, {})
+
+    def find(self, id: str, model: str, texts: list[str] | None = None) -> Entry:
+        """Where models share an id, the row's `texts` may tell them apart."""
+        entries = self._under(id)
+        if texts and (not entries or (len(entries) > 1 and not model)) and (found := self.with_texts(texts)):
+            entries = {entry.key[1]: entry for entry in found if entries.get(entry.key[1]) is entry}
+            if not entries:
+                raise _numbered_anew(id, found[0])
+        if not entries:
             raise InputError(_("No response has the id “%(id)s”.") % {"id": id})
         if model and (entry := entries.get(self.models(model))):
             return entry

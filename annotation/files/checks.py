@@ -9,7 +9,7 @@ from annotation.errors import InputError, Problems
 from annotation.files import cells, columns, draft
 from annotation.files.columns import Layout, listed
 from annotation.files.guessing import doubts
-from annotation.files.headers import normal
+from annotation.files.headers import QUOTED, normal
 from annotation.files.options import Unstated
 from annotation.files.plan import Plan
 from annotation.files.responses import renumbering
@@ -43,7 +43,7 @@ def check_tables(plan: Plan) -> None:
         ask(plan, layout)
         if layout.kind in ("ratings", "verdicts") or layout.sources or layout.names_source:
             _check_labels(plan, layout)
-        if not texts and layout.column_of.keys().isdisjoint(("id", *TEXT_FIELDS)):
+        if not texts and layout.column_of.keys().isdisjoint(("id", *QUOTED)):
             raise no_column(plan, layout, "id")
     if plan.options.states_source and not any(layout.has_unowned_answers for layout in plan.layouts):
         if filled and not any(layout.sources for layout in filled):
@@ -87,10 +87,12 @@ def _check_responses(plan: Plan, layout: Layout) -> None:
             % {"file": name, "column": layout.column_of["response"]},
         )
     if plan.needs_model(layout) and not plan.default_model(layout):
+        about_others = _("If it only rates responses that come from another file, name it “ratings”.")
         raise Unstated(
             "--model NAME",
             _("%(file)s does not say which model answered. Add a model column, or state the model.")
             % {"file": name},
+            *([about_others] if layout.answered and (plan.has_stored or len(plan.layouts) > 1) else []),
         )
     if ("model_b" in has or "response_b" in has) and not plan.spec.has_pairs:
         raise InputError(
@@ -163,12 +165,21 @@ def _check_labels(plan: Plan, layout: Layout) -> None:
 
 
 def check_ids(plan: Plan, items: list[ItemRecord]) -> None:
-    """A second file that is numbered from 1 again must not take the place of the first."""
+    """A second file that is numbered from 1 again must neither replace the first nor repeat it."""
     message = _("The study has another prompt and response under this id.") + " " + renumbering()
     problems = Problems()
     for item in filter(plan.catalog.is_another, items):
         problems.add(item.origin, message)
     problems.check()
+    # With the ids of their tasks, they are further generations that came out the same.
+    loose = plan.has_stored and items and not any(item.task.key or item.key in plan.catalog for item in items)
+    if loose and all(map(plan.catalog.twins, items)):
+        raise InputError(
+            _(
+                "The study has all these responses under other ids. If the id column only numbers the rows, "
+                "do not read it. If they are further generations, add a task_id column."
+            )
+        )
 
 
 def check_pseudonyms(plan: Plan, ratings: Collection[RatingRecord]) -> None:

@@ -17,7 +17,7 @@ from annotation.files import cells, headers
 from annotation.files.answers import ALL_CHECKS
 from annotation.files.headers import normal
 from annotation.files.options import ReadOptions
-from annotation.files.tables import Table
+from annotation.files.tables import Row, Table
 from annotation.rubric.kinds import Checklist, spelling
 from annotation.rubric.spec import StudySpec
 
@@ -40,6 +40,8 @@ class Layout:
     spec: StudySpec
     # Target -> why it is not clear which column holds it.
     doubts: dict[str, str]
+    # Its texts only tell which stored items its answers are about.
+    quotes_stored: bool = False
 
     @cached_property
     def column_of(self) -> dict[str, str]:
@@ -82,6 +84,11 @@ class Layout:
     @property
     def has_responses(self) -> bool:
         return bool(self.models or RESPONSE_TEXTS & self.column_of.keys())
+
+    def texts_in(self, row: Row) -> list[str]:
+        """The prompt and responses that a row repeats."""
+        repeated = (row.get(self.column_of[field]) for field in headers.QUOTED if field in self.column_of)
+        return [cells.text(cell) for cell in repeated if not cells.blank(cell)]
 
     @cached_property
     def sources(self) -> dict[str, dict[str, str]]:
@@ -151,9 +158,8 @@ class Layout:
             return self.table.kind
         if "sample" in self.column_of:
             return "samples"
-        if self.has_responses and (
-            "prompt" in self.column_of or "messages" in self.column_of or not self.sources
-        ):
+        whole = "prompt" in self.column_of or "messages" in self.column_of or not self.sources
+        if self.has_responses and whole and not self.quotes_stored:
             return "responses"
         if self.sources or self.names_source:
             return "verdicts" if "judge" in self.column_of and "rater" not in self.column_of else "ratings"

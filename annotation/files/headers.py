@@ -158,6 +158,8 @@ NUMBERED_CHECK = re.compile(
     r"\b(?:check|criterion|point|item|requirement|met|result|пункт|критерий|выполнен|оценка)[\W_]{0,3}([1-9]\d?)(?!\d)",
     re.IGNORECASE,
 )
+# The texts by which a table of answers may point to its items.
+QUOTED = ("prompt", "response", "response_a", "response_b")
 RESPONSE_NAMES = spellings({"response": RESPONSE_FIELDS["response"]})
 KNOWN = set(spellings(KEY_FIELDS, RESPONSE_FIELDS, RATING_FIELDS, VERDICT_FIELDS, SAMPLE_FIELDS, CRITERIA))
 # As often an answer as a header, so it cannot tell which row is the header.

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from annotation.errors import InputError, Problems
 from annotation.files import cells, dates
 from annotation.files.answers import AnswerReader
-from annotation.files.catalog import Catalog, Entry
+from annotation.files.catalog import Catalog, Entry, only
 from annotation.files.columns import Layout, who_and_about
 from annotation.files.headers import normal
 from annotation.files.names import Names
@@ -126,11 +126,10 @@ class LabelReader:
         column_of = layout.column_of
         if column := column_of.get("model") or column_of.get("model_a"):
             model = cells.name(row.get(column), "model") or model
-        repeated = (row.get(column_of[field]) for field in ("prompt", "response") if field in column_of)
-        texts = [cells.text(cell) for cell in repeated if not cells.blank(cell)]
+        texts = layout.texts_in(row)
         if "id" not in column_of:
-            return self.catalog.find_by_text(texts, model)
-        entry = self.catalog.find(cells.name(row.get(column_of["id"]), "id", required=True), model)
+            return only(self.catalog.with_texts(texts, model))
+        entry = self.catalog.find(cells.name(row.get(column_of["id"]), "id", required=True), model, texts)
         if texts:
             self.catalog.check_texts(entry, texts)
         return entry

@@ -77,8 +77,8 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     for layout in plan.layouts:
         note_suspects(layout, problems)
     whole = {id(one): gather_checks(one, problems) for one in plan.layouts}
-    turner = Turner()
-    whole |= {id(layout): turner.face_alike(whole[id(layout)]) for layout in plan.item_layouts()}
+    turner = Turner(plan.catalog)
+    whole |= {id(one): turner.face_alike(whole[id(one)], gives_items=True) for one in plan.item_layouts()}
     for layout in plan.of_kind("tasks"):
         responses.read_tasks(whole[id(layout)])
     rows = {
@@ -96,6 +96,8 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     # Only now can a column be seen to hold these items' ids.
     for layout in plan.of_kind("ratings", "verdicts"):
         checks.ask(plan, layout)
+        if not plan.gives_texts(layout):
+            whole[id(layout)] = turner.face_alike(whole[id(layout)], gives_items=False)
     labels = _read_labels(plan, whole.values(), Names(people), rows)
     checks.check_pseudonyms(plan, labels.ratings.values())
     for notice in chain(

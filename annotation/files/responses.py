@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from annotation.errors import InputError, Problems
 from annotation.files import cells, chats
 from annotation.files.answers import AnswerReader
-from annotation.files.catalog import Catalog
+from annotation.files.catalog import Catalog, only
 from annotation.files.checklists import parse_checks
 from annotation.files.columns import Layout
 from annotation.files.tables import Row
@@ -117,7 +117,9 @@ class ResponseReader:
                     item.origin = origin
                     item.metadata = fields.get("inherited", {}) | _metadata(layout, row) | item.metadata
                     self._identify(layout, fields, item, repeats)
-                    by_row.setdefault(place, []).append(self._keep(item, repeats, answered=layout.answered))
+                    if not self._take_stored_id(layout, fields, item):
+                        item = self._keep(item, repeats, answered=layout.answered)
+                    by_row.setdefault(place, []).append(item)
             except InputError as error:
                 self.problems.add(origin, " ".join(cells.problems_in(error, layout.column_of)))
         for (key, column), values in self.differing.items():
@@ -280,6 +282,18 @@ class ResponseReader:
         if (count := self.made_ids[item.key]) > 1:
             item.id += f"-{count}"
             self.repeated += item.key not in self.items
+
+    def _take_stored_id(self, layout: Layout, fields: Row, item: ItemRecord) -> bool:
+        """Answers beside the texts of a stored item, with no id, are about that item."""
+        if not (self.catalog.by_id and layout.answered) or "id" in layout.column_of:
+            return False
+        # A made id with a dash is that of a repeated row.
+        if item.key in self.catalog or "-" in item.id:
+            return False
+        twins = [e for e in self.catalog.twins(item) if "task_id" not in fields or e.task == item.task.key]
+        if twins:
+            item.id = only(twins).key[0]
+        return bool(twins)
 
     def _keep(self, item: ItemRecord, repeats: bool, *, answered: bool) -> ItemRecord:
         if (first := self.items.setdefault(item.key, item)) is item:

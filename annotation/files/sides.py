@@ -1,4 +1,4 @@
-"""A pair that some raters saw the other way round, turned to face as it did in its first row.
+"""A pair that some raters saw the other way round, turned to face as it is stored, or as in its first row.
 
 Left apart, the two orders would be two items, and raters who saw different ones would never be compared.
 """
@@ -8,20 +8,22 @@ from dataclasses import replace
 
 from annotation.errors import InputError
 from annotation.files import cells
+from annotation.files.catalog import Catalog
 from annotation.files.columns import Layout
 from annotation.files.tables import Row
 from annotation.rubric.kinds import Preference, spelling
 
 
 class Turner:
-    def __init__(self) -> None:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
         self.seen: set[tuple[str, ...]] = set()
         self.turned = 0
 
-    def face_alike(self, layout: Layout) -> Layout:
+    def face_alike(self, layout: Layout, *, gives_items: bool) -> Layout:
         column_of = layout.column_of
         # Marks point into one of the two responses, and only an export has them.
-        if not (layout.answered and "model_b" in column_of) or "marks" in column_of:
+        if not (layout.answered and {"model_b", "response_b"} & column_of.keys()) or "marks" in column_of:
             return layout
         sides = {
             one: column_of[f"{field}_b"]
@@ -29,7 +31,11 @@ class Turner:
             if f"{field}_b" in column_of and (one := column_of.get(f"{field}_a") or column_of.get(field))
         }
         task = [column_of[field] for field in ("id", "task_id", "prompt", "context") if field in column_of]
-        crossed = [self._is_crossed(row, task, sides) for _number, row in layout.table.rows]
+        crossed = [
+            self._crosses_stored(row, column_of, sides)
+            or (gives_items and self._crosses_seen(row, task, sides))
+            for _number, row in layout.table.rows
+        ]
         if not any(crossed):
             return layout
         self.turned += sum(crossed)
@@ -41,7 +47,16 @@ class Turner:
         added = {column: column.removesuffix("@") for column in orders.values() if column not in layout.targets}
         return replace(layout, table=replace(layout.table, rows=rows), targets=layout.targets | added)
 
-    def _is_crossed(self, row: Row, task: list[str], sides: dict[str, str]) -> bool:
+    def _crosses_stored(self, row: Row, column_of: dict[str, str], sides: dict[str, str]) -> bool:
+        def text(column: str | None) -> str:
+            return cells.text(row.get(column or "")).strip()
+
+        both = {other: [text(one), text(other)] for one, other in sides.items()}
+        models, responses = (both.get(column_of.get(field, ""), []) for field in ("model_b", "response_b"))
+        id, prompt = text(column_of.get("id")), text(column_of.get("prompt"))
+        return self.catalog.is_crossed(id, prompt, models if all(models) else [], responses)
+
+    def _crosses_seen(self, row: Row, task: list[str], sides: dict[str, str]) -> bool:
         straight, crossed = (
             tuple([cells.text(row.get(column)).strip() for column in (*task, *first, *second)])
             for first, second in ((sides, sides.values()), (sides.values(), sides))

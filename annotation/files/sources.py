@@ -25,7 +25,7 @@ DELIMITED = (".csv", ".tsv", ".txt")
 JSON = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*DELIMITED, *JSON, ".xlsx", ".eval")
 _TEXT_HEADERS = headers.spellings(
-    {field: headers.RESPONSE_FIELDS[field] for field in ("prompt", "response")}, {"marks": ""}
+    {field: headers.RESPONSE_FIELDS[field] for field in headers.QUOTED}, {"marks": ""}
 )
 
 

@@ -46,7 +46,7 @@ def item_fields(guess: Guess) -> None:
     asks_checks = any(criterion.kind == "checklist" for criterion in guess.spec.criteria)
     if not asks_checks or any("\n" in cells.text(cell).strip() for cell in checks):
         guess.release("check_weight")
-    if not guess.has("model_b", "model_a") and not guess.has("response"):
+    if not guess.has("model_b", "model_a", "response") and guess.table.kind not in ("ratings", "verdicts"):
         guess.release("response_a", "response_b")
 
 

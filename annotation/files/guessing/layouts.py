@@ -17,6 +17,8 @@ from annotation.files.options import ReadOptions
 from annotation.files.tables import Table
 from annotation.rubric.spec import StudySpec
 
+_SIDES = headers.spellings({side: headers.RESPONSE_FIELDS[side] for side in ("response_a", "response_b")})
+
 
 def lay_out(tables: Sequence[Table], spec: StudySpec, options: ReadOptions, catalog: Catalog) -> list[Layout]:
     """The stated mapping, completed from the headers. `catalog` has the stored items."""
@@ -24,6 +26,8 @@ def lay_out(tables: Sequence[Table], spec: StudySpec, options: ReadOptions, cata
     checks = {c.id for entries in catalog.by_id.values() for entry in entries.values() for c in entry.checks}
     one = partial(_layout, spec=spec, options=options, models=() if options.model else sharing, checks=checks)
     unnamed = [one(replace(table, kind=None), alone=True) for table in tables]
+    if catalog.by_id and not options.model:
+        unnamed = [_about_stored(layout, catalog) for layout in unnamed]
     with_texts = [layout for layout in unnamed if layout.has_responses]
     given = any(
         table.kind == "responses" or (not table.kind and layout.has_responses)
@@ -45,6 +49,24 @@ def lay_out(tables: Sequence[Table], spec: StudySpec, options: ReadOptions, cata
     return [
         one(table, alone=alone) if table.kind else layout for table, layout in zip(tables, unnamed, strict=True)
     ]
+
+
+def _about_stored(layout: Layout, catalog: Catalog) -> Layout:
+    """A sheet that was rated blind has the texts of stored items, and not their models."""
+    sides = {
+        column: side
+        for model, column in layout.models.items()
+        if layout.spec.has_pairs
+        and model not in catalog.models.spellings
+        and (side := _SIDES.get(normal(column)))
+    }
+    blind = replace(layout, targets=layout.targets | sides)
+    if blind.models or {"model", "model_a", "messages"} & blind.column_of.keys():
+        return layout
+    if not (blind.has_responses and blind.answered):
+        return layout
+    quoted = filter(None, (blind.texts_in(row) for _number, row in blind.table.rows))
+    return replace(blind, quotes_stored=all(map(catalog.with_texts, quoted)))
 
 
 def _layout(
