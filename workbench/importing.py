@@ -95,6 +95,12 @@ def summary_of(stored: Stored, *, dry_run: bool) -> str:
         (stored.items, ngettext("%(n)s item", "%(n)s items", stored.items)),
         (stored.ratings, ngettext("%(n)s rating", "%(n)s ratings", stored.ratings)),
         (stored.rulings, ngettext("%(n)s ruling", "%(n)s rulings", stored.rulings)),
+        (
+            stored.completed,
+            ngettext(
+                "the missing answers of %(n)s label", "the missing answers of %(n)s labels", stored.completed
+            ),
+        ),
         (stored.verdicts, ngettext("%(n)s verdict", "%(n)s verdicts", stored.verdicts)),
         (stored.samples, ngettext("%(n)s sample", "%(n)s samples", stored.samples)),
     )

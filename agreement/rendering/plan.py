@@ -80,7 +80,7 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
             sentence = _("Sampled items that still wait for ratings, and count toward this: %(n)s.")
         blocks.append(Text(sentence % {"n": count(plan.waiting)}, "quiet"))
     if (plan.more_items or 0) > plan.available:
-        sentence = _("Items here that still lack two ratings: %(n)s. The rest would have to be added.")
+        sentence = _("Items left to rate here: %(n)s. That is not enough, so new ones would have to be added.")
         if not plan.available:
             sentence = _("Every item here has its ratings, so new ones would have to be added.")
         if plan.sealed:

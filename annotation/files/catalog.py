@@ -124,14 +124,14 @@ class Catalog:
         return [e for e in near if wanted <= set(e.texts) and (not model or e.key[1] == self.models(model))]
 
     def twins(self, item: ItemRecord) -> list[Entry]:
-        """The items with its models and texts, under any id. It may leave out the context."""
+        """The items with its models and texts, under any id. Either may lack the context."""
         found = self.with_texts([item.task.prompt, item.response], item.model)
-        task = self.task_by_wording.get(_wording(item.task))
+        tasks = [self.task_by_wording.get(_hashes(item.task.prompt, c)) for c in (item.task.context, "")]
         return [
             entry
             for entry in found
             if (entry.texts, entry.model_b) == (_texts(item), item.model_b)
-            and (entry.task == task or not item.task.context)
+            and (entry.task in tasks or not item.task.context)
         ]
 
     def is_crossed(self, id: str, prompt: str, models: list[str], responses: list[str]) -> bool:

@@ -18,6 +18,7 @@ from annotation.rubric.kinds import NO, YES, spelling
 # What R, pandas and people write for "no value". Never applied to texts and names.
 PLACEHOLDERS = {"", "na", "n/a", "#n/a", "#н/д", "н/д", "nan", "null", "none", "-", "–", "—"}
 
+TICKS = {"+", "checked", "x", "х", "v", "✓", "✔", "☑", "✅"}
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _JSON = json.JSONDecoder(strict=False)

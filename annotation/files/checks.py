@@ -12,7 +12,7 @@ from annotation.files.guessing import doubts
 from annotation.files.headers import QUOTED, normal
 from annotation.files.options import Unstated
 from annotation.files.plan import Plan
-from annotation.files.responses import renumbering
+from annotation.files.responses import MADE_ID, renumbering
 from annotation.files.writing import PSEUDONYM
 from annotation.records import ItemRecord, RatingRecord
 
@@ -155,10 +155,10 @@ def _check_labels(plan: Plan, layout: Layout) -> None:
         )
     if layout.needs_source and not plan.options.states_source:
         raise Unstated(
-            "--rater NAME, --judge NAME, --final",
+            "--column HEADER=rater, --rater NAME, --judge NAME, --final",
             _(
-                "%(file)s does not say whose answers it holds. Add a rater or judge column, or state the "
-                "source: a person, a judge or final labels."
+                "%(file)s does not say whose answers it holds. Point out its rater or judge column, or state "
+                "the source: a person, a judge or final labels."
             )
             % {"file": name},
         )
@@ -171,15 +171,24 @@ def check_ids(plan: Plan, items: list[ItemRecord]) -> None:
     for item in filter(plan.catalog.is_another, items):
         problems.add(item.origin, message)
     problems.check()
-    # With the ids of their tasks, they are further generations that came out the same.
-    loose = plan.has_stored and items and not any(item.task.key or item.key in plan.catalog for item in items)
-    if loose and all(map(plan.catalog.twins, items)):
+    if plan.has_stored and _repeats_the_study(plan, items):
         raise InputError(
             _(
-                "The study has all these responses under other ids. If the id column only numbers the rows, "
-                "do not read it. If they are further generations, add a task_id column."
+                "The study has all these responses under other ids, and each would be rated twice. Read the "
+                "id as the first import did: if it had none, or this column only numbers the rows, do not "
+                "read it. Further generations that came out the same need both an id and a task_id."
             )
         )
+
+
+def _repeats_the_study(plan: Plan, items: list[ItemRecord]) -> bool:
+    """One or two responses may be the same by chance."""
+    catalog = plan.catalog
+    if len(items) < 3 or any(item.key in catalog or not catalog.twins(item) for item in items):
+        return False
+    first = items[0]
+    made = MADE_ID.fullmatch(first.id) or MADE_ID.fullmatch(catalog.twins(first)[0].key[0])
+    return bool(made) or not first.task.key
 
 
 def check_pseudonyms(plan: Plan, ratings: Collection[RatingRecord]) -> None:

@@ -14,12 +14,12 @@ KEY_FIELDS = {
     "model": "model_name model_id model_used ai_model llm модель название_модели нейросеть",
 }
 RESPONSE_FIELDS = {
-    "task_id": "question_id question_no question_number prompt_id id_задания номер_задания №_задания "
-    "номер_задачи id_вопроса номер_вопроса №_вопроса",
+    "task_id": "question_id question_no question_number prompt_id query_id task_no task_number "
+    "id_задания номер_задания №_задания номер_задачи id_вопроса номер_вопроса №_вопроса",
     "prompt": "question query instruction input input_text user_input user_message вопрос запрос промпт "
     "задание текст_вопроса",
     "context": "document passage excerpt clause relevant_clause contract_text контекст документ текст_договора "
-    "фрагмент_договора пункт_договора",
+    "фрагмент_договора пункт_договора фабула",
     "reference": "reference_answer gold_answer expected_answer expected_output correct_answer ground_truth "
     "ideal_answer right_answer target эталон эталонный_ответ правильный_ответ верный_ответ идеальный_ответ "
     "ожидаемый_ответ образцовый_ответ reference_response expected_response gold_response ideal_response "
@@ -53,8 +53,8 @@ RESPONSE_FIELDS = {
 # Said of people and of judges alike.
 GRADER = "grader evaluator оценщик"
 RATING_FIELDS = {
-    "rater": "rater_id rater_name rated_by annotator annotator_id reviewer expert labeler lawyer "
-    f"эксперт разметчик асессор аннотатор юрист проверяющий {GRADER}",
+    "rater": "rater_id rater_name rated_by reviewed_by graded_by labeled_by annotator annotator_id reviewer "
+    "expert labeler lawyer эксперт разметчик асессор аннотатор юрист проверяющий проверяющий_юрист " + GRADER,
     "note": "notes comment comments remarks заметка заметки комментарий комментарии примечание",
     **dict.fromkeys(("purpose", "flagged", "marks", "seconds", "order", "cause", "unblinded"), ""),
     **dict.fromkeys(("rubric_version", "submitted_at"), ""),
@@ -70,7 +70,7 @@ SAMPLE_FIELDS = {"sample": "выборка", "probability": "вероятнос�
 # Other names of the default rubric's criteria.
 CRITERIA = {
     "hallucination": "hallucinations hallucinated has_hallucination is_hallucination галлюцинация "
-    "галлюцинации наличие_галлюцинаций",
+    "галлюцинации наличие_галлюцинаций есть_галлюцинации есть_галлюцинация",
     "response_quality": "quality answer_quality overall_quality качество качество_ответа оценка_качества "
     "общее_качество",
 }

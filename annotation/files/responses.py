@@ -1,6 +1,7 @@
 """Rows of responses as items and their tasks."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -19,6 +20,7 @@ from annotation.rubric.gold import gold_checks
 from annotation.rubric.kinds import Check
 from annotation.thinking import answer_start
 
+MADE_ID = re.compile(r"[0-9a-f]{16}(-\d+)?")
 _PURPOSES = get_args(ItemPurpose)
 _TASK_FIELDS = ("prompt", "context", "reference", "checklist", "scenario_group_id", "split", "tags")
 

@@ -14,7 +14,6 @@ _NUMBERS = ("cost", "latency", "seconds")
 # Where any text is taken as it is. Numbers and answers refuse an error themselves, or take it as missing.
 _TEXTS = {*ITEM_FIELDS, "rater", "judge", "sample"} - {*_NUMBERS, "metadata", "failure", "explanation"}
 _DASHES = {"-", "–", "—", "−"}
-_TICKS = {"+", "checked", "x", "х", "v", "✓", "✔", "☑", "✅"}
 _POINT_OR_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2}\.\d{3}\s*")
 _DECIMAL_COMMA = re.compile(r"\s*[\d. ]+,(\d{1,2}|\d{4,})\s*|\s*0,\d+\s*")
 
@@ -73,7 +72,7 @@ def _dashes(layout: Layout, problems: Problems) -> None:
             unclear += columns if any(map(_may_hide_noes, typed.values())) else ()
         if unclear:
             message = _(
-                "In %(file)s, a dash or an empty cell could be a no or no answer: see “%(columns)s”. "
+                "In %(file)s, a dash or an empty cell could be a no or no answer: see the columns %(columns)s. "
                 "Write %(options)s in each cell that was rated, and leave the others empty."
             )
             options = " / ".join(criterion.label(option).lower() for option in criterion.options)
@@ -85,6 +84,6 @@ def _dashes(layout: Layout, problems: Problems) -> None:
 def _may_hide_noes(typed: set[object]) -> bool:
     dashes = {cell for cell in typed if str(cell).strip() in _DASHES}
     said = {spelling(cell) for cell in typed - dashes if not cells.missing(cell)}
-    only_yes = bool(said) and said <= {*YES, *PASS, *_TICKS}
+    only_yes = bool(said) and said <= {*YES, *PASS, *cells.TICKS}
     # Beside a plus, a dash is a no whatever else is written.
-    return sum((only_yes, bool(dashes), bool(said & _TICKS))) > 1
+    return sum((only_yes, bool(dashes), bool(said & cells.TICKS))) > 1

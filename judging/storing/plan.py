@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
 from annotation.bulk import as_json, chunks, stream
 from annotation.errors import Problems
 from annotation.loading import decode, tags_of
-from annotation.models import Item, Rating, Ruling, Seat, Study
+from annotation.models import Batch, Item, Rating, Ruling, Seat, Study
 from annotation.records import (
     ItemKey,
     ItemRecord,
@@ -22,6 +23,7 @@ from annotation.records import (
     TaskRecord,
     VerdictRecord,
 )
+from annotation.rubric.answers import Answers
 from judging.models import Judge, Verdict
 
 
@@ -34,6 +36,8 @@ class Stored:
     items: int = 0
     # Items that nobody had seen, whose text the import replaced.
     replaced: int = 0
+    # Stored ratings and rulings that got answers which they lacked.
+    completed: int = 0
     ratings: int = 0
     rulings: int = 0
     verdicts: int = 0
@@ -46,9 +50,8 @@ class Stored:
 
     @property
     def changed(self) -> bool:
-        return any(
-            (self.created, self.items, self.replaced, self.ratings, self.rulings, self.verdicts, self.samples)
-        )
+        labels = (self.ratings, self.rulings, self.completed, self.verdicts)
+        return any((self.created, self.items, self.replaced, self.samples, *labels))
 
 
 def digest(*texts: str) -> str:
@@ -77,6 +80,10 @@ class Plan:
     items: list[ItemRecord] = field(default_factory=list)
     replacements: list[ItemRecord] = field(default_factory=list)
     ratings: dict[ItemKey, list[RatingRecord]] = field(default_factory=lambda: defaultdict(list))
+    # The whole answers of each completed rating or ruling, by its id.
+    completions: dict[type[Rating | Ruling], dict[int, Answers]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
     verdicts: list[VerdictRecord] = field(default_factory=list)
     judge_ids: dict[tuple[str, str], int] = field(default_factory=dict)
     judges: list[JudgeRecord] = field(default_factory=list)
@@ -125,30 +132,48 @@ def plan_items(plan: Plan, study: Study, items: Iterable[ItemRecord]) -> None:
     plan.stored.items, plan.stored.replaced = len(fresh), len(changed)
 
 
-def refuse_labeled(plan: Plan, changed: dict[int, ItemRecord]) -> None:
+def refuse_labeled(plan: Plan, changed: dict[int, ItemRecord], own: Batch | None = None) -> None:
+    """The verdicts of the import's `own` batch are about the new texts."""
     message = _(
         "The text or checklist of “%(id)s” has changed, but the stored one was rated or judged. Give a new "
         "text a new id. To add only answers, do not read the columns of texts."
     )
+    verdicts = Verdict.objects.exclude(batch=own) if own else Verdict.objects.all()
     for ids in chunks(changed, 500):
         seen: set[int] = set()
-        for rows in (Seat.objects, Ruling.objects, Verdict.objects):
+        for rows in (Seat.objects, Ruling.objects, verdicts):
             seen.update(rows.filter(item__in=ids).values_list("item", flat=True))
         for pk in sorted(seen):
             plan.problems.add(changed[pk].origin, message % {"id": changed[pk].id})
 
 
+class Revision(NamedTuple):
+    id: int
+    current: bool
+    person: str | None
+    answers: Answers
+
+    def can_take(self, rating: RatingRecord) -> bool:
+        """Whether it is the same person's, and the two differ in no answer that both have."""
+        same = all(self.answers.get(key, answer) == answer for key, answer in rating.answers.items())
+        return self.current and same and (self.person or "") == rating.rater
+
+
+def revisions_on(item_ids: set[int]) -> dict[tuple[object, ...], list[Revision]]:
+    """By item, rater and purpose. An item has one ruling, whoever made it."""
+    known = defaultdict(list)
+    for row in stream(Rating.objects.filter(item__in=item_ids), "item rater__name purpose pk current answers"):
+        known[row[:3]].append(Revision(row[3], bool(row[4]), row[1], decode(row[5])))
+    for row in stream(Ruling.objects.filter(item__in=item_ids), "item pk current arbiter__name answers"):
+        known[row[0], "", "ruling"].append(Revision(row[1], bool(row[2]), row[3], decode(row[4])))
+    return known
+
+
 def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord]) -> None:
-    # Every revision counts, so a file that was imported before a correction still adds nothing.
-    known: dict[tuple[object, ...], list[object]] = defaultdict(list)
-    arbiters = set()
+    known, arbiters = {}, set()
     for chunk in chunks(ratings, 2000):
         if ids := {plan.item_ids[r.item] for r in chunk if r.item in plan.item_ids}:
-            known.clear()
-            for row in stream(Rating.objects.filter(item__in=ids), "item rater__name purpose answers"):
-                known[row[:3]].append(decode(row[3]))
-            for row in stream(Ruling.objects.filter(item__in=ids), "item answers"):
-                known[row[0], "", "ruling"].append(decode(row[1]))
+            known = revisions_on(ids)
             arbiters = set(
                 stream(Seat.objects.filter(item__in=ids, role=Seat.Role.ARBITER), "item member__name")
             )
@@ -156,8 +181,12 @@ def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord]) -> N
             item_id, ruling = plan.item_ids.get(rating.item), rating.purpose == "ruling"
             stored = known.get((item_id, "" if ruling else rating.rater, rating.purpose), ())
             names = {"id": rating.item[0], "rater": rating.rater}
-            if rating.answers in stored:
+            # Every revision counts, so a file that was imported before a correction still adds nothing.
+            if stored and any(rating.answers.items() <= old.answers.items() for old in stored):
                 plan.stored.repeated += 1
+            elif stored and (old := next((old for old in stored if old.can_take(rating)), None)):
+                plan.completions[Ruling if ruling else Rating][old.id] = {**old.answers, **rating.answers}
+                plan.stored.completed += 1
             elif stored and ruling:
                 message = _("“%(id)s” already has a different ruling. An import never replaces one.")
                 plan.problems.add(rating.origin, message % names)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
-from django.db import connection
+from django.db import IntegrityError, connection
 from django.db.models import F
 
 from annotation import seating
@@ -156,11 +156,26 @@ class Writer:
         self.add_labels(labels, seated=set(seats))
         seating.settle(self.study, ids)
 
+    def complete(self, model: type[Rating | Ruling], ids: Sequence[int]) -> None:
+        """Give each of these labels a revision that also has the answers which it lacked."""
+        rows = model.objects.filter(pk__in=ids, current=True)
+        items = sorted(set(rows.values_list("item", flat=True)))
+        list(Item.objects.select_for_update(no_key=True).filter(pk__in=items).order_by("pk").values_list("pk"))
+        labels: list[Any] = list(rows)
+        if rows.update(current=False) < len(ids):
+            raise IntegrityError("A label was revised since the import was planned.")
+        for label in labels:
+            label.answers, label.pk = self.plan.completions[model][label.pk], None
+            label.revision += 1
+        model.objects.bulk_create(labels)
+        Item.objects.filter(pk__in=items).update(votes_version=F("votes_version") + 1)
+        seating.settle(self.study, items)
+
     def replace_texts(self, items: Sequence[ItemRecord]) -> None:
         changed = {self.plan.item_ids[item.key]: item for item in items}
         # Someone may have been dealt one of these since the plan was made.
         list(Item.objects.select_for_update().filter(pk__in=changed).order_by("pk").values_list("pk"))
-        refuse_labeled(self.plan, changed)
+        refuse_labeled(self.plan, changed, self.batch)
         self.plan.problems.check()
         for (pk, item), task in zip(
             changed.items(), self.add_tasks([item.task for item in items]), strict=True

@@ -132,6 +132,9 @@ def publish(writer: Writer, user: User | None) -> None:
     try:
         for keys in chunks(plan.ratings, seating.CHUNK):
             writer.rate_stored_items(keys)
+        for model, answers in plan.completions.items():
+            for ids in chunks(answers, seating.CHUNK):
+                writer.complete(model, ids)
     except IntegrityError:
         raise Conflict(
             _("One of these ratings was submitted during the import. Nothing was imported; try again.")

@@ -60,6 +60,7 @@ WORDS = {
     "samples": _("Samples"),
     "repeated": _("Already there"),
     "replaced": _("Replaced"),
+    "completed": _("Labels that got missing answers"),
     "slug": _("Study"),
     "format": _("Format"),
     "form": _("Format"),
@@ -124,7 +125,9 @@ def shown_events(study: Study) -> QuerySet[Event]:
     item = Item.objects.filter(pk=OuterRef("item"))
     if sealed := study.spec.sealed_splits:
         events = events.exclude(Exists(item.filter(task__split__in=sealed)))
-    return events.annotate(item_name=Subquery(item.values("source_id")))
+    return events.annotate(
+        item_name=Subquery(item.values("source_id")), item_model=Subquery(item.values("model"))
+    )
 
 
 def action_of(event: Event) -> object:

@@ -13,7 +13,7 @@ from annotation.files.columns import (
 )
 from annotation.files.headers import normal, split_header
 from annotation.files.tables import Table
-from annotation.rubric.kinds import Checklist, Criterion
+from annotation.rubric.kinds import Binary, Checklist, Criterion, spelling
 from annotation.rubric.spec import StudySpec
 
 # What a header says of its scale: `Quality (1-5)`, `Hallucination Y/N`, `quality_score`.
@@ -22,6 +22,8 @@ _SCALE = re.compile(
     r"|pass/fail)([)\]]|$)|[ _](score|rating|label|grade|flag|балл|оценка)\b",
     re.IGNORECASE,
 )
+# A letter may be a batch's name as well as a tick.
+_MARKS = {tick for tick in cells.TICKS if not tick.isalpha()} | {"✗", "✘", "✕", "❌", "☐"}
 
 
 def criterion_names(spec: StudySpec) -> dict[str, str]:
@@ -37,14 +39,15 @@ def criterion_names(spec: StudySpec) -> dict[str, str]:
 
 
 def answers_fit(criterion: Criterion, values: Iterable[object]) -> bool:
-    """Whether most of these cells are answers to the criterion."""
+    """Whether most of these cells are meant as answers to the criterion. A tick is, though it is refused."""
+    marks = _MARKS if isinstance(criterion, Binary | Checklist) else ()
     votes = []
     for value in values:
         try:
             criterion.parse(value)
             votes.append(1)
         except InputError:
-            votes += [] if cells.missing(value) else [-1]
+            votes += [] if cells.missing(value) else [1 if spelling(value) in marks else -1]
     return sum(votes) > 0
 
 

@@ -23,6 +23,7 @@ _ABOUT = set(
 _RIGHT = set("correct correctness accuracy expected reference gold ideal suggested верен правильность".split())
 _WHOSE = re.compile(r"^(from|by|of|от)[ _]|['’]s$", re.IGNORECASE)
 _NOT_PROMPT = _ABOUT | {"system", "judge", "template", "answer", "response", "системный", "судьи", "ответ"}
+_CHECKLIST_NAMES = headers.spellings({"checklist": ITEM_FIELDS["checklist"]})
 _OWN_MODEL = re.compile(r"(^|_)(ours?|own|in_house|base|baseline|tuned|finetuned|наша|v\d+)(_|$)")
 
 
@@ -31,6 +32,10 @@ def item_fields(guess: Guess) -> None:
     if {"instruction", "input"} <= names.keys() and "context" not in names and not guess.has("context"):
         guess.give(names["input"], "context")
     guess.by_name(ITEM_FIELDS)
+    # `Checklist (one point a line)`, unless it is one of several: those may be raters' answers.
+    remarked = [c for c in guess.free if _CHECKLIST_NAMES.get(normal(c.partition("(")[0]))]
+    if len(remarked) == 1 and not guess.has("checklist") and guess.table.length(remarked[0]) > 20:
+        guess.give(remarked[0], "checklist")
     for column in guess.free:
         if column.casefold().startswith("expected.") and (field := guess.answer_field(column[9:])):
             guess.give(column, f"expected.{field}")

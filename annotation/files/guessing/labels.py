@@ -51,11 +51,13 @@ def label_fields(guess: Guess, *, stated_source: bool) -> None:
 
 def _named_sources(guess: Guess) -> None:
     """`anna_hallucination`, `Hallucination (Anna)`, and then `anna_note`."""
-    found = []
+    found: list[tuple[str, str, str]] = []
+    misfits = found.copy()
     for column in guess.free:
         field, name = guess.answer_and_name(column)
-        if field and answers_fit(guess.spec.criterion(field.partition(".")[0]), guess.table.values(column, 50)):
-            found.append((column, field, name))
+        if field and (values := guess.table.values(column, 50)):
+            fits = answers_fit(guess.spec.criterion(field.partition(".")[0]), values)
+            (found if fits else misfits).append((column, field, name))
     # In `any_hallucination, writing_quality` nobody is named: a person has company, or several columns.
     fields, names = Counter(one[1] for one in found), Counter(normal(one[2]) for one in found)
     fields.update(target.partition("@")[0] for target in guess.stated.values() if "@" in target)
@@ -69,8 +71,12 @@ def _named_sources(guess: Guess) -> None:
     for column, field, name in found:
         if source := _source(guess, name):
             guess.give(column, f"{field}@{source}")
-    notes = headers.spellings({field: LABEL_FIELDS[field] for field in ("note", "explanation")})
     sources = {normal(name): _source(guess, name) for _column, _field, name in found}
+    # Their other columns are answers too, however they are spelled: the reader must name those cells.
+    for column, field, name in misfits:
+        if (source := sources.get(normal(name), "")) and not guess.has(f"{field}@{source}"):
+            guess.give(column, f"{field}@{source}")
+    notes = headers.spellings({field: LABEL_FIELDS[field] for field in ("note", "explanation")})
     for column in guess.free:
         field, name = split_header(column, notes)
         if field and (source := sources.get(normal(name), "")):
@@ -145,7 +151,7 @@ def answers_per_model(guess: Guess, stored: Collection[str]) -> None:
 
 
 def stray_answers(guess: Guess) -> None:
-    """A stored rating is never replaced, so a criterion that an import misses cannot be added later."""
+    """A criterion that an import misses would pass for one that nobody answered."""
     if not guess.has_answers("(@.+)?") or (guess.table.kind == "responses" and not guess.has("rater", "judge")):
         return
     owner = owners(guess.free, guess.targets.values())

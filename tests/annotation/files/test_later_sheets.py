@@ -66,6 +66,14 @@ def test_row_numbers_are_not_taken_for_the_ids_of_new_items(tmp_path, known, col
     assert rated(read(path, known=known, columns={"No.": ""})) == RATED
 
 
+@pytest.mark.parametrize(("id", "first"), [("id", True), ("id", False), ("task_id", True)])
+def test_a_file_that_is_read_once_with_its_ids_and_once_without_does_not_double_the_study(tmp_path, id, first):
+    path = save(tmp_path / "items.csv", [item | {"Ref": f"r{n}"} for n, item in enumerate(ITEMS)])
+    readings = [{"id": "", "Ref": id, "context": "context"}, {"id": "", "context": ""}][:: 1 if first else -1]
+    known = read(path, spec=SPEC, columns=readings[0])
+    assert "under other ids" in refusal(path, known=known, columns=readings[1])
+
+
 def test_generations_that_came_out_the_same_are_new_items(tmp_path, known):
     again = [item | {"id": item["id"] + "#2", "task_id": item["id"]} for item in ITEMS]
     assert len(read(save(tmp_path / "again.csv", again), known=known).items) == 3

@@ -105,7 +105,9 @@ def test_one_persons_no_does_not_explain_anothers_dashes(tmp_path):
         item | {f"hallucination_{name}": own[n] for name, own in marks.items()}
         for n, item in enumerate((ITEM, OTHER))
     ]
-    assert "see “hallucination_Anna”" in refusal(save(tmp_path / "wide.csv", wide), people=tuple(marks))
+    assert "see the columns hallucination_Anna." in refusal(
+        save(tmp_path / "wide.csv", wide), people=tuple(marks)
+    )
 
 
 def test_a_row_for_each_check_may_have_its_weight(tmp_path):

@@ -60,3 +60,14 @@ def test_a_point_may_mark_thousands_where_a_comma_marks_decimals(tmp_path, delim
 @pytest.mark.parametrize("delimiter, other", [(",", "2"), (";", "0.25")])
 def test_a_decimal_point_is_read_as_one(tmp_path, delimiter, other):
     assert read(timed(tmp_path, delimiter, 1, "1.300", other)).items[0].latency == 1.3
+
+
+@pytest.mark.parametrize(("yes", "no"), [("+", "-"), ("✓", ""), ("✓", "✗"), ("made up", "fine")])
+def test_a_raters_column_that_cannot_be_read_is_refused_and_not_passed_over(tmp_path, yes, no):
+    rows = [
+        item | {f"{rater} {key}": cell for rater in ("Anna", "Boris") for key, cell in answers.items()}
+        for item, answers in zip(
+            RESPONSES, ({"hallucination": yes, "quality": 2}, {"hallucination": no, "quality": 5}), strict=True
+        )
+    ]
+    assert "Anna hallucination" in refusal(save(tmp_path / "sheet.csv", rows), people=("Anna", "Boris"))
