@@ -4,8 +4,9 @@ An answer is coded by its place in the criterion's `options`, and -1 is no answe
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -80,6 +81,8 @@ class Labels:
     ruling: Ints
     final: Ints
     disputed: Mask
+    # The final label, or what it will be once the item's other questions are settled.
+    agreed: Ints
 
     @cached_property
     def counts(self) -> Floats:
@@ -151,6 +154,16 @@ class Labels:
             flat += sums_by(np.ceil(answer).astype(np.int64) * units + unit, part * (answer - below), len(flat))
         return flat.reshape(options, units).T
 
+    def mirrored(self, units: Mask) -> "Labels":
+        """The raters' and judges' answers, as if these pairs had their sides the other way round."""
+        codes = np.array([code_of(self.criterion, self.criterion.mirrored(o)) for o in self.criterion.options])
+
+        def turn(given: Any) -> Any:
+            answer = np.where(units[given.unit], codes[given.answer.astype(int)], given.answer)
+            return replace(given, answer=answer.astype(given.answer.dtype))
+
+        return replace(self, votes=turn(self.votes), verdicts=tuple(map(turn, self.verdicts)))
+
     def swapped(self, judge: int) -> Ints:
         """The rows of a judge's verdicts in order `ab` whose next row is the same call in order `ba`."""
         v = self.verdicts[judge]
@@ -162,8 +175,8 @@ class Labels:
         return ratio(table @ (self.points if points is None else points), row_sums(table))
 
     def human_score(self) -> Floats:
-        """The final label's points; with no final label, the raters' mean; else NaN."""
-        return np.where(self.final >= 0, self.points[self.final], self.mean(self.counts))
+        """The agreed label's points; with none, the raters' mean; else NaN."""
+        return np.where(self.agreed >= 0, self.points[self.agreed], self.mean(self.counts))
 
     def judge_score(self, judge: int) -> Floats:
         return self.mean(self.shares(judge))

@@ -135,6 +135,7 @@ def _decided(scopes: Iterable[Scope], judge: int) -> bool:
 
 
 def _need(scope: Scope, judge: int | None, prevalence: float | None) -> Need:
+    scope = scope.facing()
     spec, units = scope.tables.spec, scope.rated.paired
     found = None if judge is None else adoption(scope, judge, spec.thresholds)
     if found and found.decision != "inconclusive":

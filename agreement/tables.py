@@ -6,6 +6,7 @@ Rows are sorted by name and id, so no figure depends on the order in which recor
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from agreement.gathering import Gathered, Numbering, Questions, gather_ratings, 
 from agreement.labels import Labels, code_of, per_pattern
 from agreement.leaderboard.all_pass import all_pass_labels
 from agreement.stats.jackknife import Floats, Ints, Mask
+from agreement.tie_breaks import tie_breaks
 from annotation.errors import InputError
 from annotation.families import family_of
 from annotation.records import ItemKey, ItemRecord, JudgeRecord, SampleRecord, StudyData
@@ -55,6 +57,8 @@ class Progress:
     full: Mask
     disputed: Mask
     ruled: Mask
+    # Its third rating only broke a tie, and is no independent vote.
+    tie_broken: Mask
     # Per item: ratings and rulings by someone who could see model names, and its ratings' mean seconds.
     unblinded: Ints
     seconds: Floats
@@ -133,26 +137,32 @@ def tabulate(data: StudyData) -> Tables:
     checks = Numbering()
     task_checks = np.array([checks[record.task.checks] for record in records], dtype=np.intp)
     units = [Questions(spec, criterion, list(checks), task_checks) for criterion in spec.criteria]
+    thirds = tie_breaks(ratings, independent, units, partial(_disputed, spec))
     seats = [unit.tally(ratings, seated) for unit in units]
     disputed = [_disputed(spec, unit.criterion, counts) for unit, counts in zip(units, seats, strict=True)]
+    rulings = [unit.rulings(ratings) for unit in units]
     in_dispute = np.concatenate([unit.item[mask] for unit, mask in zip(units, disputed, strict=True)])
-    progress = _progress(spec, records, ratings, seated, in_dispute)
-    settled = progress.ruled | (progress.full & ~progress.disputed)
+    unruled = np.concatenate(
+        [u.item[mask & (r < 0)] for u, mask, r in zip(units, disputed, rulings, strict=True)]
+    )
+    progress = _progress(spec, records, ratings, seated, thirds, in_dispute, unruled)
+    settled = progress.full & (progress.ruled | ~progress.disputed)
 
     criteria = {}
-    for unit, counts, mask in zip(units, seats, disputed, strict=True):
-        ruling = unit.rulings(ratings)
-        consensus = np.where(settled[unit.item], _consensus(unit.criterion, counts), -1)
+    for unit, counts, mask, ruling in zip(units, seats, disputed, rulings, strict=True):
+        consensus = np.where(progress.full[unit.item] & ~mask, _consensus(unit.criterion, counts), -1)
+        agreed = np.where(ruling >= 0, ruling, consensus)
         criteria[unit.criterion.key] = Labels(
             criterion=unit.criterion,
             item=unit.item,
             field=unit.field,
             fields=unit.fields,
             check_weight=unit.check_weight,
-            votes=unit.votes(ratings, independent),
+            votes=unit.votes(ratings, independent & ~thirds),
             verdicts=unit.verdicts(verdicts, len(judges)),
             ruling=ruling,
-            final=np.where(ruling >= 0, ruling, consensus),
+            final=np.where(settled[unit.item], agreed, ruling),
+            agreed=agreed,
             disputed=mask,
         )
     model_families, judge_families = _families(spec, records, models, judges)
@@ -278,8 +288,15 @@ def _judges(records: list[JudgeRecord], families: tuple[str, ...], verdicts: Gat
 
 
 def _progress(
-    spec: StudySpec, records: list[ItemRecord], ratings: Gathered, seated: Mask, in_dispute: Ints
+    spec: StudySpec,
+    records: list[ItemRecord],
+    ratings: Gathered,
+    seated: Mask,
+    thirds: Mask,
+    in_dispute: Ints,
+    unruled: Ints,
 ) -> Progress:
+    """`in_dispute` has the item of each disputed unit, and `unruled` of each that no ruling answers."""
     size = len(records)
 
     def per_item(mask: Mask) -> Ints:
@@ -296,7 +313,8 @@ def _progress(
         ratings=per_item(seated),
         full=full,
         disputed=full & contested,
-        ruled=per_item(ratings.kind_is("ruling")) > 0,
+        ruled=(per_item(ratings.kind_is("ruling")) > 0) & ~(full & (np.bincount(unruled, minlength=size) > 0)),
+        tie_broken=per_item(thirds) > 0,
         unblinded=per_item(unblinded > 0),
         seconds=spent / np.where(per_item(timed) > 0, per_item(timed), np.nan),
     )

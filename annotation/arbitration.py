@@ -100,10 +100,14 @@ def votes_for(seat: Seat) -> list[Rating]:
 
 
 def undisputed(seat: Seat, votes: list[Rating]) -> Answers:
-    """The answers that need no ruling, as stored."""
+    """The answers that need no ruling, as stored. They include those of an imported ruling on a part."""
     questions, ratings = questions_of(seat), [vote.answers for vote in votes]
     disputed = disputed_questions(questions, ratings, seat.member.study.spec.arbitration)
-    return final_answers([q for q in questions if q not in disputed], ratings, ruling=None, agreed=True)
+    agreed = final_answers([q for q in questions if q not in disputed], ratings, ruling=None, agreed=True)
+    if seat.item.state != Item.State.DISPUTED:
+        return agreed
+    earlier = seat.item.rulings.filter(current=True).values_list("answers", flat=True).first()
+    return {**agreed, **(earlier or {})}
 
 
 def rule(member: Member, token: str, work: Work) -> Seat:

@@ -98,7 +98,12 @@ def count(seat: Seat, *, new: bool) -> None:
     if item.purpose in EXERCISES:
         return
     item.rated += new
-    if item.rated >= item.seats and item.state != Item.State.RULED:
+    if item.rated >= item.seats:
+        # An open or agreed item has no ruling, which spares most submissions a query.
+        unruled = item.state in (Item.State.OPEN, Item.State.AGREED)
+        ruling = (
+            None if unruled else item.rulings.filter(current=True).values_list("answers", flat=True).first()
+        )
         query = 'FROM annotation_rating r WHERE r.item_id = %s AND r.purpose = %s AND r."current"'
         votes = [(r.answers, r.flagged) for [r] in sql.instances(query, item.pk, item.purpose, r=Rating)]
         item.state, item.severity = seating.standing(
@@ -106,7 +111,7 @@ def count(seat: Seat, *, new: bool) -> None:
             item.task.checks,
             votes,
             seats=item.seats,
-            ruled=False,
+            ruling=ruling,
             referred=item.referred,
         )
     sql.change(

@@ -26,17 +26,26 @@ def standing(
     votes: Sequence[tuple[Answers, bool]],
     *,
     seats: int,
-    ruled: bool,
+    ruling: Answers | None,
     referred: bool = False,
 ) -> tuple[str, float]:
-    """An item's state and severity, from its seated ratings as (answers, flagged)."""
-    if ruled:
-        return Item.State.RULED.value, 0
+    """An item's state and severity, from its seated ratings as (answers, flagged).
+
+    An imported ruling may leave questions out, and settles no dispute about those.
+    """
     if len(votes) < seats:
-        return Item.State.OPEN.value, 0
+        return (Item.State.OPEN if ruling is None else Item.State.RULED).value, 0
     ratings, flags = zip(*votes, strict=True)
-    gravity = severity(spec.questions(checks), ratings, spec.arbitration, flagged=referred or any(flags))
-    return (Item.State.DISPUTED if gravity else Item.State.AGREED).value, gravity
+    questions = [question for question in spec.questions(checks) if question.field not in (ruling or ())]
+    flagged = ruling is None and (referred or any(flags))
+    gravity = severity(questions, ratings, spec.arbitration, flagged=flagged)
+    calm = Item.State.AGREED if ruling is None else Item.State.RULED
+    return (Item.State.DISPUTED if gravity else calm).value, gravity
+
+
+def is_settled(state: str, *, rated: int, seats: int) -> bool:
+    """Whether the raters' consensus is final."""
+    return rated >= seats and state in (Item.State.AGREED, Item.State.RULED)
 
 
 def settle(study: Study, item_ids: Iterable[int]) -> None:
@@ -54,12 +63,14 @@ def unsettled(study: Study, ids: Sequence[int]) -> dict[tuple[str, float], list[
     votes = defaultdict(list)
     for row in stream(Rating.objects.filter(item__in=ids, current=True), "item purpose answers flagged"):
         votes[row[:2]].append((decode(row[2]), bool(row[3])))
-    ruled = set(Ruling.objects.filter(item__in=ids, current=True).values_list("item", flat=True))
+    rulings = dict(Ruling.objects.filter(item__in=ids, current=True).values_list("item", "answers"))
     changes = defaultdict(list)
     for pk, purpose, seats, referred, checklist, *old in items:
         if purpose not in EXERCISES:
             checks, seated = checks_of(checklist), votes[pk, purpose]
-            new = standing(study.spec, checks, seated, seats=seats, ruled=pk in ruled, referred=bool(referred))
+            new = standing(
+                study.spec, checks, seated, seats=seats, ruling=rulings.get(pk), referred=bool(referred)
+            )
             if new != tuple(old):
                 changes[new].append(pk)
     return changes

@@ -14,6 +14,7 @@ from annotation.models import Item, Rating, Ruling, Study, Task
 from annotation.models.items import EXERCISES, ItemQuerySet
 from annotation.rubric.answers import Answers
 from annotation.rubric.outcome import final_answers
+from annotation.seating import is_settled
 
 # One request looks through this many items, so that a search costs the same in a study of any size.
 WINDOW = 2000
@@ -134,7 +135,8 @@ def labeled(study: Study, ids: Sequence[int]) -> list[Labeled]:
         one = Labeled(item, state_of(study, item), ratings[item.pk], rulings.get(item.pk))
         ruled = one.ruling.answers if one.ruling else None
         questions = study.spec.questions(item.task.checks)
-        one.final = final_answers(questions, one.votes, ruling=ruled, agreed=one.state == Item.State.AGREED)
+        agreed = is_settled(one.state, rated=len(one.votes), seats=item.seats)
+        one.final = final_answers(questions, one.votes, ruling=ruled, agreed=agreed)
         found.append(one)
     return found
 

@@ -105,13 +105,10 @@ def _label(spec: StudySpec, checklist: str, seats: int, referred: bool, labels: 
     """An item's fields, or none. `labels` is its votes, each with its flag, and its ruling, as JSON."""
     votes, ruling = msgspec.json.decode(labels)
     checks = checks_of(checklist)
-    state, _severity = seating.standing(
-        spec, checks, votes, seats=seats, ruled=ruling is not None, referred=referred
-    )
+    state, _severity = seating.standing(spec, checks, votes, seats=seats, ruling=ruling, referred=referred)
     questions = spec.questions(checks)
-    answers = final_answers(
-        questions, [vote for vote, _flag in votes], ruling=ruling, agreed=state == Item.State.AGREED
-    )
+    agreed = seating.is_settled(state, rated=len(votes), seats=seats)
+    answers = final_answers(questions, [vote for vote, _flag in votes], ruling=ruling, agreed=agreed)
     return _fields(questions, answers) if answers else {}
 
 

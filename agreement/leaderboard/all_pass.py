@@ -80,5 +80,6 @@ def _labels(criterion: Binary, checklist: Labels) -> Labels:
         verdicts=tuple(verdicts),
         ruling=np.where(ruled, final, -1),
         final=final,
+        agreed=per_item(checklist.agreed),
         disputed=np.bincount(unit_of, checklist.disputed, len(items)) > 0,
     )

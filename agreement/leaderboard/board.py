@@ -39,7 +39,7 @@ def build_board(
     entrants: list[str],
     tags: dict[str, Mask],
 ) -> Board:
-    place = _scoring_judge(tables, measure, sections)
+    place = _scoring_judge(tables, measure, sections, adopted)
     judge, verdicts = (None, None) if place is None else (tables.judges[place], measure.judges[place])
     own: dict[str, Ints] = {
         name: found
@@ -123,14 +123,14 @@ def _placed(rows: list[Row], ranked: Field, basis: Basis, comparisons: list[Comp
     ]
 
 
-def _scoring_judge(tables: Tables, measure: Measure, sections: list[Judged]) -> int | None:
+def _scoring_judge(tables: Tables, measure: Measure, sections: list[Judged], adopted: list[str]) -> int | None:
     """The report's own choice, where it makes one for all these criteria."""
     answered = [int(np.count_nonzero(scores.weight[measure.units.answered])) for scores in measure.judges]
     chosen = {section.scoring_judge for section in sections}
     for place, judge in enumerate(tables.judges):
         if chosen == {judge.label} and answered[place]:
             return place
-    return best_judge(tables.judges, answered, [section.judges for section in sections])
+    return best_judge(tables.judges, answered, [section.judges for section in sections], adopted)
 
 
 def _bias(label: str, sections: list[Judged]) -> Bias | None:

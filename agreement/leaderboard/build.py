@@ -25,14 +25,9 @@ def build_leaderboard(
     selection: Selection,
     criteria: Mapping[str, CriterionReport],
     standing: Mapping[str, Mapping[str, JudgeReport]],
+    adopted: list[str],
 ) -> Leaderboard:
     """`standing` is each criterion's judges on the whole study. Boards are those that `criteria` cover."""
-    adopted = [
-        judge.label
-        for judge in tables.judges
-        if all(reports[judge.label].decision == "adopt" for reports in standing.values())
-        and all(figures.judges[judge.label].decision != "reject" for figures in criteria.values())
-    ]
     exact = [
         judge.label
         for judge in tables.judges

@@ -183,6 +183,11 @@ def remarks(report: Report) -> Iterator[str]:
         )
     if n := counts.open_disputes:
         yield ngettext("%s dispute has no ruling.", "%s disputes have no ruling.", n) % count(n)
+    if n := counts.tie_breaks:
+        yield _(
+            "A third rater was called in only where two differed. Those ratings (%(n)s) would inflate "
+            "agreement, so they count only in final labels."
+        ) % {"n": count(n)}
     if n := counts.left_out:
         yield ngettext(
             "%s rated item is left out: it was not sampled, or was only given a second look.",

@@ -4,12 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from agreement.labels import Labels
 from agreement.leaderboard.build import build_leaderboard
 from agreement.report.judges import judge_pairs, judge_sections
 from agreement.report.models import model_sections, scoring_judge
 from agreement.report.raters import raters_section
-from agreement.report.schema import Counts, CriterionReport, Cuts, JudgeReport, JudgeSummary, Report
+from agreement.report.schema import (
+    Counts,
+    CriterionReport,
+    Cuts,
+    JudgeFamily,
+    JudgeReport,
+    JudgeSummary,
+    Report,
+)
 from agreement.report.scope import Scope
 from agreement.selection import WHOLE_STUDY, Cut, Selection, select
 from agreement.stats.jackknife import distinct
@@ -29,11 +36,20 @@ def build_report(
     spec, selection = tables.spec, select(tables, cut)
     thresholds = thresholds or spec.thresholds
     keys = [spec.criterion(key).key for key in criteria or tables.criteria]
+    scopes = {key: Scope(tables, tables.criteria[key], selection) for key in keys}
+    judged = {key: judge_sections(scope, thresholds) for key, scope in scopes.items()}
+    here = {key: reports for key, (reports, _families) in judged.items()}
     # Judges stand or fall on the whole study: the test split, or one tag, may have no ratings at all.
-    whole = {} if cut == WHOLE_STUDY or not tables.judges else _standing(tables, keys, thresholds)
+    standing = here if cut == WHOLE_STUDY or not tables.judges else _standing(tables, keys, thresholds)
+    adopted = [
+        judge.label
+        for judge in tables.judges
+        if all(reports[judge.label].decision == "adopt" for reports in standing.values())
+        and all(reports[judge.label].decision != "reject" for reports in here.values())
+    ]
     sections = {
-        key: criterion_report(tables, tables.criteria[key], selection, thresholds, whole.get(key))
-        for key in keys
+        key: _criterion(scope, *judged[key], scoring_judge(scope, standing[key], adopted))
+        for key, scope in scopes.items()
     }
     judges = {
         judge.label: _summary(judge, selection, [s.judges[judge.label].decision for s in sections.values()])
@@ -57,9 +73,7 @@ def build_report(
         raters=list(tables.raters),
         judges=judges,
         criteria=sections,
-        leaderboard=build_leaderboard(
-            tables, selection, sections, whole or {k: s.judges for k, s in sections.items()}
-        ),
+        leaderboard=build_leaderboard(tables, selection, sections, standing, adopted),
     )
 
 
@@ -68,17 +82,10 @@ def _standing(tables: Tables, keys: Sequence[str], thresholds: Thresholds) -> di
     return {key: judge_sections(Scope(tables, tables.criteria[key], whole), thresholds)[0] for key in keys}
 
 
-def criterion_report(
-    tables: Tables,
-    labels: Labels,
-    selection: Selection,
-    thresholds: Thresholds,
-    standing: dict[str, JudgeReport] | None = None,
+def _criterion(
+    scope: Scope, judges: dict[str, JudgeReport], families: dict[str, JudgeFamily], scorer: int | None
 ) -> CriterionReport:
-    """`labels` may be one of `tables.criteria`, or derived from them."""
-    scope, criterion = Scope(tables, labels, selection), labels.criterion
-    judges, families = judge_sections(scope, thresholds)
-    scorer = scoring_judge(scope, standing or judges)
+    tables, labels, criterion = scope.tables, scope.labels, scope.labels.criterion
     return CriterionReport(
         kind=criterion.kind,
         options=list(criterion.options),
@@ -86,7 +93,7 @@ def criterion_report(
         raters=raters_section(scope),
         judges=judges,
         judge_families=families,
-        judge_pairs=judge_pairs(scope),
+        judge_pairs=judge_pairs(scope.facing()),
         # A derived criterion's model scores are on the leaderboard, which bounds its undecided items.
         models=model_sections(scope, scorer) if criterion in tables.spec.criteria else {},
         scoring_judge=None if scorer is None else tables.judges[scorer].label,
@@ -125,6 +132,7 @@ def _counts(tables: Tables, selection: Selection) -> Counts:
         ratings=int(progress.ratings[rated].sum()),
         open_disputes=int((rated & progress.disputed & ~progress.ruled).sum()),
         rulings=int((rated & progress.ruled).sum()),
+        tie_breaks=int((rated & progress.tie_broken).sum()),
         unblinded=int(progress.unblinded[inside].sum()),
         sealed=tables.sealed,
     )

@@ -21,6 +21,7 @@ from annotation.rubric.spec import Thresholds
 
 
 def adoption(scope: Scope, judge: int, thresholds: Thresholds) -> Adoption:
+    scope = scope.facing()
     labels = scope.labels
     rho = thresholds.scale_kappa_ratio if labels.criterion.ordered else thresholds.kappa_ratio
     shares = scope.shares[judge]
@@ -79,7 +80,7 @@ def _judge(scope: Scope, judge: int, thresholds: Thresholds, biases: Biases, con
         favoritism=biases.favoritism(biases.judges[judge], family, thresholds.favoritism_margin),
         length_bias=biases.length(biases.judges[judge]),
         position=judge_position(scope, judge),
-        consistency=_consistency(scope, judge),
+        consistency=_consistency(scope.facing(), judge),
         model_coverage=_model_coverage(scope, judge),
     )
 

@@ -1,6 +1,6 @@
 """The report's section on each model's score."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 from typing import Literal
 
@@ -16,19 +16,24 @@ from agreement.tables import Judge
 
 
 def best_judge(
-    judges: Sequence[Judge], answered: Sequence[int], criteria: Sequence[Mapping[str, JudgeReport]]
+    judges: Sequence[Judge],
+    answered: Sequence[int],
+    criteria: Sequence[Mapping[str, JudgeReport]],
+    overall: Collection[str],
 ) -> int | None:
     """An adopted judge if there is one, and of those left the one with the highest kappa, else a panel.
 
+    Those adopted `overall` go before those that only these criteria adopt.
     One that favors its family could not rank it, so another adopted judge goes first.
     A trial on a few items may have any kappa, so one with under half the most verdicts comes last.
     """
 
-    def merit(place: int) -> tuple[bool, bool, bool, float, bool, int, int]:
+    def merit(place: int) -> tuple[bool, bool, bool, bool, float, bool, int, int]:
         reports = [reports[judges[place].label] for reports in criteria]
         kappas = [report.kappa.value for report in reports if report.kappa.value is not None]
         adopted = all(report.decision == "adopt" for report in reports)
         return (
+            judges[place].label in overall,
             adopted,
             2 * answered[place] >= max(answered),
             adopted and all(report.favoritism.finding != "favors_own_family" for report in reports),
@@ -41,9 +46,9 @@ def best_judge(
     return max((place for place, count in enumerate(answered) if count), key=merit, default=None)
 
 
-def scoring_judge(scope: Scope, judges: Mapping[str, JudgeReport]) -> int | None:
+def scoring_judge(scope: Scope, judges: Mapping[str, JudgeReport], adopted: Collection[str]) -> int | None:
     answered = [int((judged & scope.responses).sum()) for judged in scope.judged]
-    return best_judge(scope.tables.judges, answered, [judges])
+    return best_judge(scope.tables.judges, answered, [judges], adopted)
 
 
 def model_sections(scope: Scope, judge: int | None) -> dict[str, ModelReport]:
@@ -104,7 +109,7 @@ def _label_shares(scope: Scope, rated: Sides) -> list[Estimate] | None:
     if not len(rated.unit):
         return None
     labels, unit, criterion = scope.labels, rated.unit, scope.labels.criterion
-    final, votes = labels.final[unit], ratio(labels.counts[unit], labels.raters[unit, None])
+    final, votes = labels.agreed[unit], ratio(labels.counts[unit], labels.raters[unit, None])
     shares = np.where(final[:, None] >= 0, one_hot(final, len(criterion.options)), votes)
     mirrored = [criterion.options.index(criterion.mirrored(option)) for option in criterion.options]
     shares[rated.second] = shares[rated.second][:, mirrored]

@@ -18,8 +18,8 @@ ALL_PAIRS_UP_TO = 30
 
 
 def raters_section(scope: Scope) -> Raters:
-    labels, rated = scope.labels, scope.rated
-    votes = scope.votes_on(scope.weight > 0)
+    labels, alike = scope.labels, scope.facing()
+    rated, votes = alike.rated, alike.votes_on(scope.weight > 0)
     by_rater = np.argsort(votes.rater, kind="stable")
     active, starts = np.unique(votes.rater[by_rater], return_index=True)
     own_votes: dict[int, Ints] = dict(zip(active.tolist(), np.split(by_rater, starts[1:]), strict=False))
@@ -31,15 +31,15 @@ def raters_section(scope: Scope) -> Raters:
         fleiss=fleiss,
         gwet=gwet,
         percent=percent(rated),
-        pairs=_pairs(scope, votes, own_votes),
-        each={scope.tables.raters[r]: _rater(scope, votes, rows) for r, rows in own_votes.items()},
-        label_counts=rated.counts.sum(axis=0).astype(int).tolist(),
+        pairs=_pairs(alike, votes, own_votes),
+        each={scope.tables.raters[r]: _rater(alike, votes, rows) for r, rows in own_votes.items()},
+        label_counts=scope.rated.counts.sum(axis=0).astype(int).tolist(),
         majority_counts=np.bincount(majority[majority >= 0], minlength=len(labels.distance)).tolist(),
         no_majority=int((majority < 0).sum()),
         split=int(scope.split.sum()),
-        cautions=_cautions(scope),
+        cautions=_cautions(alike),
         most_disputed=[_id_and_models(scope, row) for row in _most_disputed(scope)],
-        position=_position(scope, votes),
+        position=_position(scope),
         overlap=float(scope.paired[due].mean()) if due.any() else None,
     )
 
@@ -107,9 +107,11 @@ def _id_and_models(scope: Scope, row: int) -> tuple[str, ...]:
     return items.keys[row] if rival < 0 else (*items.keys[row], scope.tables.models[rival])
 
 
-def _position(scope: Scope, votes: Votes) -> Position | None:
-    known = votes.order > 0
-    if not scope.is_preference or not known.any():
+def _position(scope: Scope) -> Position | None:
+    if not scope.is_preference:
+        return None
+    votes = scope.votes_on(scope.weight > 0)
+    if not (known := votes.order > 0).any():
         return None
     unit, a_wins = votes.unit[known], scope.labels.points[votes.answer[known]]
     a_first = votes.order[known] == ORDERS.index("ab")

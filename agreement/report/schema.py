@@ -188,6 +188,8 @@ class Counts(Result, frozen=True, kw_only=True):
     ratings: int
     open_disputes: int
     rulings: int
+    # Third ratings that were only given where two differed. They count in final labels, and not in agreement.
+    tie_breaks: int = 0
     # Ratings and rulings by people who could see model names. Disclose any.
     unblinded: int
     sealed: int

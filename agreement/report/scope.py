@@ -1,6 +1,6 @@
 """One criterion within one selection: what every section of the report, and its drill-down, starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -87,6 +87,20 @@ class Scope:
     @property
     def is_preference(self) -> bool:
         return isinstance(self.labels.criterion, Preference)
+
+    def facing(self) -> "Scope":
+        """For chance agreement: where one model is in every pair, it is always on the same side.
+
+        With mixed sides, a judge that picks that model every time would seem far better than chance.
+        """
+        if not self.is_preference:
+            return self
+        items, units = self.tables.items, np.flatnonzero(self.responses)
+        a, b = items.model[self.labels.item], items.model_b[self.labels.item]
+        for model in sorted({*a[units[:1]], *b[units[:1]]}):
+            if ((a == model) | (b == model))[units].all():
+                return replace(self, labels=self.labels.mirrored(a != model))
+        return self
 
     @cached_property
     def sides(self) -> Sides:

@@ -121,6 +121,13 @@ def about_rows(
     yield from (message % {"n": n} for n, message in counted if n)
     if not plan.answers.checklists and any(item.task.checks for item in items):
         yield _("Tasks have checklists, but nobody will answer them: the rubric has no checklist.")
+    votes = Counter(rating.item for rating in labels.ratings.values() if rating.purpose == "independent")
+    pairs = sum(votes[item.key] == 2 for item in items) if plan.spec.raters_per_item > 2 else 0
+    if pairs >= 10 and 2 * pairs > len(votes):
+        yield _(
+            "Most items have two ratings, and get a final label only with %(n)s. If no more are coming, set "
+            "the raters per item to 2 in the settings (raters_per_item in study.toml)."
+        ) % {"n": plan.spec.raters_per_item}
     raters = dict.fromkeys(rating.rater for rating in labels.ratings.values())
     if machines := [name for name in raters if family_of(name) not in ("", "Human")]:
         yield _("These raters are named like models, and count as people: %(names)s.") % {

@@ -33,12 +33,11 @@ def final_answers(
 ) -> Answers:
     """The final label of each question that has one.
 
-    `agreed` says that the seats are full and nothing is disputed. A ruling closes the dispute, so
-    a question that it leaves out takes the raters' consensus.
+    `agreed` says that the seats are full and no dispute is open. Only then does a question that no
+    ruling answers take the raters' consensus.
     """
-    if ruling is None and not agreed:
-        return {}
+    votes = ratings if agreed else ()
     labels = {
-        q.field: (ruling or {}).get(q.field, q.criterion.consensus(votes_on(q, ratings))) for q in questions
+        q.field: (ruling or {}).get(q.field, q.criterion.consensus(votes_on(q, votes))) for q in questions
     }
     return {field: value for field, value in labels.items() if value is not None}

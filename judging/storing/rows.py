@@ -104,9 +104,9 @@ class Writer:
         ratings = self.plan.ratings.get(item.key, ())
         votes = [(rating.answers, rating.flagged) for rating in ratings if rating.purpose == item.purpose]
         seats, referred = max(spec.raters_per_item, len(votes)) + item.sent_to_rater, item.sent_to_arbiter
-        ruled = any(rating.purpose == "ruling" for rating in ratings)
+        ruling = next((rating.answers for rating in ratings if rating.purpose == "ruling"), None)
         queued = not item.failure and (self.queue_all or item.purpose == "second_look")
-        state = seating.standing(spec, item.task.checks, votes, seats=seats, ruled=ruled, referred=referred)
+        state = seating.standing(spec, item.task.checks, votes, seats=seats, ruling=ruling, referred=referred)
         return (item.purpose, queued, position, referred, seats, seats - len(votes), len(votes), *state)
 
     def add_labels(self, labels: Sequence[RatingRecord], *, seated: set[tuple[int, int]]) -> None:

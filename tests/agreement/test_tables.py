@@ -10,6 +10,7 @@ from agreement.tables import tabulate
 from annotation.records import StudyData
 from annotation.rubric.kinds import Check
 from annotation.rubric.outcome import final_answers, severity
+from annotation.seating import is_settled, standing
 from tests.agreement.awkward import awkward_study
 from tests.agreement.grids import CHECKLIST, PREFERENCE, SCALE, grid, judge, report_of, section
 from tests.factories import make_item, make_rating, make_spec, make_verdict
@@ -49,7 +50,11 @@ def test_disputes_and_final_labels_are_those_of_the_rubric(seed):
             for unit in np.flatnonzero((labels.item == row) & (labels.final >= 0))
         }
         assert tables.progress.disputed[row] == disputed
-        assert found == final_answers(questions, votes, ruling=ruling, agreed=full and not disputed)
+        flagged, seats = [(r.answers, r.flagged) for r in seated], data.spec.raters_per_item
+        state, _severity = standing(data.spec, items[key].task.checks, flagged, seats=seats, ruling=ruling)
+        agreed = is_settled(state, rated=len(votes), seats=seats)
+        assert tables.progress.ruled[row] == (state == "ruled")
+        assert found == final_answers(questions, votes, ruling=ruling, agreed=agreed)
 
 
 def test_only_independent_ratings_enter_agreement():

@@ -9,6 +9,7 @@ from annotation.queue import deal
 from annotation.seats import pass_on
 from tests.desk import disputed_study, let_holds_lapse, rate, raters, settle
 from tests.factories import default_answers, make_item, make_member, make_rating, make_study
+from workbench.browsing import labeled
 
 pytestmark = pytest.mark.django_db
 
@@ -143,3 +144,19 @@ def test_an_item_sent_back_reaches_the_arbiter_again_and_keeps_its_old_ruling():
         seating.settle(study, [item.pk])
         settle(deal_dispute(arbiter))
     assert set(Ruling.objects.values_list("revision", "current")) == {(1, False), (2, True)}
+
+
+@pytest.mark.parametrize("third", ["imported", "submitted"])
+def test_an_imported_ruling_on_one_question_leaves_the_dispute_about_another_open(third):
+    item = make_item(0)
+    ratings = [make_rating(item, rater, default_answers(quality=1)) for rater in ("first", "second")]
+    ratings += [make_rating(item, "third", default_answers(quality=5))] * (third == "imported")
+    study = make_study(
+        [item], ratings=[*ratings, make_rating(item, "", {"hallucination": "yes"}, purpose="ruling")]
+    )
+    if third == "submitted":
+        rate(deal(make_member(study, "third", "rater")), default_answers(quality=5))
+    [one] = labeled(study, [Item.objects.get().pk])
+    assert (one.state, one.final) == ("disputed", {"hallucination": "yes"})
+    settle(deal_dispute(arbiter_of(study)), {"response_quality": 2})
+    assert Ruling.objects.get(current=True).answers == default_answers("yes", 2)

@@ -82,9 +82,9 @@ def test_wider_disputes_are_more_severe():
 
 def test_a_ruling_outranks_the_raters_and_an_open_dispute_has_no_label():
     questions, ratings = make_spec().questions(), [default_answers()] * 3
-    assert final_answers(questions, ratings, ruling={"hallucination": "yes"}, agreed=False) == default_answers(
-        "yes"
-    )
+    ruling = {"hallucination": "yes"}
+    assert final_answers(questions, ratings, ruling=ruling, agreed=True) == default_answers("yes")
+    assert final_answers(questions, ratings, ruling=ruling, agreed=False) == ruling
     assert final_answers(questions, ratings, ruling=None, agreed=False) == {}
 
 

@@ -1,0 +1,117 @@
+"""How a study was laid out must not change what its ratings say."""
+
+import random
+
+import pytest
+from msgspec.structs import replace
+
+from annotation.records import StudyData
+from tests.agreement.grids import PREFERENCE, SCALE, grid, report_of, section
+from tests.factories import default_answers, make_item, make_rating, make_spec, make_verdict
+
+
+def noisy(rng, truth, options, slip):
+    return rng.choice(options) if rng.random() < slip else truth
+
+
+def two_votes(rng, options, n=300):
+    truths = [rng.choice(options) for _ in range(n)]
+    return truths, [[noisy(rng, truth, options, 0.25) for _ in range(2)] for truth in truths]
+
+
+@pytest.mark.parametrize("rotating", [False, True])
+def test_a_third_rater_who_only_breaks_ties_settles_labels_and_adds_no_agreement(rotating):
+    truths, votes = two_votes(random.Random(1), ["yes", "no"])
+    broken = [[a, b, truth if a != b else None] for (a, b), truth in zip(votes, truths, strict=True)]
+    if rotating:
+        broken = [row[n % 3 :] + row[: n % 3] for n, row in enumerate(broken)]
+    report, two = (report_of(grid(rows, {"j": truths}, raters_per_item=2)) for rows in (broken, votes))
+    ours, theirs = report.criteria["q"], two.criteria["q"]
+    assert report.counts.tie_breaks == sum(a != b for a, b in votes) > 30
+    assert (ours.raters.alpha, ours.judges["j"].kappa) == (theirs.raters.alpha, theirs.judges["j"].kappa)
+    assert ours.models["model-a"].rated == 300
+
+
+def test_a_tie_on_a_scale_may_be_any_difference():
+    truths, votes = two_votes(random.Random(2), [3, 4, 5])
+    broken = [[a, b, truth if a != b else None] for (a, b), truth in zip(votes, truths, strict=True)]
+    assert (
+        section(grid(broken, criterion=SCALE)).raters.alpha
+        == section(grid(votes, criterion=SCALE)).raters.alpha
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_third_rater_who_is_only_behind_the_others_counts(seed):
+    rng = random.Random(seed)
+    truths, votes = two_votes(rng, [1, 2, 3, 4, 5], 40)
+    rows = [[*row, noisy(rng, truths[n], [1, 5], 0.3) if n < 12 else None] for n, row in enumerate(votes)]
+    assert report_of(grid(rows, criterion=SCALE)).counts.tie_breaks == 0
+
+
+@pytest.mark.parametrize("rivals", [["z"], ["x", "y", "z"]])
+def test_mixing_the_sides_of_one_models_pairs_changes_no_coefficient(rivals):
+    rng = random.Random(3)
+    truths = [rng.choices("ab", (85, 15))[0] for _ in range(300)]
+    votes = [[noisy(rng, truth, "ab", 0.1) for _ in range(3)] for truth in truths]
+    items = [make_item(f"{n:04}", model="ours", model_b=rivals[n % len(rivals)]) for n in range(300)]
+
+    def figures(every):
+        def side(n, answer):
+            return answer if n % every else {"a": "b", "b": "a"}[answer]
+
+        found = section(
+            grid(
+                [[side(n, vote) for vote in row] for n, row in enumerate(votes)],
+                {
+                    "fan": [side(n, "a") for n in range(300)],
+                    "fair": [side(*pair) for pair in enumerate(truths)],
+                },
+                criterion=PREFERENCE,
+                items=[
+                    item if n % every else replace(item, model=item.model_b, model_b="ours")
+                    for n, item in enumerate(items)
+                ],
+            )
+        )
+        assert (found.judges["fan"].decision, found.judges["fair"].decision) == ("reject", "adopt")
+        raters = found.raters
+        estimates = (
+            raters.alpha,
+            raters.pairs[0].kappa,
+            raters.each["rater-0"].kappa,
+            found.judge_pairs[0].kappa,
+        )
+        return [estimate.value for estimate in (*estimates, found.judges["fair"].kappa)]
+
+    assert figures(2) == pytest.approx(figures(1))
+
+
+def test_a_dispute_about_one_question_does_not_move_the_score_on_another():
+    items = [make_item(n, model=model) for n in range(12) for model in ("calm", "disputed")]
+    ratings = [
+        make_rating(
+            item, rater, default_answers("yes" if (item.model, rater) == ("disputed", "a") else "no", grade)
+        )
+        for item in items
+        for rater, grade in zip("abc", (5, 4, 4), strict=True)
+    ]
+    models = report_of(StudyData(make_spec(), items, ratings)).criteria["response_quality"].models
+    assert (models["calm"].human.value, models["disputed"].human.value) == (4, 4)
+
+
+def test_a_judge_that_is_rejected_on_one_criterion_scores_no_board_while_another_is_adopted():
+    rng = random.Random(4)
+    items, ratings, verdicts = [make_item(n) for n in range(300)], [], []
+    for n, item in enumerate(items):
+        defect, grade = rng.choice(["yes", "no"]), rng.randint(1, 5)
+        ratings += [
+            make_rating(item, r, default_answers(noisy(rng, defect, ["yes", "no"], 0.1), grade)) for r in "abc"
+        ]
+        verdicts.append(make_verdict(item, "good", default_answers(defect if n % 50 else "yes", grade)))
+        verdicts.append(make_verdict(item, "lopsided", default_answers(defect, 3)))
+    report = report_of(StudyData(make_spec(), items, ratings, verdicts))
+    judges = report.criteria["hallucination"].judges
+    assert judges["lopsided"].kappa.value > judges["good"].kappa.value
+    assert report.criteria["hallucination"].scoring_judge == "good"
+    assert {board.judge for board in report.leaderboard.boards.values()} == {"good"}
