@@ -155,7 +155,7 @@ def test_an_imported_ruling_on_one_question_leaves_the_dispute_about_another_ope
         [item], ratings=[*ratings, make_rating(item, "", {"hallucination": "yes"}, purpose="ruling")]
     )
     if third == "submitted":
-        rate(deal(make_member(study, "third", "rater")), default_answers(quality=5))
+        rate(make_member(study, "third", "rater"), default_answers(quality=5))
     [one] = labeled(study, [Item.objects.get().pk])
     assert (one.state, one.final) == ("disputed", {"hallucination": "yes"})
     settle(deal_dispute(arbiter_of(study)), {"response_quality": 2})
