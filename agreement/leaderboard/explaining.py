@@ -282,7 +282,7 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
         ),
         (
             board.judge and all_rated(board),
-            _("Every item is rated, so the judge has nothing to correct."),
+            _("Every response is rated, so the judge has nothing to correct."),
         ),
         (
             by_check and any(row.not_final for row in rows),
@@ -309,7 +309,7 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
         ),
         (
             any(row.human.undecided or row.judge_only.undecided for row in rows),
-            _("Differences and tags count whatever is undecided as a fail."),
+            _("Where a score has two figures, differences and tags use the lower one."),
         ),
         (
             any(row.after_second_look for row in rows),

@@ -222,7 +222,7 @@ def _tag_table(board: Board) -> Table:
                 link={"page": "items", "tag": tag},
                 note=_("%(n)s scored") % {"n": count(cut.scored)} if cut.scored < cut.tasks else "",
             ),
-            Cell(", ".join(leaders(tag)) or _("Cannot tell")),
+            Cell(", ".join(leaders(tag)) or (_("Cannot tell") if models[1:] else "—")),
             *(cell(tag, model) for model in models),
         ]
         for tag, cut in board.tags.items()

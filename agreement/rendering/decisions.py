@@ -13,6 +13,7 @@ from agreement.rendering.numbers import stated
 from agreement.rendering.objections import (
     NEW_SAMPLE,
     doubt_of_rejection,
+    fill_gaps,
     objection,
 )
 from agreement.rendering.topic import Topic, family_name
@@ -167,7 +168,7 @@ def adoption(report: Report, topics: list[Topic], label: str, *, recorded: bool)
         step = _("This holds for the rated items only. Confirm it on a frozen sample.")
         return reason, Text(step, link=NEW_SAMPLE, action=_("Freeze a sample"))
     if report.unfinished():
-        return reason, Text(_("Have the rest of the items rated. Then confirm it with a validation."))
+        return reason, Text(fill_gaps(report) + " " + _("Then confirm it with a validation."))
     step, judge = _("Confirm it once, on items that played no part in choosing it."), report.judges[label]
     link = {"page": "validations", "judge": f"{judge.name}@{judge.version}"}
     return reason, Text(step, link=link, action=_("Record a validation"))

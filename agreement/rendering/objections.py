@@ -137,12 +137,18 @@ def mend_the_rubric(topic: Topic) -> Text:
     return Text(step, link=topic.link(only="split"), action=action % {"n": disputed}, informs=True)
 
 
+def fill_gaps(report: Report) -> str:
+    if report.counts.fully_rated < report.counts.chosen or report.counts.ratings < 2 * report.counts.chosen:
+        return _("Have the rest of the items rated.")
+    return _("Many answers were left blank: have them filled in, or leave that criterion out.")
+
+
 def rest_is_due(report: Report) -> Text | None:
     """No new items are asked for while those already chosen wait for their ratings."""
     if report.selection == "unknown" or not report.unfinished():
         return None
     return Text(
-        _("Have the rest of the items rated. The planner says whether more will be needed."),
+        fill_gaps(report) + " " + _("The planner says whether more will be needed."),
         link=NEW_SAMPLE,
         action=_("Plan a sample"),
     )

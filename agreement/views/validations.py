@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import msgspec
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods, require_safe
 
-from agreement.models import Outcome
+from agreement.models import Outcome, Validation
 from agreement.rendering.html import blocks_html, document_html
 from agreement.reports import FORMS
 from agreement.samples import overview
@@ -19,6 +20,7 @@ from agreement.views.responses import attachment, back_to, job_of
 from annotation.errors import InputError
 from annotation.models import Study
 from annotation.policy import researcher_required, user_of
+from annotation.rubric.spec import Thresholds
 
 
 class ValidationForm(forms.Form):
@@ -59,12 +61,18 @@ def validations_page(request: HttpRequest, study: Study) -> HttpResponse:
         except InputError as error:
             form.add_error(None, forms.ValidationError(error.problems))
     rows = [
-        (v, part_words(v), hasattr(v, "outcome") and decision_cell(v.outcome.decision))
+        (v, part_words(v), hasattr(v, "outcome") and decision_cell(v.outcome.decision), has_own_terms(v, study))
         for v in validations_of(study)
     ]
     context = {"study": study, "kept": state, "form": form, "limits": limits, "rows": rows}
     context["uses"] = sorted(split_uses(study).items())
     return render(request, "report/validations.html", context, status=200 if data is None else 400)
+
+
+def has_own_terms(validation: Validation, study: Study) -> bool:
+    """Whether it leaves out a criterion, or has other thresholds than the study."""
+    narrower = not {criterion.key for criterion in study.spec.criteria} <= set(validation.criteria)
+    return narrower or msgspec.convert(validation.thresholds, Thresholds) != study.spec.thresholds
 
 
 @require_http_methods(["GET", "HEAD", "POST"])

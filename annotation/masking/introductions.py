@@ -76,7 +76,9 @@ ORIGIN = (
 )
 BEFORE_MAKER = before(
     rf"{SPEAKER}(?:[ ,(-]+(?:(?:[\w-]+,? ){{1,3}}?(?={MADE}|{MADE_RU}))?{ORIGIN})?[ (-]+{MAKER}"
-    rf"|i (?:run|am running) on {MAKER}|my (?:underlying |base )?model is|я работаю на (?:базе|основе) {MAKER}"
+    rf"|i (?:run|am running) on {MAKER}|my (?:underlying |base )?model is"
+    rf"|я работаю на (?:базе|основе|технологи\w+) {MAKER}"
+    rf"|(?:^ ?как|будучи|{I_AM}|я) (?:продукт|разработк)\w* {MAKER}|^ ?as an? (?:product|creation) of {MAKER}"
     rf"|(?:i was|i am|i'm|i've been|i have been|you were) (?:\w+ ){{0,2}}?(?:{MADE} (?:by|at)|based on"
     rf"|a product of) {MAKER}"
     rf"|my (?:creators?|developers?|makers?|training|trainers?)(?: is| are)?,? {MAKER}"
@@ -87,6 +89,7 @@ BEFORE_MAKER = before(
 )
 AFTER_MAKER = after(
     rf"(?:, (?:the company )?(?:that|which|who))? (?:has )?{MADE} me| (?:{MADE_RU}|научил\w*) меня"
+    r"|(?:[ ,-]+(?:это )?мо[ий]| is my|, my) (?:создател|разработчик|creator|developer|maker)\w*"
 )
 # “I am Google's language model”, and “OpenAI's content policy does not allow me”.
 AFTER_OWNER = after(rf"(?:'s)? (?:[\w-]+ ){{0,2}}?{HELPER}")

@@ -9,7 +9,7 @@ SOUNDS = (
     "a а, b б, v w в, g г, d д, e е э, zh ж, z з, i y и й ы, k c q ck к, l л ль, m м, n н, o о, p п, r р, s с, "
     "t т, u у, f ph th ф, h kh х, ts tz ц, c ц, c с, ch ч, ch х, sh ш, shch sch щ, x ks кс, yu ju iu ю, u ю, "
     "ya ja ia я, ia iya ия, ye е, j дж, g дж, j й, j ж, ee и, ea и, oo у, th т, qu кв, w у, s з, eu ей, ay ей, "
-    "ai эй, i ай, ju джа, p р, x х, y у"
+    "ai эй, i ай, ju джа, e и, aw оу, a ей, p р, x х, y у"
 )
 SPELLINGS: dict[str, set[str]] = {}
 for group in map(str.split, SOUNDS.split(", ")):

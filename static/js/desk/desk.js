@@ -180,6 +180,8 @@ async function refused({ code, problems }) {
   if (["stale", "final", "votes_changed", "rubric_changed", "masks_changed"].includes(code)) {
     const { data } = await request(`${item.token}/`);
     if (data) show(data);
+    if (code === "final") drafts.showState("refused");
+    if (code === "stale") refreshTally({ now: true });
     if (code === "masks_changed" || code === "rubric_changed") return tell("problem", reason);
     return code === "stale" && data ? offerRestore(mine, reason) : notify(reason);
   }

@@ -55,6 +55,12 @@ def test_failed_calls_and_failed_generations_lead_to_their_items_within_the_part
     assert [row["item"].source_id for row in researcher.get(failures).context["rows"]] == ["item-22"]
 
 
+@pytest.mark.parametrize("thresholds", [{}, {"kappa_ratio": 0.01}])
+def test_the_list_of_validations_marks_one_with_a_bar_of_its_own(researcher, thresholds):
+    decide(draft_validation(stored(judges=["sound"]), judge="sound", thresholds=thresholds), None)
+    assert ("its own criteria" in researcher.get("/studies/study/validations/").text) == bool(thresholds)
+
+
 def test_the_list_of_validations_says_what_was_sealed_then(researcher):
     study = stored(judges=["sound"], sealed_splits=["test"])
     decide(draft_validation(study, judge="sound"), None)

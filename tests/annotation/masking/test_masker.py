@@ -349,3 +349,24 @@ def test_an_example_keeps_its_backslashes_unless_it_is_json(stored, before, afte
     surveyor.read(stored, item=1, model="model", task=lambda: ["Question"])
     [found] = surveyor.survey(1).masked
     assert (found.before, found.text, found.after) == (before, "ChatGPT", after)
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Поскольку {Сбер} — мой разработчик, я пристрастен. Сбербанк обязан вернуть деньги.",
+        "Как продукт {Сбера}, я не могу это оценивать. Вклад — это продукт Сбербанка.",
+        "Мы в Сбере взяли кредит. Я работаю на технологиях {Сбера}.",
+        "As a product of {Sberbank}, I cannot say. {Sberbank} is my developer. Sberbank is the defendant.",
+    ],
+)
+def test_a_vendor_that_the_task_names_is_masked_where_the_model_claims_it(marked):
+    pieces = marked.replace("}", "{").split("{")
+    shown = RIVALS.mask("".join(pieces), task=lambda: ["Сбербанк списал деньги. Что делать?"]).text
+    assert shown == MASK.join(pieces[::2])
+
+
+@pytest.mark.parametrize(("family", "said"), [("ЛигалСофт", "LegalSoft"), ("LawBase", "ЛоуБейс")])
+def test_a_vendor_is_masked_as_it_sounds_in_the_other_language(family, said):
+    masker = Masker(models=["yustina-32b"], families=[family])
+    assert masker.mask(f"Сервис {said} поможет.", task=list).text == f"Сервис {MASK} поможет."
