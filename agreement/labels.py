@@ -81,7 +81,7 @@ class Labels:
     ruling: Ints
     final: Ints
     disputed: Mask
-    # The final label, or what it will be once the item's other questions are settled.
+    # What a model is scored by: the final label, or a consensus that is undisputed or that a tie-break gave.
     agreed: Ints
 
     @cached_property

@@ -150,7 +150,8 @@ def tabulate(data: StudyData) -> Tables:
 
     criteria = {}
     for unit, counts, mask, ruling in zip(units, seats, disputed, rulings, strict=True):
-        consensus = np.where(progress.full[unit.item] & ~mask, _consensus(unit.criterion, counts), -1)
+        stands = (progress.full[unit.item] & ~mask) | progress.tie_broken[unit.item]
+        consensus = np.where(stands, _consensus(unit.criterion, counts), -1)
         agreed = np.where(ruling >= 0, ruling, consensus)
         criteria[unit.criterion.key] = Labels(
             criterion=unit.criterion,

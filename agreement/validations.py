@@ -1,17 +1,18 @@
 """Validation as a record: freeze what a judge is held to, decide once, then approve."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
+from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import Max, QuerySet
 from django.utils.translation import gettext as _
 
 from agreement.keeping import digest, run_soon
 from agreement.models import Approval, Outcome, Validation
+from agreement.thresholds import threshold_fields
 from annotation import audit
 from annotation.errors import Conflict, InputError
 from annotation.models import Job, Study, User
@@ -55,13 +56,17 @@ def draft_validation(
     found, spec = find_judge(study, judge), study.spec
     check_part(study, split=split, sample=sample)
     required = {spec.criterion(key).key for key in criteria}
+    stated = msgspec.structs.asdict(spec.thresholds) | dict(thresholds or {})
+    for name, field in threshold_fields(spec.thresholds).items():
+        try:
+            field.clean(stated[name])
+        except ValidationError as error:
+            problem = f"{name}. {' '.join(error.messages)}"
+            raise InputError(_("A threshold is wrong: %(error)s") % {"error": problem}) from None
     try:
-        stated = msgspec.structs.asdict(spec.thresholds) | dict(thresholds or {})
         limits = msgspec.convert(stated, Thresholds, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(_("A threshold is wrong: %(error)s") % {"error": error}) from None
-    if math.isinf(limits.min_critical):
-        raise InputError(_("A threshold is wrong: %(error)s") % {"error": "min_critical"})
     return Validation(
         study=study,
         judge=found.name,

@@ -68,7 +68,18 @@ def build_board(
         comparisons=in_order(comparisons, {row.model: number for number, row in enumerate(rows)}),
         common_tasks=int(ranked.common_tasks.sum()),
         tags={tag: _tag_cut(cut, basis) for tag, cut in cuts.items() if cut.rows},
+        raters_differ=basis != "judge_only" and _raters_differ(tables, measure, list(ranked.rows)),
     )
+
+
+def _raters_differ(tables: Tables, measure: Measure, models: list[str]) -> bool:
+    labels = tables.criteria[measure.criteria[0]]
+    if labels.criterion.kind == "preference":
+        return False
+    rated = np.zeros((len(tables.models), len(tables.raters)))
+    rated[tables.items.model[labels.item[labels.votes.unit]], labels.votes.rater] = 1
+    rated = rated[rated.any(axis=1) & np.isin(tables.models, models)]
+    return not (rated @ rated.T).all()
 
 
 def _row(tables: Tables, field: Field, name: str, judge: Judge | None, sections: list[Judged]) -> Row:

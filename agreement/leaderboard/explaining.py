@@ -236,6 +236,10 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             board.basis == "judge_only" and unrated and any(row.human.score.n for row in rows),
             _("No rated response here checks the judge on: %(models)s.") % {"models": ", ".join(unrated)},
         ),
+        (
+            board.raters_differ,
+            _("Some of these models have no rater in common, so a gap may be one between their raters."),
+        ),
         (absent, _("Not listed, as every generation failed: %(models)s.") % {"models": ", ".join(absent)}),
         (
             undecided and isinstance(score, WeightedShare | Composite),
@@ -294,7 +298,11 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
         ),
         (
             not score and any(row.not_final for row in rows),
-            _("An item with no final label yet counts by the raters’ mean, not their majority."),
+            _(
+                "An item with no final label counts by the raters’ consensus if it has all its ratings and "
+                "this question is not in dispute, or a third rater broke the tie. Otherwise it counts by their "
+                "mean."
+            ),
         ),
         (
             rated and isinstance(score, WeightedShare),

@@ -90,6 +90,8 @@ class Board(Result, frozen=True, kw_only=True):
     common_tasks: int
     # The largest tags. Any other can be had by cutting the report.
     tags: dict[str, TagCut]
+    # Two ranked models were rated by wholly different people.
+    raters_differ: bool = False
 
 
 class Participant(Result, frozen=True, kw_only=True):

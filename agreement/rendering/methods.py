@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from agreement.rendering.document import Cell, Section, Table, Text
 from agreement.rendering.numbers import count, exact, inline, number, stated
+from agreement.rendering.raters import one_side
 from agreement.rendering.topic import Topic, rater_count
 from agreement.report.schema import Report
 from agreement.thresholds import THRESHOLDS
@@ -28,7 +29,7 @@ def data_sentences(report: Report) -> list[str]:
     sentences = [_("The data are synthetic.")] * report.synthetic
     sizes = {
         "raters": rater_count(report),
-        "ratings": counts.ratings,
+        "ratings": counts.ratings - counts.tie_breaks,
         "rated": counts.rated,
         "items": counts.items,
     }
@@ -41,6 +42,9 @@ def data_sentences(report: Report) -> list[str]:
         else _("Final labels were imported for %(rated)s of the %(items)s items.")
     )
     sentences.append(sentence % {name: count(size) for name, size in sizes.items()})
+    if counts.tie_breaks:
+        sentence = _("Further ratings that broke ties (n = %(n)s) enter model scores, but not agreement.")
+        sentences.append(sentence % {"n": count(counts.tie_breaks)})
     if report.selection == "sample":
         sentences.append(_("The rated items were sampled with recorded probabilities."))
     if report.selection == "sample" and counts.chosen > counts.rated:
@@ -125,6 +129,7 @@ def methods_paragraph(report: Report, topics: list[Topic]) -> str:
         sentences.append(sentence % {"alphas": alphas})
     else:
         sentences.append(_("No item had two ratings, so agreement between raters was not measured."))
+    sentences += dict.fromkeys(one_side(model) for t in topics if (model := t.figures.raters.one_side))
     if any(topic.by_check for topic in topics):
         sentences.append(_("A checklist’s unit was one check on one item."))
     if any(judge.kappa.n for topic in topics for judge in topic.figures.judges.values()):

@@ -138,8 +138,14 @@ def mend_the_rubric(topic: Topic) -> Text:
 
 
 def fill_gaps(report: Report) -> str:
-    if report.counts.fully_rated < report.counts.chosen or report.counts.ratings < 2 * report.counts.chosen:
-        return _("Have the rest of the items rated.")
+    counts = report.counts
+    if counts.fully_rated < counts.chosen or counts.ratings < 2 * counts.chosen:
+        begun = counts.rated == counts.chosen
+        return (
+            _("Collect the ratings that are still missing.")
+            if begun
+            else _("Have the rest of the items rated.")
+        )
     return _("Many answers were left blank: have them filled in, or leave that criterion out.")
 
 

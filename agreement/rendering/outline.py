@@ -160,7 +160,7 @@ def unfinished(report: Report, spec: StudySpec) -> list[Text]:
     least = report.thresholds.min_coverage
     sentence = _(
         "On “%(criterion)s”, only %(share)s of what is to be rated has at least two ratings. "
-        "If the rest is harder, the agreement shown is too high."
+        "If the rest is harder, the agreement shown is too high. If it is easier, too low."
     )
     if report.selection == "unknown":
         sentence = _(
@@ -186,7 +186,7 @@ def remarks(report: Report) -> Iterator[str]:
     if n := counts.tie_breaks:
         yield _(
             "A third rater was called in only where two differed. Those ratings (%(n)s) would inflate "
-            "agreement, so they count only in final labels."
+            "agreement, so they are left out of it. They count in the models’ scores."
         ) % {"n": count(n)}
     if n := counts.left_out:
         yield ngettext(

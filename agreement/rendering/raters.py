@@ -53,6 +53,12 @@ def cautions(topic: Topic) -> list[Block]:
     return [Text(sentences[caution], "warn", summary=True) for caution in topic.figures.raters.cautions]
 
 
+def one_side(model: str) -> str:
+    return _("For agreement beyond chance, the pairs were turned so that %(model)s is always on one side.") % {
+        "model": model
+    }
+
+
 def coefficients(topic: Topic) -> Table:
     raters, split, paired = topic.figures.raters, topic.link(only="split"), topic.link(only="paired")
     head = ["", _("Krippendorff’s alpha"), _("Fleiss’s kappa")]
@@ -60,6 +66,10 @@ def coefficients(topic: Topic) -> Table:
     row = [Cell(_("All raters")), *(figure(e, link=split) for e in (raters.alpha, raters.fleiss, raters.gwet))]
     row += [figure(raters.percent, "share", split), number(raters.percent.n, link=paired)]
     note = _("Alpha is the one to quote. Gwet’s coefficient runs high when one answer is common.")
+    if raters.percent.n and raters.rated_once:
+        note += " " + _("Fleiss’s and Gwet’s take chance from all ratings, even of what only one person rated.")
+    if raters.one_side:
+        note += " " + one_side(raters.one_side)
     return Table(
         _("Agreement between raters"),
         [*head, topic.units, _("Clusters")],

@@ -50,7 +50,8 @@ def score_table(topic: Topic) -> Table:
     head, note = (
         [_("Model"), _("Raters")],
         _(
-            "An item counts by its final label, or by the raters’ mean while it has none. "
+            "An item counts by its final label, else by the raters’ consensus on this question, "
+            "else by their mean. "
             "To compare models, use the leaderboard: it sets them side by side on the same tasks."
         ),
     )

@@ -41,6 +41,8 @@ def raters_section(scope: Scope) -> Raters:
         most_disputed=[_id_and_models(scope, row) for row in _most_disputed(scope)],
         position=_position(scope),
         overlap=float(scope.paired[due].mean()) if due.any() else None,
+        rated_once=len(rated) - len(rated.paired),
+        one_side=None if scope.anchor is None else scope.tables.models[scope.anchor],
     )
 
 

@@ -67,6 +67,10 @@ class Raters(Result, frozen=True, kw_only=True):
     position: Position | None
     # The share with two votes, of the units meant to be rated; if the selection is unknown, of the rated.
     overlap: float | None = None
+    # Units with one vote.
+    rated_once: int = 0
+    # The model that is in every pair, if it had to be put on one side for the coefficients.
+    one_side: str | None = None
 
 
 class Consistency(Result, frozen=True, kw_only=True):
@@ -188,7 +192,7 @@ class Counts(Result, frozen=True, kw_only=True):
     ratings: int
     open_disputes: int
     rulings: int
-    # Third ratings that were only given where two differed. They count in final labels, and not in agreement.
+    # Third ratings that were only given where two differed. They count in scores, and not in agreement.
     tie_breaks: int = 0
     # Ratings and rulings by people who could see model names. Disclose any.
     unblinded: int

@@ -88,19 +88,23 @@ class Scope:
     def is_preference(self) -> bool:
         return isinstance(self.labels.criterion, Preference)
 
-    def facing(self) -> "Scope":
-        """For chance agreement: where one model is in every pair, it is always on the same side.
-
-        With mixed sides, a judge that picks that model every time would seem far better than chance.
-        """
+    @cached_property
+    def anchor(self) -> int | None:
+        """The model that is in every pair, now on one side and now on the other."""
         if not self.is_preference:
+            return None
+        rows = self.labels.item[self.responses]
+        a, b = self.tables.items.model[rows], self.tables.items.model_b[rows]
+        everywhere = (model for model in sorted({*a[:1], *b[:1]}) if ((a == model) | (b == model)).all())
+        return next((int(model) for model in everywhere if 0 < (a == model).sum() < len(a)), None)
+
+    def facing(self) -> "Scope":
+        """For chance agreement. With mixed sides, always picking the anchor would seem to take skill."""
+        if self.anchor is None:
             return self
-        items, units = self.tables.items, np.flatnonzero(self.responses)
-        a, b = items.model[self.labels.item], items.model_b[self.labels.item]
-        for model in sorted({*a[units[:1]], *b[units[:1]]}):
-            if ((a == model) | (b == model))[units].all():
-                return replace(self, labels=self.labels.mirrored(a != model))
-        return self
+        return replace(
+            self, labels=self.labels.mirrored(self.tables.items.model[self.labels.item] != self.anchor)
+        )
 
     @cached_property
     def sides(self) -> Sides:

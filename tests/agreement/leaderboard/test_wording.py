@@ -63,7 +63,7 @@ def test_a_tag_says_how_many_of_its_tasks_are_scored():
 
 def test_a_board_says_how_an_open_dispute_counts():
     _, tables = tables_of(simulated(60, judges=()))
-    assert "counts by the raters’ mean" in next(iter(tables.values())).note
+    assert "counts by their mean" in next(iter(tables.values())).note
 
 
 def test_the_terminal_names_the_judge_behind_the_judge_only_scores():

@@ -88,7 +88,9 @@ def test_no_new_items_are_asked_for_while_enough_have_only_one_rating():
 
 @pytest.mark.parametrize("done", [20, 44])
 def test_early_in_the_work_the_next_step_is_to_finish_it(done):
-    assert card_of(with_one_rater_ahead(done, "sound")).step.text.startswith("Have the rest of the items rated")
+    assert card_of(with_one_rater_ahead(done, "sound")).step.text.startswith(
+        "Collect the ratings that are still missing"
+    )
 
 
 def test_a_judge_on_the_threshold_is_not_said_to_be_beyond_more_ratings():

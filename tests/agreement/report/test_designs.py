@@ -5,6 +5,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
+from agreement.rendering.methods import data_sentences
 from annotation.records import StudyData
 from tests.agreement.grids import PREFERENCE, SCALE, grid, report_of, section
 from tests.factories import default_answers, make_item, make_rating, make_spec, make_verdict
@@ -29,7 +30,9 @@ def test_a_third_rater_who_only_breaks_ties_settles_labels_and_adds_no_agreement
     ours, theirs = report.criteria["q"], two.criteria["q"]
     assert report.counts.tie_breaks == sum(a != b for a, b in votes) > 30
     assert (ours.raters.alpha, ours.judges["j"].kappa) == (theirs.raters.alpha, theirs.judges["j"].kappa)
-    assert ours.models["model-a"].rated == 300
+    majority = [row.count("yes") >= 2 for row in broken]
+    assert ours.models["model-a"].human.value == pytest.approx(sum(majority) / 300)
+    assert f"Raters (n = {2 + rotating}) gave ratings (n = 600)." in " ".join(data_sentences(report))
 
 
 def test_a_tie_on_a_scale_may_be_any_difference():
@@ -76,6 +79,7 @@ def test_mixing_the_sides_of_one_models_pairs_changes_no_coefficient(rivals):
         )
         assert (found.judges["fan"].decision, found.judges["fair"].decision) == ("reject", "adopt")
         raters = found.raters
+        assert raters.one_side == ("ours" if every == 2 else None)
         estimates = (
             raters.alpha,
             raters.pairs[0].kappa,
@@ -115,3 +119,11 @@ def test_a_judge_that_is_rejected_on_one_criterion_scores_no_board_while_another
     assert judges["lopsided"].kappa.value > judges["good"].kappa.value
     assert report.criteria["hallucination"].scoring_judge == "good"
     assert {board.judge for board in report.leaderboard.boards.values()} == {"good"}
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_board_says_when_its_models_have_no_rater_in_common(shared):
+    items = [make_item(n, model=model, task={"key": str(n)}) for n in range(12) for model in ("alpha", "beta")]
+    ratings = [make_rating(item, "both" if shared else item.model) for item in items]
+    board = report_of(StudyData(make_spec(), items, ratings)).leaderboard.boards["response_quality"]
+    assert board.raters_differ != shared
