@@ -15,7 +15,7 @@ NAMES: dict[str, tuple[str, ...]] = {
         *("mistral", "mistralai", "mixtral", "ministral", "codestral", "pixtral", "magistral", "devstral"),
     ),
     "Microsoft": ("microsoft", "phi"),
-    "Yandex": ("yandex", "yandexgpt", "yagpt", "aliceai", "яндекс", "яндексgpt"),
+    "Yandex": ("yandex", "yandexgpt", "yagpt", "aliceai", "alice ai", "алиса ai", "яндекс", "яндексgpt"),
     "Sber": ("sber", "gigachat", "rugpt", "сбер", "гигачат"),
     "xAI": ("xai", "x-ai", "grok"),
     "Cohere": ("cohere", "command-r", "command-a", "aya"),

@@ -63,13 +63,17 @@ def issue(kind: Kind, by: User | None, **fields: Any) -> str:
 
 
 @transaction.atomic
+def check_name(name: str, *, required: bool = False) -> None:
+    if len(name) > MAX_NAME_LENGTH or not name.isprintable() or (required and not name):
+        raise InputError(_("A name is one line of at most %(n)s characters.") % {"n": MAX_NAME_LENGTH})
+
+
 def invite(study: Study, roles: Iterable[str], *, name: str = "", by: User | None) -> str:
     """Whoever joins under the name of an imported rater takes over that rater's ratings."""
     wanted, name = set(roles), name.strip()
     if not wanted or not wanted <= set(ROLES):
         raise InputError(_("Choose at least one role: rater, arbiter or researcher."))
-    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
-        raise InputError(_("A name is one line of at most %(n)s characters.") % {"n": MAX_NAME_LENGTH})
+    check_name(name)
     if name:
         namesake = member_named(study, name)
         if namesake and namesake.user_id:

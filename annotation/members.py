@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from annotation import audit, invitations, seats
 from annotation.errors import InputError
+from annotation.files.names import Names
 from annotation.invitations import ROLES
 from annotation.models import Invitation, Item, Member, Seat, Study, User
 from annotation.seating import ratable
@@ -36,6 +37,21 @@ def set_roles(member: Member, roles: Collection[str], *, by: User) -> None:
         audit.record("roles_changed", study=member.study, user=by, name=member.name, roles=roles_of(member))
     for role in lost:
         seats.free_seats(member, role)
+
+
+def rename(member: Member, name: str, *, by: User) -> None:
+    """Mend a name that an import gave. A link made for the old name would start another person."""
+    study, old = member.study, member.name
+    name = " ".join(name.split())
+    invitations.check_name(name, required=True)
+    others = study.members.exclude(pk=member.pk).values_list("name", flat=True)
+    if Names(others)(name) in others:
+        raise InputError(_("The study already has someone called %(name)s.") % {"name": name})
+    with transaction.atomic():
+        study.members.filter(pk=member.pk).update(name=name)
+        invitations.pending(study).filter(name=old).update(name=name)
+        audit.record("member_renamed", study=study, user=by, name=f"{old} → {name}")
+        study.touch()
 
 
 def remove(member: Member, *, by: User) -> None:

@@ -57,6 +57,12 @@ PRESETS = (
         gettext_lazy("Several generations for each task, your own test results, pass@k and cost."),
     ),
 )
+# A rubric to start from, with no protocol or example of its own.
+PAIRS = Preset(
+    "pairs",
+    gettext_lazy("Pairs"),
+    gettext_lazy("Each row has two responses, and three raters say which is better."),
+)
 
 
 def preset_folder(name: str) -> Path:
@@ -79,6 +85,9 @@ def preset_files(name: str, language: str | None = None) -> dict[str, Path]:
 
 def preset_spec(name: str = DEFAULT, language: str | None = None) -> StudySpec:
     """A preset's settings, without those of its example."""
+    if name == PAIRS.name:
+        wording = {"title": _("Preference"), "question": _("Which response is better?")}
+        return parse_spec({"criteria": [{"key": "preference", "kind": "preference"} | wording]})
     raw = tomllib.loads(preset_files(name, language)["study.toml"].read_text(encoding="utf-8"))
     return parse_spec({key: value for key, value in raw.items() if key not in EXAMPLE_ONLY})
 

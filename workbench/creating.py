@@ -13,20 +13,15 @@ from annotation import audit
 from annotation.errors import Conflict
 from annotation.models import Job, Study, User
 from annotation.models.items import EXERCISES, Purpose
-from annotation.presets import PRESETS, Preset, default_spec, preset_spec
+from annotation.presets import PAIRS, PRESETS, Preset, default_spec, preset_spec
 from annotation.records import ItemRecord, StudyData
-from annotation.rubric.spec import StudySpec, parse_spec
+from annotation.rubric.spec import StudySpec
 from annotation.studies import change_settings
 from judging.loading import load_study
 from judging.storing import store_study
 from workbench import uploads
 from workbench.errands import start
 
-PAIRS = Preset(
-    "pairs",
-    gettext_lazy("Pairs"),
-    gettext_lazy("Each row has two responses, and three raters say which is better."),
-)
 OWN = Preset(
     "own",
     gettext_lazy("My own rubric"),
@@ -38,9 +33,6 @@ STARTS = (*PRESETS, PAIRS, OWN)
 
 
 def starting_spec(name: str) -> StudySpec:
-    if name == PAIRS.name:
-        wording = {"title": _("Preference"), "question": _("Which response is better?")}
-        return parse_spec({"criteria": [{"key": "preference", "kind": "preference"} | wording]})
     return default_spec() if name == OWN.name else preset_spec(name)
 
 

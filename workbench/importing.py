@@ -44,10 +44,6 @@ def import_files(
     notices: list[str] = []
     data = _read(slug, source, options, spec, notices.append)
     stored = store_study(slug, data, user=user, dry_run=dry_run, progress=progress)
-    if stored.replaced:
-        notices.append(
-            _("Items that nobody had seen, whose text was replaced: %(n)s.") % {"n": stored.replaced}
-        )
     if stored.settings_kept:
         notices.append(_("The study keeps its own settings. Change them on its settings page."))
     if stored.details_kept:
@@ -93,6 +89,10 @@ def summary_of(stored: Stored, *, dry_run: bool) -> str:
         return _("Nothing was added: the study already has all of this.")
     counts = (
         (stored.items, ngettext("%(n)s item", "%(n)s items", stored.items)),
+        (
+            stored.replaced,
+            ngettext("the new text of %(n)s item", "the new texts of %(n)s items", stored.replaced),
+        ),
         (stored.ratings, ngettext("%(n)s rating", "%(n)s ratings", stored.ratings)),
         (stored.rulings, ngettext("%(n)s ruling", "%(n)s rulings", stored.rulings)),
         (

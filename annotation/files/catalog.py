@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 from operator import eq
 
 from django.utils.translation import gettext as _
@@ -18,7 +19,7 @@ _WHOLE = re.compile(r"(\d+)[.,]0+")
 
 
 class Entry(Struct, gc=False):
-    """All that labels need of an item. A stored one leaves its texts behind."""
+    """All that labels need of an item. A stored one leaves its response behind."""
 
     key: ItemKey
     task: str
@@ -30,6 +31,7 @@ class Entry(Struct, gc=False):
     # Hashes of a stored item's prompt and response, or responses, if it has a prompt.
     texts: tuple[int, ...] = ()
     model_b: str = ""
+    stored_task: TaskRecord | None = None
 
 
 def _hashes(*texts: str) -> tuple[int, ...]:
@@ -72,18 +74,69 @@ class Catalog:
     def __init__(self, stored: Iterable[ItemRecord], sealed_splits: Iterable[str] = ()) -> None:
         self.by_id: dict[str, dict[str, Entry]] = {}
         self.task_by_wording: dict[tuple[int, ...], str] = {}
+        # A prompt's hash -> its stored task, or "" if it has several.
+        self.only_task: dict[tuple[int, ...], str] = {}
+        self.stored_tasks: dict[str, TaskRecord] = {}
         models, splits, tags = set(), set(), set[str]()
         for item in stored:
             self._enter(item, None)
+            self.by_id[item.id][item.model].stored_task = self._shared(item.task)
             models |= {item.model, item.model_b}
             splits.add(item.task.split)
             tags.update(item.task.tags)
             if item.task.prompt.strip():
                 self.task_by_wording.setdefault(_wording(item.task), item.task.key)
-                self.by_id[item.id][item.model].texts = _texts(item)
+                self.by_id[item.id][item.model].texts = texts = _texts(item)
+                if self.only_task.setdefault(texts[:1], item.task.key) != item.task.key:
+                    self.only_task[texts[:1]] = ""
         self.models, self.tags = Names(sorted(models)), Names(sorted(tags))
         # Kept apart from `test`, the split `Test` would escape its seal.
         self.splits = Names([*sorted(splits), *sealed_splits])
+
+    def _shared(self, task: TaskRecord) -> TaskRecord:
+        """One record for the items of a task, unless they differ in it."""
+        first = self.stored_tasks.setdefault(task.key, task)
+        return first if first == task else task
+
+    def stored_task(self, id: str, item: ItemRecord) -> TaskRecord | None:
+        """The stored task that a row answers: by its id or task_id, else as the only one with its wording."""
+        entries, task = self.by_id.get(id, {}), item.task
+        if not (entries or task.key or id in self.stored_tasks):
+            return self._worded_alike(item)
+        named = [entries[item.model]] if item.model in entries else entries.values()
+        tasks = [e.stored_task for e in named if task.key in ("", e.task)] or [
+            self.stored_tasks.get(task.key or id)
+        ]
+        prompt = _hashes(task.prompt)
+        return next((old for old in tasks if old and (not task.prompt or _hashes(old.prompt) == prompt)), None)
+
+    def _worded_alike(self, item: ItemRecord) -> TaskRecord | None:
+        task = item.task
+        if task.context:
+            key = self.task_by_wording.get(_wording(task), "")
+        else:
+            key = self.only_task.get(_hashes(task.prompt), "")
+        if not key:
+            return None
+        if twins := self.alike.get((_texts(item), item.model, item.model_b), {}).get(key):
+            return twins[0].stored_task
+        # A model that answers the same words anew may have been given another document.
+        return None if (key, item.model) in self.answered and not task.context else self.stored_tasks[key]
+
+    @cached_property
+    def answered(self) -> set[tuple[str, str]]:
+        """Each task with the models that answered it."""
+        return {(entry.task, model) for entries in self.by_id.values() for model, entry in entries.items()}
+
+    @cached_property
+    def alike(self) -> dict[tuple[object, ...], dict[str, list[Entry]]]:
+        """The stored items by their texts and models, and then by task."""
+        found: dict[tuple[object, ...], dict[str, list[Entry]]] = {}
+        for entry in (entry for entries in self.by_id.values() for entry in entries.values()):
+            if entry.stored_task and entry.texts:
+                same = found.setdefault((entry.texts, entry.key[1], entry.model_b), {})
+                same.setdefault(entry.task, []).append(entry)
+        return found
 
     @property
     def merged(self) -> list[str]:
@@ -123,15 +176,16 @@ class Catalog:
         near = min((self.by_text.get(text, []) for text in wanted), key=len, default=[])
         return [e for e in near if wanted <= set(e.texts) and (not model or e.key[1] == self.models(model))]
 
-    def twins(self, item: ItemRecord) -> list[Entry]:
-        """The items with its models and texts, under any id. Either may lack the context."""
-        found = self.with_texts([item.task.prompt, item.response], item.model)
-        tasks = [self.task_by_wording.get(_hashes(item.task.prompt, c)) for c in (item.task.context, "")]
+    def twins(self, item: ItemRecord, *, same_task: bool = False) -> list[Entry]:
+        """Stored items with its models and texts, under any id: enough to tell one from several.
+
+        Either may lack the context.
+        """
+        by_task = self.alike.get((_texts(item), item.model, item.model_b), {})
+        worded = (self.task_by_wording.get(_hashes(item.task.prompt, c), "") for c in (item.task.context, ""))
+        tasks = dict.fromkeys(worded) if item.task.context else islice(by_task, 2)
         return [
-            entry
-            for entry in found
-            if (entry.texts, entry.model_b) == (_texts(item), item.model_b)
-            and (entry.task in tasks or not item.task.context)
+            entry for task in ([item.task.key] if same_task else tasks) for entry in by_task.get(task, [])[:2]
         ]
 
     def is_crossed(self, id: str, prompt: str, models: list[str], responses: list[str]) -> bool:

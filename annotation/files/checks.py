@@ -1,20 +1,16 @@
 """What is wrong with a table, or with an import, as a whole. A row's faults are found as it is read."""
 
 import difflib
-from collections.abc import Collection
 
 from django.utils.translation import gettext as _
 
-from annotation.errors import InputError, Problems
+from annotation.errors import InputError
 from annotation.files import cells, columns, draft
 from annotation.files.columns import Layout, listed
 from annotation.files.guessing import doubts
 from annotation.files.headers import QUOTED, normal
 from annotation.files.options import Unstated
 from annotation.files.plan import Plan
-from annotation.files.responses import MADE_ID, renumbering
-from annotation.files.writing import PSEUDONYM
-from annotation.records import ItemRecord, RatingRecord
 
 COLUMN_OPTION = "--column HEADER=FIELD"
 NAMES_OPTION = f"--people NAME,NAME, --column HEADER=CRITERION@final, {COLUMN_OPTION}"
@@ -98,7 +94,8 @@ def _check_responses(plan: Plan, layout: Layout) -> None:
         raise InputError(
             _(
                 "%(file)s holds pairs, so the rubric needs a criterion of the kind preference, in place of "
-                "its questions about one response. In the rubric editor, start over from Pairs."
+                "its questions about one response. In the rubric editor, start over from Pairs, or pass "
+                "--rubric pairs."
             )
             % {"file": name},
             *rubric_draft(plan, pairs=True),
@@ -114,8 +111,9 @@ def _check_responses(plan: Plan, layout: Layout) -> None:
         )
     has_checks = "checklist" in has or plan.answers.gold_checks or plan.of_kind("tasks")
     # Beside other questions a checklist may stay empty, but not while a hidden column may be holding it.
-    overlooked = plan.answers.wants_checks and layout.unused and not plan.has_stored
-    if (plan.answers.needs_checks or overlooked) and not has_checks:
+    overlooked = plan.answers.wants_checks and layout.unused
+    # Stored tasks lend theirs.
+    if (plan.answers.needs_checks or overlooked) and not (has_checks or plan.has_stored):
         raise no_column(plan, layout, "checklist")
 
 
@@ -164,48 +162,6 @@ def _check_labels(plan: Plan, layout: Layout) -> None:
         )
 
 
-def check_ids(plan: Plan, items: list[ItemRecord]) -> None:
-    """A second file that is numbered from 1 again must neither replace the first nor repeat it."""
-    message = _("The study has another prompt and response under this id.") + " " + renumbering()
-    problems = Problems()
-    for item in filter(plan.catalog.is_another, items):
-        problems.add(item.origin, message)
-    problems.check()
-    if plan.has_stored and _repeats_the_study(plan, items):
-        raise InputError(
-            _(
-                "The study has all these responses under other ids, and each would be rated twice. Read the "
-                "id as the first import did: if it had none, or this column only numbers the rows, do not "
-                "read it. Further generations that came out the same need both an id and a task_id."
-            )
-        )
-
-
-def _repeats_the_study(plan: Plan, items: list[ItemRecord]) -> bool:
-    """One or two responses may be the same by chance."""
-    catalog = plan.catalog
-    if len(items) < 3 or any(item.key in catalog or not catalog.twins(item) for item in items):
-        return False
-    first = items[0]
-    made = MADE_ID.fullmatch(first.id) or MADE_ID.fullmatch(catalog.twins(first)[0].key[0])
-    return bool(made) or not first.task.key
-
-
-def check_pseudonyms(plan: Plan, ratings: Collection[RatingRecord]) -> None:
-    """Back in its own study, an export without names would have each person agree with themselves."""
-    names = {rating.rater for rating in ratings if rating.rater}
-    if not names or not all(name.startswith(PSEUDONYM) for name in names):
-        return
-    stored = {_said(rating) for rating in plan.stored_ratings if rating.rater not in names}
-    if sum(_said(rating) in stored for rating in ratings) > len(ratings) / 2:
-        raise InputError(
-            _(
-                "These are this study’s own ratings, with numbers in place of names, and each would count "
-                "twice. Import them into a new study."
-            )
-        )
-
-
 def _no_answers(plan: Plan, layout: Layout, keys: list[str]) -> InputError:
     wanted = ", ".join(columns.named(key, plan.spec) for key in keys)
     aside = _("If this table is no part of the study, leave it out: hide every one of its columns.")
@@ -250,7 +206,3 @@ def rubric_draft(plan: Plan, *, pairs: bool = False) -> list[str]:
         return []
     advice = _("The default rubric does not fit. Complete this draft, and save it as study.toml:")
     return [f"{advice}\n\n{settings}"]
-
-
-def _said(rating: RatingRecord) -> int:
-    return hash((rating.item, frozenset(rating.answers.items()), rating.note, rating.submitted_at))

@@ -14,12 +14,13 @@ KEY_FIELDS = {
     "model": "model_name model_id model_used ai_model llm модель название_модели нейросеть",
 }
 RESPONSE_FIELDS = {
-    "task_id": "question_id question_no question_number prompt_id query_id task_no task_number "
-    "id_задания номер_задания №_задания номер_задачи id_вопроса номер_вопроса №_вопроса",
+    "task_id": "question_id question_no question_number prompt_id query_id q_id qid "
+    "task_no task_number task_№ question_№ id_задания номер_задания №_задания "
+    "номер_задачи id_вопроса номер_вопроса №_вопроса",
     "prompt": "question query instruction input input_text user_input user_message вопрос запрос промпт "
     "задание текст_вопроса",
     "context": "document passage excerpt clause relevant_clause contract_text контекст документ текст_договора "
-    "фрагмент_договора пункт_договора фабула",
+    "фрагмент_договора пункт_договора фабула retrieved_passages retrieved_context contract_excerpt",
     "reference": "reference_answer gold_answer expected_answer expected_output correct_answer ground_truth "
     "ideal_answer right_answer target эталон эталонный_ответ правильный_ответ верный_ответ идеальный_ответ "
     "ожидаемый_ответ образцовый_ответ reference_response expected_response gold_response ideal_response "
@@ -127,7 +128,7 @@ def spellings(*tables: dict[str, str]) -> dict[str, str]:
 @lru_cache(maxsize=4096)
 def normal(header: str) -> str:
     """One spelling of a header: ` Response  Quality` is `response_quality`."""
-    header = "numero" if header.strip() == "#" else header.replace("№", " numero ")
+    header = "numero" if header.strip() == "#" else re.sub("№|(?<= )#$", " numero ", header.strip())
     folded = unicodedata.normalize("NFKC", header).casefold().replace("ё", "е")
     return "_".join(re.findall(r"[^\W_]+", folded))
 
@@ -149,7 +150,7 @@ def split_header(column: str, names: dict[str, str]) -> tuple[str, str]:
 
 def beside(part: str) -> str:
     """A part of a header, without the marks that set it off."""
-    bare = part.strip(" _-.:/()[]—–")
+    bare = part.strip(" _-.,;:/()[]—–")
     return bare + ")" * (bare.count("(") > bare.count(")"))
 
 

@@ -15,14 +15,14 @@ from annotation.files.responses import ResponseReader, has_text
 from annotation.records import ItemRecord
 
 
-def about_tables(plan: Plan) -> Iterator[str]:
+def about_tables(plan: Plan, *, lent: bool) -> Iterator[str]:
     for table in plan.skipped:
         yield _("%(file)s was not read: it has no study table.") % {"file": table.name}
     for layout in plan.item_layouts():
         name = {"file": layout.table.name}
         if not layout.has_responses:
             yield _("%(file)s has no response texts, so people cannot rate its items.") % name
-        elif not ({"prompt", "messages", "context"} & layout.column_of.keys() or plan.of_kind("tasks")):
+        elif not ({"prompt", "messages", "context"} & layout.column_of.keys() or plan.of_kind("tasks") or lent):
             yield _("%(file)s has no prompt column, so raters will see only the responses.") % name
     for layout in plan.layouts:
         if not layout.table.rows:
@@ -106,6 +106,10 @@ def about_rows(
         ),
         (reworded, _("Ids under which the models have different prompts, each taken for one task: %(n)s.")),
         (responses.continued, _("Rows with no prompt that took the task of the row above: %(n)s.")),
+        (
+            responses.borrowed,
+            _("Items that took what the file leaves out of their task from the study: %(n)s."),
+        ),
         (unprompted * (unprompted < len(texts)), _("Items with no prompt: %(n)s.")),
         (empty, _("Items with an empty response, which will be rated as it is: %(n)s.")),
         (
@@ -122,11 +126,12 @@ def about_rows(
     if not plan.answers.checklists and any(item.task.checks for item in items):
         yield _("Tasks have checklists, but nobody will answer them: the rubric has no checklist.")
     votes = Counter(rating.item for rating in labels.ratings.values() if rating.purpose == "independent")
-    pairs = sum(votes[item.key] == 2 for item in items) if plan.spec.raters_per_item > 2 else 0
-    if pairs >= 10 and 2 * pairs > len(votes):
+    ruled = {rating.item for rating in labels.ratings.values() if rating.purpose == "ruling"}
+    twice = sum(votes[item.key] == 2 and item.key not in ruled for item in items)
+    if plan.spec.raters_per_item > 2 and twice >= 10 and 2 * twice > len(votes):
         yield _(
             "Most items have two ratings, and get a final label only with %(n)s. If no more are coming, set "
-            "the raters per item to 2 in the settings (raters_per_item in study.toml)."
+            "the raters per item to 2 in the study’s settings."
         ) % {"n": plan.spec.raters_per_item}
     raters = dict.fromkeys(rating.rater for rating in labels.ratings.values())
     if machines := [name for name in raters if family_of(name) not in ("", "Human")]:

@@ -29,8 +29,9 @@ class Plan:
         if sum(map(bool, (options.rater, options.judge, options.final))) > 1:
             raise InputError(_("State one source of the answers: a rater, a judge or final labels."))
         self.options = options
-        # Those that an export, which brings its settings, may be repeating.
-        self.stored_ratings = known.ratings if known and contents.spec else ()
+        # A stream, to be read once.
+        self.stored_ratings = known.ratings if known else ()
+        self.brings_settings = contents.spec is not None
         stated = spec or contents.spec or (known and known.spec)
         self.default_rubric = not stated
         self.spec = stated or contents.implied_spec or default_spec()

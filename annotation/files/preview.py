@@ -1,7 +1,7 @@
 """What an upload holds and how it would be read, for a person to confirm."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from django.utils.translation import gettext as _
 from msgspec import Struct
@@ -78,7 +78,7 @@ def preview_files(
     options: ReadOptions = NO_OPTIONS,
     *,
     known: StudyData | None = None,
-    people: Iterable[str] = (),
+    people: Collection[str] = (),
     empty: bool = True,
 ) -> Preview:
     """Read as an import would. An `empty` study may still take the rubric that the files imply.

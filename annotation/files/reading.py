@@ -2,17 +2,17 @@
 
 `sources` turns files into tables. A `Plan` settles the rubric and what each column holds, with `guessing`.
 `checks` refuses what is wrong with a table as a whole, and `suspects` the cells that may mislead.
-`scattered` gathers checklists, `sides` turns pairs, `responses` and `labels` read the rows, and `notices` tells
-what was assumed.
+`scattered` gathers checklists, `sides` turns pairs, `responses` and `labels` read the rows, `repeats` refuses
+what would count twice, and `notices` tells what was assumed.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
-from annotation.files import cells, checks, notices
+from annotation.files import cells, checks, notices, repeats
 from annotation.files.columns import Layout
 from annotation.files.labels import LabelReader
 from annotation.files.names import Names
@@ -69,7 +69,7 @@ def read_tasks(
     return StudyData(plan.spec, tasks)
 
 
-def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore) -> StudyData:
+def read_plan(plan: Plan, *, people: Collection[str] = (), notify: Notify = ignore) -> StudyData:
     """A plan is read once. `people` names the stored study's members and judges."""
     checks.check_tables(plan)
     problems = Problems()
@@ -89,7 +89,7 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
     problems.check()
     # A row with no texts only names its item, and must not blank the stored one.
     items = [item for item in responses.items.values() if has_text(item) or item.key not in plan.catalog]
-    checks.check_ids(plan, items)
+    repeats.check_items(plan, items)
     plan.catalog.add(items)
     if not plan.catalog.by_id:
         raise InputError(_("There are no responses. Import them first, or together with these files."))
@@ -99,9 +99,9 @@ def read_plan(plan: Plan, *, people: Iterable[str] = (), notify: Notify = ignore
         if not plan.gives_texts(layout):
             whole[id(layout)] = turner.face_alike(whole[id(layout)], gives_items=False)
     labels = _read_labels(plan, whole.values(), Names(people), rows)
-    checks.check_pseudonyms(plan, labels.ratings.values())
+    repeats.check_raters(plan, labels.ratings.values(), people)
     for notice in chain(
-        notices.about_tables(plan),
+        notices.about_tables(plan, lent=bool(responses.borrowed)),
         notices.about_gathering(plan, whole.values(), turned=turner.turned),
         notices.about_rows(plan, items, responses, labels),
     ):

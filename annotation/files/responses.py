@@ -22,7 +22,9 @@ from annotation.thinking import answer_start
 
 MADE_ID = re.compile(r"[0-9a-f]{16}(-\d+)?")
 _PURPOSES = get_args(ItemPurpose)
-_TASK_FIELDS = ("prompt", "context", "reference", "checklist", "scenario_group_id", "split", "tags")
+# A file's field -> that of a `TaskRecord`.
+_TASK_FIELDS = {name: name for name in ("prompt", "context", "reference", "split", "tags")}
+_TASK_FIELDS |= {"checklist": "checks", "scenario_group_id": "scenario"}
 
 
 def fields_of(layout: Layout, row: Row) -> Row:
@@ -76,6 +78,8 @@ class ResponseReader:
         self.repeated = 0
         # Rows that took their task from the row above.
         self.continued = 0
+        # Rows that took a part of their task from the study.
+        self.borrowed = 0
         # Cells of a model's column that hold no response.
         self.blank = 0
 
@@ -118,6 +122,9 @@ class ResponseReader:
                     item = self._item(fields, model)
                     item.origin = origin
                     item.metadata = fields.get("inherited", {}) | _metadata(layout, row) | item.metadata
+                    if self.catalog.stored_tasks and has_text(item):
+                        self._borrow(layout, fields, item)
+                    self._check(item, fields)
                     self._identify(layout, fields, item, repeats)
                     if not self._take_stored_id(layout, fields, item):
                         item = self._keep(item, repeats, answered=layout.answered)
@@ -238,16 +245,34 @@ class ResponseReader:
             self._failure(item, fields["failure"])
         if "purpose" in fields:
             item.purpose = cells.keyword(fields["purpose"], "purpose", _PURPOSES) or "independent"
+        return item
+
+    def _borrow(self, layout: Layout, fields: Row, item: ItemRecord) -> None:
+        """A later model's file seldom repeats the contract, the checklist or the split of its tasks."""
+        stored = self.catalog.stored_task(cells.name(fields.get("id"), "id"), item)
+        if stored is None:
+            return
+        item.task.key = stored.key
+        lent = False
+        for field, name in _TASK_FIELDS.items():
+            value = getattr(stored, name)
+            # A text that is now in a hidden column is being taken out of the task.
+            hidden = field in ("context", "reference") and value in item.metadata.values()
+            if value and not (getattr(item.task, name) or field in layout.column_of or hidden):
+                setattr(item.task, name, value)
+                lent = True
+        self.borrowed += lent
+
+    def _check(self, item: ItemRecord, fields: Row) -> None:
         if item.purpose in ("practice", "gold"):
             self._expected(item, fields)
-        if not task.checks and self.answers.needs_checks:
+        if not item.task.checks and self.answers.needs_checks:
             raise InputError(
                 _(
                     "This row has no checklist, and the rubric has no other question, so there is nothing to "
                     "ask. Fill in its checklist, delete the row, or add a question for all items to the rubric."
                 )
             )
-        return item
 
     @staticmethod
     def _failure(item: ItemRecord, value: Any) -> None:
@@ -278,7 +303,8 @@ class ResponseReader:
         item.id = _made_id(item.task.key, *own)
         if self.catalog.by_id and item.key not in self.catalog:
             # The same file may have been imported before its context or its prompt was pointed out.
-            earlier = (_made_id(key, *own) for key in (_made_id(item.task.prompt, ""), ""))
+            keys = (_made_id(item.task.prompt, item.task.context), _made_id(item.task.prompt, ""), "")
+            earlier = (_made_id(key, *own) for key in keys)
             item.id = next((id for id in earlier if (id, item.model) in self.catalog), item.id)
         self.made_ids[item.key] += not repeats
         if (count := self.made_ids[item.key]) > 1:
@@ -292,7 +318,7 @@ class ResponseReader:
         # A made id with a dash is that of a repeated row.
         if item.key in self.catalog or "-" in item.id:
             return False
-        twins = [e for e in self.catalog.twins(item) if "task_id" not in fields or e.task == item.task.key]
+        twins = self.catalog.twins(item, same_task="task_id" in fields)
         if twins:
             item.id = only(twins).key[0]
         return bool(twins)

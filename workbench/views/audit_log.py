@@ -24,6 +24,7 @@ ACTIONS = {
     "invitation_revoked": _("Revoked an invitation"),
     "joined": _("Joined the study"),
     "roles_changed": _("Changed someone’s roles"),
+    "member_renamed": _("Renamed someone"),
     "member_removed": _("Removed someone"),
     "password_link": _("Made a password link"),
     "ruled": _("Ruled on an item"),

@@ -109,6 +109,10 @@ def person(request: HttpRequest, study: Study, pk: int) -> HttpResponse:
 
 def act(request: HttpRequest, member: Member) -> HttpResponse:
     study, by, action = member.study, user_of(request), request.POST.get("action")
+    if member.user is None and action == "rename":
+        members.rename(member, request.POST.get("name", ""), by=by)
+        messages.success(request, _("Saved."))
+        return redirect("people", study.slug)
     if member.user is None:
         token = invitations.invite(study, request.POST.getlist("roles"), name=member.name, by=by)
         return links_page(request, study, [(member.name, token)])

@@ -19,7 +19,7 @@ from annotation.rubric.spec import StudySpec
 # What a header says of its scale: `Quality (1-5)`, `Hallucination Y/N`, `quality_score`.
 _SCALE = re.compile(
     r"(\s|[(\[])((от )?[01] ?([-–—/]|to|до) ?\d+|(out of|из) \d+|y(es)? ?/ ?no?|да ?/ ?нет|true/false"
-    r"|pass/fail)([)\]]|$)|[ _](score|rating|label|grade|flag|балл|оценка)\b",
+    r"|pass/fail)([)\]]|$|(?=[\s,:]))|[ _](score|rating|label|grade|flag|балл|оценка)\b",
     re.IGNORECASE,
 )
 # A letter may be a batch's name as well as a tick.

@@ -33,7 +33,7 @@ def item_fields(guess: Guess) -> None:
         guess.give(names["input"], "context")
     guess.by_name(ITEM_FIELDS)
     # `Checklist (one point a line)`, unless it is one of several: those may be raters' answers.
-    remarked = [c for c in guess.free if _CHECKLIST_NAMES.get(normal(c.partition("(")[0]))]
+    remarked = [c for c in guess.free if _CHECKLIST_NAMES.keys() & map(normal, c.split("(", 1))]
     if len(remarked) == 1 and not guess.has("checklist") and guess.table.length(remarked[0]) > 20:
         guess.give(remarked[0], "checklist")
     for column in guess.free:
@@ -112,6 +112,12 @@ def _like_known_models(guess: Guess, free: list[str]) -> list[str]:
     lengths = {c: length for c in free if normal(c) not in headers.KNOWN and (length := guess.table.length(c))}
     if not (known := [column for column in lengths if family_of(column)]):
         return []
+    # Beside `Claude`, a yes or no in `Claude cites the law` is about that response.
+    remarks = [
+        c for c in known if any(words_of(own) < words_of(c) and lengths[own] > 3 * lengths[c] for own in known)
+    ]
+    lengths = {column: length for column, length in lengths.items() if column not in remarks}
+    known = [column for column in known if column not in remarks]
     texts = [column for column, length in lengths.items() if 2 * length >= min(lengths[c] for c in known)]
     between = texts[texts.index(known[0]) : texts.index(known[-1]) + 1]
     models = [column for column in texts if column in between or _OWN_MODEL.search(normal(column))]

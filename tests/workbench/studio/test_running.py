@@ -271,6 +271,17 @@ def test_a_password_link_and_an_imported_raters_invitation_come_from_the_persons
     assert list(made) == [("password", rater.user_id, ""), ("member", None, "first")]
 
 
+def test_an_imported_rater_can_be_renamed_with_their_link_but_not_into_someone_else(admin):
+    study = disputed_study()
+    page = f"{BASE}people/{study.members.get(name='first').pk}/"
+    admin.post(page, {"roles": ["rater"]})
+    for taken in ("Second", " "):
+        assert admin.post(page, {"action": "rename", "name": taken}).status_code == 400
+    admin.post(page, {"action": "rename", "name": " Elena  Petrova"})
+    assert study.members.get(name="Elena Petrova").ratings.count() == 1
+    assert Invitation.objects.get().name == "Elena Petrova"
+
+
 def test_archiving_stops_the_queue_and_reopening_starts_it(admin):
     study = make_study()
     for state, dealt in (("archived", False), ("open", True)):

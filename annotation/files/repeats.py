@@ -1,0 +1,114 @@
+"""An import that brings what the study has under other ids or names, where each would count twice."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+
+from django.utils.translation import gettext as _
+
+from annotation.errors import InputError, Problems
+from annotation.files.headers import normal, words_of
+from annotation.files.plan import Plan
+from annotation.files.responses import MADE_ID, renumbering
+from annotation.files.writing import PSEUDONYM
+from annotation.records import ItemKey, ItemRecord, RatingRecord
+
+# Fewer items or ratings than this may be the same by chance, and so may shorter responses.
+FEW_ITEMS, FEW_RATINGS, SHORT_RESPONSE = 3, 10, 40
+
+
+def check_items(plan: Plan, items: list[ItemRecord]) -> None:
+    """A second file that is numbered from 1 again must neither replace the first nor repeat it."""
+    catalog, problems = plan.catalog, Problems()
+    message = _("The study has another prompt and response under this id.") + " " + renumbering()
+    for item in filter(catalog.is_another, items):
+        problems.add(item.origin, message)
+    problems.check()
+    if not plan.has_stored or len(items) < FEW_ITEMS or any(item.key in catalog for item in items):
+        return
+    if all(map(catalog.twins, items)):
+        made = any(map(MADE_ID.fullmatch, (items[0].id, catalog.twins(items[0])[0].key[0])))
+        if made or not any("task_id" in layout.column_of for layout in plan.layouts):
+            raise InputError(
+                _(
+                    "The study has all these responses under other ids, and each would be rated twice. If this "
+                    "column only numbers the rows, do not read it as the id. Stored ids cannot change: for "
+                    "others, start a new study. Further generations need both an id and a task_id."
+                )
+            )
+    elif not plan.spec.has_pairs and all(len(item.response) > SHORT_RESPONSE for item in items):
+        stored = [catalog.with_texts([item.task.prompt, item.response]) for item in items]
+        if all(stored):
+            raise InputError(
+                _(
+                    "The study has all these responses of %(model)s already, as those of %(other)s. A model "
+                    "cannot be renamed: for another name, start a new study."
+                )
+                % {"model": items[0].model, "other": stored[0][0].key[1]}
+            )
+
+
+def check_raters(plan: Plan, ratings: Collection[RatingRecord], members: Collection[str]) -> None:
+    """Under a second name, a person would fill two seats and agree with themselves."""
+    given = _by_rater(ratings)
+    if given and plan.brings_settings and all(name.startswith(PSEUDONYM) for name in given):
+        _check_pseudonyms(plan, ratings, given.keys())
+        return
+    old = {normal(name) for name in (*members, *plan.options.people)}
+    new = {name: own for name, own in given.items() if normal(name) not in old and len(own) >= FEW_RATINGS}
+    if not new:
+        return
+    on_item = defaultdict(list)
+    for rating in (rating for own in new.values() for rating in own.values()):
+        on_item[rating.item].append(rating)
+    alike = Counter(
+        (rating.rater, stored.rater)
+        for stored in plan.stored_ratings
+        for rating in on_item.get(stored.item, ())
+        if (rating.purpose, rating.answers, rating.note) == (stored.purpose, stored.answers, stored.note)
+    )
+    for (name, other), count in alike.items():
+        if name != other and count == len(new[name]) and _too_alike(plan, new[name].values(), name, other):
+            raise InputError(
+                _(
+                    "All %(n)s ratings by %(name)s are those that the study has by %(other)s, and each would "
+                    "count twice. To change the name, open that person under People. If they are two people, "
+                    "import by command, with --people."
+                )
+                % {"n": count, "name": name, "other": other}
+            )
+
+
+def _by_rater(ratings: Iterable[RatingRecord]) -> dict[str, dict[ItemKey, RatingRecord]]:
+    found: dict[str, dict[ItemKey, RatingRecord]] = defaultdict(dict)
+    for rating in ratings:
+        if rating.rater:
+            found[rating.rater][rating.item] = rating
+    return found
+
+
+def _too_alike(plan: Plan, own: Collection[RatingRecord], name: str, other: str) -> bool:
+    """Two people may agree on every yes and no. They share no notes, no name, and not every grade."""
+    scales = [criterion.key for criterion in plan.spec.criteria if criterion.ordered]
+    graded = any(len({rating.answers.get(key) for rating in own}) > 2 for key in scales)
+    return (
+        len({rating.note for rating in own}) > 3
+        or words_of(name) < words_of(other)
+        or words_of(other) < words_of(name)
+        or (graded and len(own) >= 3 * FEW_RATINGS)
+    )
+
+
+def _check_pseudonyms(plan: Plan, ratings: Collection[RatingRecord], names: Collection[str]) -> None:
+    """An export without names, back in its own study."""
+    stored = {_said(rating) for rating in plan.stored_ratings if rating.rater not in names}
+    if sum(_said(rating) in stored for rating in ratings) > len(ratings) / 2:
+        raise InputError(
+            _(
+                "These are this study’s own ratings, with numbers in place of names, and each would count "
+                "twice. Import them into a new study."
+            )
+        )
+
+
+def _said(rating: RatingRecord) -> int:
+    return hash((rating.item, frozenset(rating.answers.items()), rating.note, rating.submitted_at))
