@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from operator import eq
 
 from django.utils.translation import gettext as _
@@ -34,7 +33,7 @@ class Entry(Struct, gc=False):
     stored_task: TaskRecord | None = None
 
 
-def _hashes(*texts: str) -> tuple[int, ...]:
+def hashes(*texts: str) -> tuple[int, ...]:
     """Equal for texts that a reader cannot tell apart, as when saved on Windows or macOS."""
     return tuple(
         hash(unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r", "").strip())
@@ -42,12 +41,12 @@ def _hashes(*texts: str) -> tuple[int, ...]:
     )
 
 
-def _texts(item: ItemRecord) -> tuple[int, ...]:
-    return _hashes(item.task.prompt, item.response, *([item.response_b] if item.model_b else []))
+def texts_of(item: ItemRecord) -> tuple[int, ...]:
+    return hashes(item.task.prompt, item.response, *([item.response_b] if item.model_b else []))
 
 
 def _wording(task: TaskRecord) -> tuple[int, ...]:
-    return _hashes(task.prompt, task.context)
+    return hashes(task.prompt, task.context)
 
 
 def only(found: list[Entry]) -> Entry:
@@ -74,8 +73,6 @@ class Catalog:
     def __init__(self, stored: Iterable[ItemRecord], sealed_splits: Iterable[str] = ()) -> None:
         self.by_id: dict[str, dict[str, Entry]] = {}
         self.task_by_wording: dict[tuple[int, ...], str] = {}
-        # A prompt's hash -> its stored task, or "" if it has several.
-        self.only_task: dict[tuple[int, ...], str] = {}
         self.stored_tasks: dict[str, TaskRecord] = {}
         models, splits, tags = set(), set(), set[str]()
         for item in stored:
@@ -86,9 +83,7 @@ class Catalog:
             tags.update(item.task.tags)
             if item.task.prompt.strip():
                 self.task_by_wording.setdefault(_wording(item.task), item.task.key)
-                self.by_id[item.id][item.model].texts = texts = _texts(item)
-                if self.only_task.setdefault(texts[:1], item.task.key) != item.task.key:
-                    self.only_task[texts[:1]] = ""
+                self.by_id[item.id][item.model].texts = texts_of(item)
         self.models, self.tags = Names(sorted(models)), Names(sorted(tags))
         # Kept apart from `test`, the split `Test` would escape its seal.
         self.splits = Names([*sorted(splits), *sealed_splits])
@@ -98,45 +93,8 @@ class Catalog:
         first = self.stored_tasks.setdefault(task.key, task)
         return first if first == task else task
 
-    def stored_task(self, id: str, item: ItemRecord) -> TaskRecord | None:
-        """The stored task that a row answers: by its id or task_id, else as the only one with its wording."""
-        entries, task = self.by_id.get(id, {}), item.task
-        if not (entries or task.key or id in self.stored_tasks):
-            return self._worded_alike(item)
-        named = [entries[item.model]] if item.model in entries else entries.values()
-        tasks = [e.stored_task for e in named if task.key in ("", e.task)] or [
-            self.stored_tasks.get(task.key or id)
-        ]
-        prompt = _hashes(task.prompt)
-        return next((old for old in tasks if old and (not task.prompt or _hashes(old.prompt) == prompt)), None)
-
-    def _worded_alike(self, item: ItemRecord) -> TaskRecord | None:
-        task = item.task
-        if task.context:
-            key = self.task_by_wording.get(_wording(task), "")
-        else:
-            key = self.only_task.get(_hashes(task.prompt), "")
-        if not key:
-            return None
-        if twins := self.alike.get((_texts(item), item.model, item.model_b), {}).get(key):
-            return twins[0].stored_task
-        # A model that answers the same words anew may have been given another document.
-        return None if (key, item.model) in self.answered and not task.context else self.stored_tasks[key]
-
-    @cached_property
-    def answered(self) -> set[tuple[str, str]]:
-        """Each task with the models that answered it."""
-        return {(entry.task, model) for entries in self.by_id.values() for model, entry in entries.items()}
-
-    @cached_property
-    def alike(self) -> dict[tuple[object, ...], dict[str, list[Entry]]]:
-        """The stored items by their texts and models, and then by task."""
-        found: dict[tuple[object, ...], dict[str, list[Entry]]] = {}
-        for entry in (entry for entries in self.by_id.values() for entry in entries.values()):
-            if entry.stored_task and entry.texts:
-                same = found.setdefault((entry.texts, entry.key[1], entry.model_b), {})
-                same.setdefault(entry.task, []).append(entry)
-        return found
+    def entries(self) -> Iterator[Entry]:
+        return (entry for entries in self.by_id.values() for entry in entries.values())
 
     @property
     def merged(self) -> list[str]:
@@ -148,15 +106,15 @@ class Catalog:
     def is_another(self, item: ItemRecord) -> bool:
         """Whether a stored item has its key and none of its texts. A correction keeps one of them."""
         stored = self.by_id[item.id][item.model].texts if item.key in self else ()
-        return bool(stored) and set(stored).isdisjoint(_texts(item))
+        return bool(stored) and set(stored).isdisjoint(texts_of(item))
 
     @cached_property
     def by_text(self) -> dict[int, list[Entry]]:
         """The items of each prompt and response, by its hash."""
         found: dict[int, list[Entry]] = {}
-        for entry in (entry for entries in self.by_id.values() for entry in entries.values()):
+        for entry in self.entries():
             if entry.item and entry.item.task.prompt.strip():
-                entry.texts = _texts(entry.item)
+                entry.texts = texts_of(entry.item)
             for text in set(entry.texts):
                 found.setdefault(text, []).append(entry)
         return found
@@ -165,36 +123,24 @@ class Catalog:
     def by_task(self) -> dict[str, dict[str, Entry]]:
         """The items of each task that no model answered twice."""
         found: dict[str, list[Entry]] = {}
-        for entry in (entry for entries in self.by_id.values() for entry in entries.values()):
+        for entry in self.entries():
             found.setdefault(entry.task, []).append(entry)
         by_model = {task: {entry.key[1]: entry for entry in entries} for task, entries in found.items()}
         return {task: entries for task, entries in by_model.items() if len(entries) == len(found[task])}
 
     def with_texts(self, texts: list[str], model: str = "") -> list[Entry]:
         """The items that have each of these as their prompt or a response."""
-        wanted = set(_hashes(*texts))
+        wanted = set(hashes(*texts))
         near = min((self.by_text.get(text, []) for text in wanted), key=len, default=[])
         return [e for e in near if wanted <= set(e.texts) and (not model or e.key[1] == self.models(model))]
-
-    def twins(self, item: ItemRecord, *, same_task: bool = False) -> list[Entry]:
-        """Stored items with its models and texts, under any id: enough to tell one from several.
-
-        Either may lack the context.
-        """
-        by_task = self.alike.get((_texts(item), item.model, item.model_b), {})
-        worded = (self.task_by_wording.get(_hashes(item.task.prompt, c), "") for c in (item.task.context, ""))
-        tasks = dict.fromkeys(worded) if item.task.context else islice(by_task, 2)
-        return [
-            entry for task in ([item.task.key] if same_task else tasks) for entry in by_task.get(task, [])[:2]
-        ]
 
     def is_crossed(self, id: str, prompt: str, models: list[str], responses: list[str]) -> bool:
         """Whether a row names one of the pairs, by its two models or responses, the other way round."""
         named = [self.models(model) for model in models]
-        shown = _hashes(*responses)
+        shown = hashes(*responses)
 
         def fits(entry: Entry, step: int) -> bool:
-            own = (_texts(entry.item) if entry.item else entry.texts)[1:]
+            own = (texts_of(entry.item) if entry.item else entry.texts)[1:]
             # One response is enough, since a spreadsheet may have cut the other.
             same = any(map(eq, shown, own[::step])) or not (shown and own)
             return same and (not named or named == [entry.key[1], entry.model_b][::step])
@@ -204,7 +150,7 @@ class Catalog:
 
     def check_texts(self, entry: Entry, texts: list[str]) -> None:
         """A sheet that was sorted and numbered anew would put its labels on the wrong items."""
-        for text in _hashes(*texts):
+        for text in hashes(*texts):
             if (others := self.by_text.get(text)) and entry.texts and text not in entry.texts:
                 raise _numbered_anew(entry.key[0], others[0])
 

@@ -89,7 +89,7 @@ def read_plan(plan: Plan, *, people: Collection[str] = (), notify: Notify = igno
     problems.check()
     # A row with no texts only names its item, and must not blank the stored one.
     items = [item for item in responses.items.values() if has_text(item) or item.key not in plan.catalog]
-    repeats.check_items(plan, items)
+    repeats.check_items(plan, responses.stored, items)
     plan.catalog.add(items)
     if not plan.catalog.by_id:
         raise InputError(_("There are no responses. Import them first, or together with these files."))

@@ -9,6 +9,7 @@ from annotation.errors import InputError, Problems
 from annotation.files.headers import normal, words_of
 from annotation.files.plan import Plan
 from annotation.files.responses import MADE_ID, renumbering
+from annotation.files.stored import StoredItems
 from annotation.files.writing import PSEUDONYM
 from annotation.records import ItemKey, ItemRecord, RatingRecord
 
@@ -16,7 +17,7 @@ from annotation.records import ItemKey, ItemRecord, RatingRecord
 FEW_ITEMS, FEW_RATINGS, SHORT_RESPONSE = 3, 10, 40
 
 
-def check_items(plan: Plan, items: list[ItemRecord]) -> None:
+def check_items(plan: Plan, stored: StoredItems, items: list[ItemRecord]) -> None:
     """A second file that is numbered from 1 again must neither replace the first nor repeat it."""
     catalog, problems = plan.catalog, Problems()
     message = _("The study has another prompt and response under this id.") + " " + renumbering()
@@ -25,8 +26,8 @@ def check_items(plan: Plan, items: list[ItemRecord]) -> None:
     problems.check()
     if not plan.has_stored or len(items) < FEW_ITEMS or any(item.key in catalog for item in items):
         return
-    if all(map(catalog.twins, items)):
-        made = any(map(MADE_ID.fullmatch, (items[0].id, catalog.twins(items[0])[0].key[0])))
+    if all(map(stored.twins, items)):
+        made = any(map(MADE_ID.fullmatch, (items[0].id, stored.twins(items[0])[0].key[0])))
         if made or not any("task_id" in layout.column_of for layout in plan.layouts):
             raise InputError(
                 _(
@@ -36,14 +37,14 @@ def check_items(plan: Plan, items: list[ItemRecord]) -> None:
                 )
             )
     elif not plan.spec.has_pairs and all(len(item.response) > SHORT_RESPONSE for item in items):
-        stored = [catalog.with_texts([item.task.prompt, item.response]) for item in items]
-        if all(stored):
+        others = [catalog.with_texts([item.task.prompt, item.response]) for item in items]
+        if all(others):
             raise InputError(
                 _(
                     "The study has all these responses of %(model)s already, as those of %(other)s. A model "
                     "cannot be renamed: for another name, start a new study."
                 )
-                % {"model": items[0].model, "other": stored[0][0].key[1]}
+                % {"model": items[0].model, "other": others[0][0].key[1]}
             )
 
 

@@ -14,6 +14,7 @@ from annotation.files.answers import AnswerReader
 from annotation.files.catalog import Catalog, only
 from annotation.files.checklists import parse_checks
 from annotation.files.columns import Layout
+from annotation.files.stored import StoredItems
 from annotation.files.tables import Row
 from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
 from annotation.rubric.gold import gold_checks
@@ -66,6 +67,7 @@ class ResponseReader:
     def __init__(self, catalog: Catalog, answers: AnswerReader, problems: Problems) -> None:
         self.models, self.splits, self.tags = catalog.models, catalog.splits, catalog.tags
         self.catalog, self.answers, self.problems = catalog, answers, problems
+        self.stored = StoredItems(catalog)
         self.items: dict[ItemKey, ItemRecord] = {}
         # The cells of a table of tasks, by id. They fill in what a row of responses leaves out.
         self.tasks: dict[str, Row] = {}
@@ -249,7 +251,7 @@ class ResponseReader:
 
     def _borrow(self, layout: Layout, fields: Row, item: ItemRecord) -> None:
         """A later model's file seldom repeats the contract, the checklist or the split of its tasks."""
-        stored = self.catalog.stored_task(cells.name(fields.get("id"), "id"), item)
+        stored = self.stored.task_of(cells.name(fields.get("id"), "id"), item)
         if stored is None:
             return
         item.task.key = stored.key
@@ -318,7 +320,7 @@ class ResponseReader:
         # A made id with a dash is that of a repeated row.
         if item.key in self.catalog or "-" in item.id:
             return False
-        twins = self.catalog.twins(item, same_task="task_id" in fields)
+        twins = self.stored.twins(item, same_task="task_id" in fields)
         if twins:
             item.id = only(twins).key[0]
         return bool(twins)
