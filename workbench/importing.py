@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import msgspec
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -11,12 +12,13 @@ from annotation.files.plan import Plan
 from annotation.files.preview import Preview, preview_files
 from annotation.files.reading import NO_OPTIONS, read_plan
 from annotation.files.sources import Notify, Source, open_sources
-from annotation.models import Study, User
+from annotation.models import Event, Study, User
 from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
 from judging.loading import judges_of, load_study
 from judging.storing import Stored, store_study
 from judging.storing.store import check_slug
+from judging.storing.undoing import undo_import
 
 
 @dataclass
@@ -43,7 +45,7 @@ def import_files(
     """Create the study or add to it, all or nothing. `spec` takes the place of the files' `study.toml`."""
     notices: list[str] = []
     data = _read(slug, source, options, spec, notices.append)
-    stored = store_study(slug, data, user=user, dry_run=dry_run, progress=progress)
+    stored = store_study(slug, data, user=user, dry_run=dry_run, progress=progress, undoable=True)
     if stored.settings_kept:
         notices.append(_("The study keeps its own settings. Change them on its settings page."))
     if stored.details_kept:
@@ -87,6 +89,28 @@ def _stored(study: Study | None, *, texts: bool) -> tuple[StudyData | None, list
 def summary_of(stored: Stored, *, dry_run: bool) -> str:
     if not stored.changed:
         return _("Nothing was added: the study already has all of this.")
+    added = contents_of(stored)
+    if dry_run:
+        sentence = _("Dry run, nothing was changed. %(study)s would get: %(added)s.")
+    elif stored.created:
+        sentence = _("Created %(study)s: %(added)s.")
+    else:
+        sentence = _("Added: %(added)s.")
+    repeated = " " + _("Already there: %(n)s.") % {"n": stored.repeated} if stored.repeated else ""
+    return sentence % {"study": stored.slug, "added": added} + repeated
+
+
+def added_by(event: Event) -> str:
+    return contents_of(msgspec.convert(event.details, Stored))
+
+
+def undo(study: Study, event: Event | None, user: User | None) -> str:
+    """Undo the study's last import, and say what went."""
+    undo_import(study, event, user=user)
+    return _("The import was undone. Removed: %(added)s.") % {"added": event and added_by(event)}
+
+
+def contents_of(stored: Stored) -> str:
     counts = (
         (stored.items, ngettext("%(n)s item", "%(n)s items", stored.items)),
         (
@@ -104,12 +128,4 @@ def summary_of(stored: Stored, *, dry_run: bool) -> str:
         (stored.verdicts, ngettext("%(n)s verdict", "%(n)s verdicts", stored.verdicts)),
         (stored.samples, ngettext("%(n)s sample", "%(n)s samples", stored.samples)),
     )
-    added = ", ".join(phrase % {"n": n} for n, phrase in counts if n) or counts[0][1] % {"n": 0}
-    if dry_run:
-        sentence = _("Dry run, nothing was changed. %(study)s would get: %(added)s.")
-    elif stored.created:
-        sentence = _("Created %(study)s: %(added)s.")
-    else:
-        sentence = _("Added: %(added)s.")
-    repeated = " " + _("Already there: %(n)s.") % {"n": stored.repeated} if stored.repeated else ""
-    return sentence % {"study": stored.slug, "added": added} + repeated
+    return ", ".join(phrase % {"n": n} for n, phrase in counts if n) or counts[0][1] % {"n": 0}

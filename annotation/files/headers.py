@@ -150,7 +150,7 @@ def split_header(column: str, names: dict[str, str]) -> tuple[str, str]:
 
 def beside(part: str) -> str:
     """A part of a header, without the marks that set it off."""
-    bare = part.strip(" _-.,;:/()[]—–")
+    bare = part.strip(" _-.,;:?!*|/()[]—–\n")
     return bare + ")" * (bare.count("(") > bare.count(")"))
 
 

@@ -22,8 +22,8 @@ def about_tables(plan: Plan, *, lent: bool) -> Iterator[str]:
         name = {"file": layout.table.name}
         if not layout.has_responses:
             yield _("%(file)s has no response texts, so people cannot rate its items.") % name
-        elif not ({"prompt", "messages", "context"} & layout.column_of.keys() or plan.of_kind("tasks") or lent):
-            yield _("%(file)s has no prompt column, so raters will see only the responses.") % name
+        elif not ({"prompt", "messages"} & layout.column_of.keys() or plan.of_kind("tasks") or lent):
+            yield _("%(file)s has no prompt column, so raters will not see what was asked.") % name
     for layout in plan.layouts:
         if not layout.table.rows:
             yield _("%(file)s has no rows.") % {"file": layout.table.name}

@@ -32,8 +32,8 @@ def check_items(plan: Plan, stored: StoredItems, items: list[ItemRecord]) -> Non
             raise InputError(
                 _(
                     "The study has all these responses under other ids, and each would be rated twice. If this "
-                    "column only numbers the rows, do not read it as the id. Stored ids cannot change: for "
-                    "others, start a new study. Further generations need both an id and a task_id."
+                    "column only numbers the rows, do not read it as the id. For other ids, undo the import "
+                    "that brought them. Further generations need both an id and a task_id."
                 )
             )
     elif not plan.spec.has_pairs and all(len(item.response) > SHORT_RESPONSE for item in items):
@@ -41,8 +41,8 @@ def check_items(plan: Plan, stored: StoredItems, items: list[ItemRecord]) -> Non
         if all(others):
             raise InputError(
                 _(
-                    "The study has all these responses of %(model)s already, as those of %(other)s. A model "
-                    "cannot be renamed: for another name, start a new study."
+                    "The study has all these responses of %(model)s already, as those of %(other)s. For "
+                    "another name, undo the import that brought them."
                 )
                 % {"model": items[0].model, "other": others[0][0].key[1]}
             )

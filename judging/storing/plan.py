@@ -180,7 +180,7 @@ def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord]) -> N
         for rating in chunk:
             item_id, ruling = plan.item_ids.get(rating.item), rating.purpose == "ruling"
             stored = known.get((item_id, "" if ruling else rating.rater, rating.purpose), ())
-            names = {"id": rating.item[0], "rater": rating.rater}
+            names = {"id": " · ".join(rating.item), "rater": rating.rater}
             # Every revision counts, so a file that was imported before a correction still adds nothing.
             if stored and any(rating.answers.items() <= old.answers.items() for old in stored):
                 plan.stored.repeated += 1
@@ -192,7 +192,8 @@ def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord]) -> N
                 plan.problems.add(rating.origin, message % names)
             elif stored:
                 message = _(
-                    "%(rater)s has already rated “%(id)s” differently. An import never replaces a rating."
+                    "%(rater)s has already rated “%(id)s” differently. An import never replaces a rating: "
+                    "to correct one, undo the import that brought it."
                 )
                 plan.problems.add(rating.origin, message % names)
             elif not ruling and (item_id, rating.rater) in arbiters:

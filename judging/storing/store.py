@@ -1,13 +1,13 @@
 """An import's course: hidden batches in short transactions, then one step that shows them all."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import F
+from django.db.models import F, Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -32,7 +32,7 @@ from annotation.records import StudyData
 from annotation.rubric.spec import dump_spec
 from annotation.studies import SEATING, reseat
 from judging.models import Judge, Verdict
-from judging.storing.plan import Plan, Stored, make_plan
+from judging.storing.plan import Stored, make_plan
 from judging.storing.rows import Writer
 
 
@@ -43,8 +43,12 @@ def store_study(
     user: User | None = None,
     dry_run: bool = False,
     progress: Callable[[float], None] | None = None,
+    undoable: bool = False,
 ) -> Stored:
-    """Create the study or add to it. A `user` who creates it becomes its researcher."""
+    """Create the study or add to it. A `user` who creates it becomes its researcher.
+
+    It is `undoable` if the records can be had again, as those of files can and paid responses cannot.
+    """
     check_slug(slug)
     if dry_run:
         study = Study.objects.filter(slug=slug, ready=True).first()
@@ -60,7 +64,7 @@ def store_study(
         if len(plan.items) + len(plan.verdicts) > 5000:
             analyze(Item, Task, Seat, Rating, Verdict)
         with step(batch):
-            publish(writer, user)
+            publish(writer, user, undoable=undoable and not (plan.replacements or plan.samples))
     except BaseException:
         discard(batch, with_study=True)
         raise
@@ -123,10 +127,14 @@ def write_hidden(writer: Writer, progress: Callable[[float], None]) -> None:
         progress(done / total)
 
 
-def publish(writer: Writer, user: User | None) -> None:
+def publish(writer: Writer, user: User | None, *, undoable: bool) -> None:
     plan, study = writer.plan, writer.study
     # Members are locked before items, as in a deal.
     seating.rewind(study, writer.floor)
+    undo = {"batch": writer.batch.pk} | {
+        name: model.objects.aggregate(last=Max("pk", default=0))["last"]
+        for name, model in (("rating", Rating), ("ruling", Ruling))
+    }
     for items in chunks(plan.replacements, seating.CHUNK):
         writer.replace_texts(items)
     try:
@@ -149,20 +157,24 @@ def publish(writer: Writer, user: User | None) -> None:
         if user:
             name = free_name(study, user.name)
             study.members.create(user=user, name=name, is_researcher=True, saw_models=True)
+    models = ((i.model, i.family, i.model_b, i.family_b) for i in (*plan.items, *plan.replacements))
     Study.objects.filter(pk=study.pk).update(
-        ready=True, model_names=model_names(study, plan), item_count=F("item_count") + len(plan.items)
+        ready=True,
+        model_names=model_names(study.model_names, models),
+        item_count=F("item_count") + len(plan.items),
     )
     # Read under the lock that the update took, so no change of the rubric can come between.
     if Study.objects.get(pk=study.pk).spec.meaning != study.spec.meaning:
         raise Conflict(_("The rubric was changed during the import. Nothing was imported; try again."))
-    audit.record("imported", study=study, user=user, **asdict(plan.stored))
+    audit.record("imported", study=study, user=user, **asdict(plan.stored), undo=undo if undoable else None)
     study.touch()
 
 
-def model_names(study: Study, plan: Plan) -> dict[str, str]:
-    names = dict(study.model_names)
-    for item in (*plan.items, *plan.replacements):
-        for model, family in ((item.model, item.family), (item.model_b, item.family_b)):
+def model_names(known: dict[str, str], items: Iterable[tuple[str, str, str, str]]) -> dict[str, str]:
+    """Each model's stated family. An item is its model and family, and those of a pair's second response."""
+    names = dict(known)
+    for item in items:
+        for model, family in (item[:2], item[2:]):
             if model and not names.get(model):
                 names[model] = family
     return names
@@ -173,6 +185,13 @@ def discard(batch: Batch, *, with_study: bool) -> None:
     """Remove what an unpublished import wrote."""
     if not list(Batch.objects.select_for_update().filter(pk=batch.pk, published=False)):
         return
+    erase_batch(batch)
+    if with_study:
+        erase(Study.objects.filter(pk=batch.study_id, ready=False))
+
+
+def erase_batch(batch: Batch) -> None:
+    """Its items with their labels, its verdicts, and the people and documents that only they needed."""
     study = batch.study
     erase(Verdict.objects.filter(judge__study=study, batch=batch))
     for rows in (Rating.objects, Ruling.objects, Seat.objects, Response.objects):
@@ -183,5 +202,3 @@ def discard(batch: Batch, *, with_study: bool) -> None:
     erase(Document.objects.filter(study=study).exclude(pk__in=used))
     erase(study.members.filter(user=None, seats=None))
     erase(Batch.objects.filter(pk=batch.pk))
-    if with_study:
-        erase(Study.objects.filter(pk=study.pk, ready=False))

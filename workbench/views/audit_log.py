@@ -16,6 +16,7 @@ from annotation.splits import withheld
 PAGE = 100
 ACTIONS = {
     "imported": _("Imported"),
+    "import_undone": _("Undid an import"),
     "exported": _("Exported"),
     "copied": _("Copied the study"),
     "settings_changed": _("Changed the settings"),
@@ -50,7 +51,7 @@ ACTIONS = {
     "approved_validation": _("Approved a validation"),
     "exported_report": _("Exported the report"),
 }
-UNSHOWN = {"item", "created", "settings_kept", "details_kept"}
+UNSHOWN = {"item", "created", "settings_kept", "details_kept", "undo"}
 # The names of details, and the values of those in `CODED`. Any other is shown as it was recorded.
 CODED = {"changed", "roles", "state", "decision"}
 WORDS = {

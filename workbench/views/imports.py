@@ -17,8 +17,10 @@ from annotation.files.reading import read_tasks
 from annotation.files.sources import DELIMITED, JSON, SUFFIXES
 from annotation.models import Job, Study
 from annotation.policy import researcher_required, user_of
+from judging.storing.undoing import last_import
 from judging.views.generation import MAX_TASKS_MB, collect
 from workbench import mapping, uploads
+from workbench.importing import added_by, undo
 from workbench.progress import study_progress
 from workbench.steps import next_steps
 from workbench.uploads import Upload, import_upload, options_of, preview_upload, upload_jobs
@@ -28,13 +30,18 @@ FILE_INPUT = {"accepted": ",".join((*SUFFIXES, ".zip", ".toml")), "limit": setti
 
 @researcher_required
 def imports(request: HttpRequest, study: Study) -> HttpResponse:
-    problems = []
+    problems, last = [], last_import(study)
     if request.method == "POST":
         try:
+            if "undo" in request.POST:
+                seen = last if last and str(last.pk) == request.POST["undo"] else None
+                messages.success(request, undo(study, seen, user_of(request)))
+                return redirect("imports", study.slug)
             return redirect("import", study.slug, receive(request, study).token)
         except InputError as error:
             problems = error.problems
     context = {"study": study, "problems": problems, "waiting": uploads.waiting(study)} | FILE_INPUT
+    context |= {"last": last, "added": last and added_by(last)}
     return render(request, "studio/imports.html", context, status=400 if problems else 200)
 
 

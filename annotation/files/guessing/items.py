@@ -60,9 +60,14 @@ def prompt_by_a_word(guess: Guess) -> None:
     free = [c for c in guess.free if not guess.answer_field(c) and not guess.answer_and_name(c)[0]]
     like = [c for c in free if words_of(c) & headers.PROMPT_WORDS and not words_of(c) & _NOT_PROMPT]
     # A short `Task` is the name of a kind of tasks.
-    like = like or [c for c in free if normal(c) in ("task", "задача") and guess.table.length(c) > 20]
+    like = like or [c for c in free if _is_task(c) and guess.table.length(c) > 20]
     if len(like) == 1 and not guess.has("prompt", "messages") and guess.table.length(like[0]) > 10:
         guess.give(like[0], "prompt")
+
+
+def _is_task(column: str) -> bool:
+    words = words_of(column)
+    return normal(column) in ("task", "задача") or ("instruction" in words and not words & _NOT_PROMPT)
 
 
 def a_column_per_model(guess: Guess) -> None:

@@ -58,6 +58,7 @@ def _named_sources(guess: Guess) -> None:
         if field and (values := guess.table.values(column, 50)):
             fits = answers_fit(guess.spec.criterion(field.partition(".")[0]), values)
             (found if fits else misfits).append((column, field, name))
+    found = _one_name_each(found)
     # In `any_hallucination, writing_quality` nobody is named: a person has company, or several columns.
     fields, names = Counter(one[1] for one in found), Counter(normal(one[2]) for one in found)
     fields.update(target.partition("@")[0] for target in guess.stated.values() if "@" in target)
@@ -81,6 +82,19 @@ def _named_sources(guess: Guess) -> None:
         field, name = split_header(column, notes)
         if field and (source := sources.get(normal(name), "")):
             guess.give(column, f"{field}@{source}")
+
+
+def _one_name_each(found: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
+    """Beside `Quality (Anna)`, `Hallucination found (Anna)` is Anna's, if she has no such column."""
+    fields: dict[str, set[str]] = {}
+    for _column, field, name in found:
+        fields.setdefault(name, set()).add(field)
+
+    def shorter(name: str) -> str:
+        bracketed = name.rpartition("(")[2].removesuffix(")").strip()
+        return bracketed if fields[name].isdisjoint(fields.get(bracketed, fields[name])) else name
+
+    return [(column, field, shorter(name)) for column, field, name in found]
 
 
 def a_column_per_check(guess: Guess, stored: Collection[str]) -> None:

@@ -98,3 +98,15 @@ def test_a_yes_or_no_about_a_model_is_not_another_models_response(tmp_path):
     for model in ("GigaChat", "Алиса AI"):
         row |= {model: "Срок истекает в мае будущего года.", f"Ошибка в норме права {model}": "нет"}
     assert [item.model for item in read(save(tmp_path / "sheet.csv", [row])).items] == ["GigaChat", "Алиса AI"]
+
+
+@pytest.mark.parametrize(
+    "header", ["Hallucination? ({})", "Hallucination? (Y/N) - {}", "Hallucination found ({})"]
+)
+def test_nor_is_a_mark_or_a_further_word(tmp_path, header):
+    people = ("Priya", "Tom")
+    row = {"prompt": "When?", "model": "alpha", "response": "In May."}
+    for name in people:
+        row |= {header.format(name): "no", f"Quality ({name})": 4}
+    ratings = read(save(tmp_path / "sheet.csv", [row]), people=people).ratings
+    assert [(rating.rater, len(rating.answers)) for rating in ratings] == [(name, 2) for name in people]
