@@ -100,20 +100,25 @@ def votes_for(seat: Seat) -> list[Rating]:
 
 
 def undisputed(seat: Seat, votes: list[Rating]) -> Answers:
-    """The answers that need no ruling, as stored. They include those of an imported ruling on a part."""
+    """The answers on which the raters agree enough, as stored."""
     questions, ratings = questions_of(seat), [vote.answers for vote in votes]
     disputed = disputed_questions(questions, ratings, seat.member.study.spec.arbitration)
-    agreed = final_answers([q for q in questions if q not in disputed], ratings, ruling=None, agreed=True)
+    return final_answers([q for q in questions if q not in disputed], ratings, ruling=None, agreed=True)
+
+
+def ruled_earlier(seat: Seat) -> Answers:
+    """An imported ruling that left a dispute open."""
     if seat.item.state != Item.State.DISPUTED:
-        return agreed
-    earlier = seat.item.rulings.filter(current=True).values_list("answers", flat=True).first()
-    return {**agreed, **(earlier or {})}
+        return {}
+    return seat.item.rulings.filter(current=True).values_list("answers", flat=True).first() or {}
 
 
 def rule(member: Member, token: str, work: Work) -> Seat:
     """Store a ruling or its revision. A question that is not in dispute may be left out."""
     with locked(member, token, ARBITER) as seat:
-        answers = undisputed(seat, votes_for(seat)) | stored_answers(seat, work, complete=False)
+        answers = (
+            undisputed(seat, votes_for(seat)) | ruled_earlier(seat) | stored_answers(seat, work, complete=False)
+        )
         standing = label_of(seat)
         said = (answers, work.note.strip(), work.cause)
         if isinstance(standing, Ruling) and (standing.answers, standing.note, standing.cause) == said:

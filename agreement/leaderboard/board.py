@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace as changed
+from itertools import permutations
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from agreement.report.schema import JudgeReport
 from agreement.selection import Design, Selection
 from agreement.stats.jackknife import MIN_CLUSTERS, Ints, Mask, distinct
 from agreement.stats.results import Estimate
+from agreement.stats.scores import mean_score
 from agreement.tables import Judge, Tables
 
 # Pairs grow as the square of the models. Past this many there are scores, and no ranks.
@@ -50,6 +53,9 @@ def build_board(
     rows = [_row(tables, field, name, judge, sections) for name in own]
     is_adopted = judge is not None and judge.label in adopted
     basis = _basis(rows, selection.design, adopted=is_adopted)
+    uneven = _uneven(field, tables.spec.thresholds.favoritism_margin) if basis == "judge_only" else None
+    if uneven:
+        basis = _basis(rows, selection.design, adopted=False)
     ranked = field.of({row.model: own[row.model] for row in rows if _may_be_ranked(row, basis)})
     comparisons = compare(ranked, basis) if len(ranked.rows) <= MAX_RANKED else []
     rows = _placed(rows, ranked, basis, comparisons)
@@ -68,18 +74,55 @@ def build_board(
         comparisons=in_order(comparisons, {row.model: number for number, row in enumerate(rows)}),
         common_tasks=int(ranked.common_tasks.sum()),
         tags={tag: _tag_cut(cut, basis) for tag, cut in cuts.items() if cut.rows},
+        uneven_judge=uneven if basis != "judge_only" else None,
         raters_differ=basis != "judge_only" and _raters_differ(tables, measure, list(ranked.rows)),
     )
 
 
+def _uneven(field: Field, margin: float) -> tuple[str, str] | None:
+    """Two models, if the judge is clearly kinder than the raters to the first, compared with the second."""
+    measure, human = field.measure, field.measure.human
+    if field.judge is None:
+        return None
+    kindness = (field.judge.value - human.value) * (1 if measure.higher_is_better else -1)
+    weight = human.weight * (field.judge.weight > 0) * measure.units.answered
+    gaps = {
+        name: gap
+        for name, rows in field.rows.items()
+        if (gap := mean_score(kindness[rows], measure.units.cluster[rows], weight[rows], share=False)).clusters
+        >= MIN_CLUSTERS
+    }
+    pairs = list(permutations(gaps, 2))
+    if not pairs:
+        return None
+    # Bonferroni's bound. The two sides of a pair mirror each other, so there the errors add up.
+    z, power = NormalDist().inv_cdf(1 - 0.05 / len(pairs)), 1 if measure.kind == "preference" else 2
+
+    def at_least(pair: tuple[str, str]) -> float:
+        kind, harsh = (gaps[name] for name in pair)
+        se = ((kind.se or 0) ** power + (harsh.se or 0) ** power) ** (1 / power)
+        return float((kind.value or 0) - (harsh.value or 0) - z * se)
+
+    widest = max(pairs, key=at_least)
+    return widest if at_least(widest) > margin * np.ptp(measure.points) else None
+
+
 def _raters_differ(tables: Tables, measure: Measure, models: list[str]) -> bool:
+    """Whether two models have under two thirds of their ratings from the same people, beyond chance."""
     labels = tables.criteria[measure.criteria[0]]
     if labels.criterion.kind == "preference":
         return False
     rated = np.zeros((len(tables.models), len(tables.raters)))
-    rated[tables.items.model[labels.item[labels.votes.unit]], labels.votes.rater] = 1
+    np.add.at(rated, (tables.items.model[labels.item[labels.votes.unit]], labels.votes.rater), 1)
     rated = rated[rated.any(axis=1) & np.isin(tables.models, models)]
-    return not (rated @ rated.T).all()
+    counts = rated.sum(axis=1)
+    shares = rated / counts[:, None]
+    for own, count in zip(shares, counts, strict=True):
+        # About what dealing items at random would leave uneven, twice over.
+        by_chance = np.sqrt(np.count_nonzero(own + shares, axis=1) / np.minimum(count, counts))
+        if (1 - np.minimum(own, shares).sum(axis=1) > np.clip(by_chance, 1 / 3, 0.99)).any():
+            return True
+    return False
 
 
 def _row(tables: Tables, field: Field, name: str, judge: Judge | None, sections: list[Judged]) -> Row:

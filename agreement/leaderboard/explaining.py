@@ -238,7 +238,18 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
         ),
         (
             board.raters_differ,
-            _("Some of these models have no rater in common, so a gap may be one between their raters."),
+            _(
+                "Some of these models were rated largely by different people, so a gap may be one between "
+                "raters."
+            ),
+        ),
+        (
+            board.uneven_judge,
+            _(
+                "Measured against the raters, the judge is clearly kinder to %(kind)s than to %(harsh)s, so "
+                "the ranks do not rest on its scores alone."
+            )
+            % dict(zip(("kind", "harsh"), board.uneven_judge or ("", ""), strict=True)),
         ),
         (absent, _("Not listed, as every generation failed: %(models)s.") % {"models": ", ".join(absent)}),
         (

@@ -90,7 +90,9 @@ class Board(Result, frozen=True, kw_only=True):
     common_tasks: int
     # The largest tags. Any other can be had by cutting the report.
     tags: dict[str, TagCut]
-    # Two ranked models were rated by wholly different people.
+    # Why the judge ranks nothing: it is kinder than the raters to the first of these, beside the second.
+    uneven_judge: tuple[str, str] | None = None
+    # Two ranked models were rated largely by different people.
     raters_differ: bool = False
 
 

@@ -185,7 +185,7 @@ def remarks(report: Report) -> Iterator[str]:
         yield ngettext("%s dispute has no ruling.", "%s disputes have no ruling.", n) % count(n)
     if n := counts.tie_breaks:
         yield _(
-            "A third rater was called in only where two differed. Those ratings (%(n)s) would inflate "
+            "A third rater was called in mainly where two differed. Those ratings (%(n)s) would inflate "
             "agreement, so they are left out of it. They count in the models’ scores."
         ) % {"n": count(n)}
     if n := counts.left_out:

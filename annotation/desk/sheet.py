@@ -72,6 +72,7 @@ class Sheet(Struct, kw_only=True):
 
     Answers to a rubric older than `meaning_since` meant something else, and are refused.
     Only an arbiter gets `votes`, `votes_version` and `agreed`, the answers that need no ruling.
+    `ruled` names those of them that an imported ruling gave.
     """
 
     token: str
@@ -90,6 +91,7 @@ class Sheet(Struct, kw_only=True):
     votes: list[Vote] = []
     votes_version: int | None = None
     agreed: Answers = {}
+    ruled: list[str] = []
 
 
 def sheet_of(seat: Seat) -> Sheet:
@@ -115,7 +117,9 @@ def sheet_of(seat: Seat) -> Sheet:
         votes = arbitration.votes_for(seat)
         sheet.votes = [vote_of(seat, rating) for rating in votes]
         sheet.votes_version = seat.item.votes_version
-        sheet.agreed = shown_answers(seat, arbitration.undisputed(seat, votes))
+        earlier = arbitration.ruled_earlier(seat)
+        sheet.agreed = shown_answers(seat, arbitration.undisputed(seat, votes) | earlier)
+        sheet.ruled = list(shown_answers(seat, earlier))
     return sheet
 
 

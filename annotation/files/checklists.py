@@ -14,7 +14,7 @@ from annotation.rubric.kinds import Check, spelling
 
 # Word's bullets are pasted as characters of the private use area, and as `o` with a tab.
 _BULLET = re.compile(
-    r"\s*(?:(?:[-*•·–—■-◿☐☑✅✓✔➢\uf000-\uf0ff]|o(?=\t)|\[ \]|\d{1,3}\."
+    r"\s*(?:(?:[-+*•·–—■-◿☐☑✅✓✔➢\uf000-\uf0ff]|o(?=\t)|\[ \]|\d{1,3}\."
     r"|\(?(?:\d{1,3}|[a-zA-Zа-яА-Я]|[ivx]{2,4})\))\s+"
     r"|(?:[-•]|\d{1,3}[.)])(?=[^\W\d]{2}))(?:\[ \]\s+)?"
 )
@@ -22,6 +22,8 @@ _BULLET = re.compile(
 _NEXT_CHECK = re.compile(r"(?:;|(?<=\.))(?= \d{1,3}[.)] )|,(?= \d{1,3}\) )|[;,]?(?= (?:•|\(\d{1,3}\) ))")
 # With less punctuation, or with letters: `1) one 2) two`, `1. One 2. Two` or `(a) one; (b) two`.
 _NEXT_BARE_CHECK = re.compile(r"[;,]?(?= (?:\(?(?:\d{1,3}|[a-zа-я])\) |\d{1,3}\. [A-ZА-Я]))")
+# A citation that was wrapped: `(s. 12)`, `395 of the Code`, «ГК РФ».
+_GOES_ON = re.compile(r"(?:[(\[«§№\d]|[A-ZА-Я]{2,3} (?:РФ|§|\d)).*(?<!:)$")
 _COUNTS = ([str(n) for n in range(1, 1000)], "abcdefghijklmnopqrstuvwxyz", "абвгдежзиклмнопрстуфхцчшщэюя")
 _WEIGHT = re.compile(r"\[(?:weight|вес):?\s*([\d.,]+)\]", re.IGNORECASE)
 _FORBIDDEN = re.compile(r"\[(?:forbidden|запрещено)\]", re.IGNORECASE)
@@ -81,15 +83,32 @@ def _marked(line: str) -> tuple[str, str]:
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
-    """Among bullets, a line with none goes on with a check if it is indented or starts in lower case."""
+    """Among bullets, a line with none goes on with a check, unless it starts as a sentence does."""
     joined: list[str] = []
-    for line in lines:
-        goes_on = (line[0].isspace() or line[0].islower()) and not _BULLET.match(line)
-        if goes_on and joined and _BULLET.match(joined[-1]) and not joined[-1].rstrip().endswith(":"):
+    for line, following in zip_longest(lines, lines[1:], fillvalue=""):
+        after_check = joined and _BULLET.match(joined[-1]) and not joined[-1].rstrip().endswith(":")
+        if not after_check or _BULLET.match(line):
+            joined.append(line)
+        elif line[0].isspace() or line[0].islower() or _GOES_ON.match(line):
             joined[-1] = f"{joined[-1].rstrip()} {line.strip()}"
+        elif _number(joined[-1]) + 1 == _number(following) > 1 and not line.rstrip().endswith(":"):
+            advice = _(
+                "It could be a heading, or go on with the check above. End a heading with a colon, and start "
+                "anything else with a space."
+            )
+            raise cells.bad(line, "checklist", advice)
         else:
             joined.append(line)
+    if {"+", "-"} <= {_marked(line)[0] for line in joined}:
+        advice = _(
+            "A minus among pluses could mark a forbidden move. Use one bullet, and add [forbidden] to those."
+        )
+        raise cells.bad("\n".join(lines), "checklist", advice)
     return joined
+
+
+def _number(line: str) -> int:
+    return int(found[1]) if (found := re.match(r"\s*\(?(\d{1,3})[.)]", line)) else 0
 
 
 def _under_headings(lines: list[str]) -> list[str]:

@@ -16,11 +16,12 @@ KEY_FIELDS = {
 RESPONSE_FIELDS = {
     "task_id": "question_id question_no question_number prompt_id query_id q_id qid "
     "task_no task_number task_№ question_№ id_задания номер_задания №_задания "
-    "номер_задачи id_вопроса номер_вопроса №_вопроса",
+    "номер_задачи №_задачи id_вопроса номер_вопроса №_вопроса",
     "prompt": "question query instruction input input_text user_input user_message вопрос запрос промпт "
     "задание текст_вопроса",
     "context": "document passage excerpt clause relevant_clause contract_text контекст документ текст_договора "
-    "фрагмент_договора пункт_договора фабула retrieved_passages retrieved_context contract_excerpt",
+    "фрагмент_договора пункт_договора фабула фабула_дела "
+    "retrieved_passages retrieved_context contract_excerpt",
     "reference": "reference_answer gold_answer expected_answer expected_output correct_answer ground_truth "
     "ideal_answer right_answer target эталон эталонный_ответ правильный_ответ верный_ответ идеальный_ответ "
     "ожидаемый_ответ образцовый_ответ reference_response expected_response gold_response ideal_response "
@@ -55,8 +56,9 @@ RESPONSE_FIELDS = {
 GRADER = "grader evaluator оценщик"
 RATING_FIELDS = {
     "rater": "rater_id rater_name rated_by reviewed_by graded_by labeled_by annotator annotator_id reviewer "
-    "expert labeler lawyer эксперт разметчик асессор аннотатор юрист проверяющий проверяющий_юрист " + GRADER,
-    "note": "notes comment comments remarks заметка заметки комментарий комментарии примечание",
+    "expert labeler lawyer эксперт разметчик асессор аннотатор юрист проверяющий проверяющий_юрист "
+    "фио_эксперта фио_юриста " + GRADER,
+    "note": "notes comment comments remarks заметка заметки комментарий комментарии примечание замечания",
     **dict.fromkeys(("purpose", "flagged", "marks", "seconds", "order", "cause", "unblinded"), ""),
     **dict.fromkeys(("rubric_version", "submitted_at"), ""),
 }

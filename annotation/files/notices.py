@@ -118,7 +118,7 @@ def about_rows(
         ),
         (responses.blank, _("Empty cells in models’ columns, which make no item: %(n)s.")),
         (len(unchecked), _("Tasks with no checklist, which get only the other questions: %(n)s.")),
-        (len(joined), _("Checklists read as one check, since only a new line starts another: %(n)s.")),
+        (len(joined), _("Checklists read as one check, since semicolons alone do not split them: %(n)s.")),
         (labels.unanswered, _("Ratings with no answer were left out: %(n)s.")),
         (labels.partial, _("Ratings that lack some answers (an empty cell or a dash is missing): %(n)s.")),
     )

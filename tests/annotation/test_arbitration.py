@@ -158,5 +158,7 @@ def test_an_imported_ruling_on_one_question_leaves_the_dispute_about_another_ope
         rate(make_member(study, "third", "rater"), default_answers(quality=5))
     [one] = labeled(study, [Item.objects.get().pk])
     assert (one.state, one.final) == ("disputed", {"hallucination": "yes"})
-    settle(deal_dispute(arbiter_of(study)), {"response_quality": 2})
+    seat = deal_dispute(arbiter_of(study))
+    assert (sheet_of(seat).agreed, sheet_of(seat).ruled) == ({"hallucination": "yes"}, ["hallucination"])
+    settle(seat, {"response_quality": 2})
     assert Ruling.objects.get(current=True).answers == default_answers("yes", 2)

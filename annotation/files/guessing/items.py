@@ -1,11 +1,13 @@
 """Which columns hold the items: their ids, their prompts and each model's responses."""
 
 import re
+from collections.abc import Collection
 
 from django.utils.translation import gettext as _
 
 from annotation.families import family_of
 from annotation.files import cells, headers
+from annotation.files.checklists import id_of
 from annotation.files.columns import (
     ITEM_FIELDS,
     RESPONSE_TEXTS,
@@ -63,6 +65,14 @@ def prompt_by_a_word(guess: Guess) -> None:
     like = like or [c for c in free if _is_task(c) and guess.table.length(c) > 20]
     if len(like) == 1 and not guess.has("prompt", "messages") and guess.table.length(like[0]) > 10:
         guess.give(like[0], "prompt")
+
+
+def stored_checks(guess: Guess, stored: Collection[str]) -> None:
+    """A later model's row for each check would otherwise be an item for each."""
+    for column in guess.free if stored and guess.checklists and not guess.has("checklist") else ():
+        texts = {cells.text(value).strip() for value in guess.table.values(column, 50)}
+        if len(texts) > 1 and 2 * sum(id_of(text) in stored for text in texts if len(text) < 1000) > len(texts):
+            guess.give(column, "checklist")
 
 
 def _is_task(column: str) -> bool:

@@ -93,6 +93,7 @@ def _layout(
     else:
         items.item_fields(guess)
         items.prompt_by_a_word(guess)
+        items.stored_checks(guess, checks)
         if table.kind is None or (table.kind == "responses" and alone):
             labels.label_fields(guess, stated_source=options.states_source)
         items.a_column_per_model(guess)

@@ -52,7 +52,7 @@ function rowOf(question, index) {
   const settled = question.field in item.agreed;
   // A row that needs no ruling stays small, with its descriptions in tooltips.
   const described = !settled && question.options.some((option) => option.description);
-  const badge = arbiter && element("span", { className: `badge ${settled ? "quiet" : "warn"}` }, say(settled ? "agreed" : "disputed"));
+  const badge = arbiter && element("span", { className: `badge ${settled ? "quiet" : "warn"}` }, say(item.ruled.includes(question.field) ? "ruled" : settled ? "agreed" : "disputed"));
   const row = element(
     "div",
     { className: `question ${question.kind}${settled ? " settled" : ""}`, role: "radiogroup", tabIndex: -1 },

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from agreement.rendering.methods import data_sentences
 from annotation.records import StudyData
-from tests.agreement.grids import PREFERENCE, SCALE, grid, report_of, section
+from tests.agreement.grids import BINARY, PREFERENCE, SCALE, grid, report_of, section
 from tests.factories import default_answers, make_item, make_rating, make_spec, make_verdict
 
 
@@ -33,6 +33,13 @@ def test_a_third_rater_who_only_breaks_ties_settles_labels_and_adds_no_agreement
     majority = [row.count("yes") >= 2 for row in broken]
     assert ours.models["model-a"].human.value == pytest.approx(sum(majority) / 300)
     assert f"Raters (n = {2 + rotating}) gave ratings (n = 600)." in " ".join(data_sentences(report))
+
+
+@pytest.mark.parametrize(("items", "pilot"), [(300, 10), (300, 100), (50, 0)])
+def test_so_it_is_beside_a_pilot_that_all_three_rated_and_in_a_small_study(items, pilot):
+    truths, votes = two_votes(random.Random(1), ["yes", "no"], items)
+    broken = [[a, b, truths[n] if a != b or n < pilot else None] for n, (a, b) in enumerate(votes)]
+    assert section(grid(broken)).raters.alpha == section(grid(votes)).raters.alpha
 
 
 def test_a_tie_on_a_scale_may_be_any_difference():
@@ -127,3 +134,23 @@ def test_a_board_says_when_its_models_have_no_rater_in_common(shared):
     ratings = [make_rating(item, "both" if shared else item.model) for item in items]
     board = report_of(StudyData(make_spec(), items, ratings)).leaderboard.boards["response_quality"]
     assert board.raters_differ != shared
+
+
+@pytest.mark.parametrize("blind_spot", [False, True])
+def test_an_adopted_judge_ranks_an_unrated_model_unless_it_misses_another_models_defects(blind_spot):
+    rng = random.Random(5)
+    items, ratings, verdicts = [], [], []
+    for model in ("a", "b", "c", "d", "ours", "new"):
+        for n in range(200):
+            items.append(item := make_item(n, model=model, task={"key": str(n)}))
+            truth = "yes" if rng.random() < 0.35 else "no"
+            missed = blind_spot and model == "ours" and rng.random() < 0.5
+            verdicts.append(make_verdict(item, "j", {"q": "no" if missed else truth}))
+            if model != "new":
+                ratings += [make_rating(item, r, {"q": noisy(rng, truth, ["yes", "no"], 0.15)}) for r in "xyz"]
+    spec = make_spec(criteria=[{"key": "q", **BINARY}])
+    board = report_of(StudyData(spec, items, ratings, verdicts)).leaderboard.boards["q"]
+    assert board.judge_adopted
+    assert (board.basis, board.uneven_judge and board.uneven_judge[0]) == (
+        ("human", "ours") if blind_spot else ("judge_only", None)
+    )

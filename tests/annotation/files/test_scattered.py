@@ -3,6 +3,7 @@
 import pytest
 
 from annotation.errors import InputError
+from annotation.files.checklists import parse_checks
 from annotation.files.options import ReadOptions
 from annotation.files.preview import preview_files, targets_for
 from annotation.files.reading import read_study
@@ -100,3 +101,17 @@ def test_a_row_for_each_criterion_gives_the_checklist_that_it_answers(read):
         ["Names the month", "Cites the law"]
     ]
     assert said(data.ratings) == 2 * [("alpha", ["pass", "fail"]), ("beta", ["fail", "fail"])]
+
+
+@pytest.mark.parametrize("rest", ["(ст. 196 ГК РФ)", "395 ГК РФ", "ГК РФ"])
+def test_a_wrapped_citation_goes_on_with_its_check(rest):
+    checks = parse_checks(f"1. Называет срок\n{rest}\n2. Называет сумму")
+    assert [check.text for check in checks] == [f"Называет срок {rest}", "Называет сумму"]
+
+
+@pytest.mark.parametrize(
+    "cell", ["1. Names the period\nThree years will do\n2. Names the sum", "+ cites it\n- invents a case"]
+)
+def test_a_line_that_could_turn_a_check_around_is_refused(cell):
+    with pytest.raises(InputError, match="could"):
+        parse_checks(cell)

@@ -47,6 +47,16 @@ def test_it_keeps_what_its_own_columns_say_and_takes_nothing_under_another_promp
     ]
 
 
+def test_its_row_for_each_check_is_one_item(tmp_path, known):
+    rows = [
+        row | {"Criterion": check}
+        for row in answered("beta", "id prompt")
+        for check in (f"Cites {row['id']}", "Is brief")
+    ]
+    items = read(save(tmp_path / "later.csv", rows), known=known).items
+    assert [item.task for item in items] == [item.task for item in known.items]
+
+
 def test_a_context_can_be_taken_out_again(tmp_path, known):
     items = read(tmp_path / "first.csv", known=known, columns={"context": ""}).items
     assert {item.task.context for item in items} == {""}
