@@ -58,7 +58,7 @@ def main() -> None:
         report = build_report(tables)
         standing = {key: section.judges for key, section in report.criteria.items()}
         start = time.process_time()
-        boards = build_leaderboard(tables, select(tables), report.criteria, standing).boards
+        boards = build_leaderboard(tables, select(tables), report.criteria, standing, []).boards
         spent = time.process_time() - start
         print(f"{size:>7} items, {MODELS} models, {TAGS} tags, {len(boards)} boards: {spent:.2f} s of CPU")
 

@@ -45,7 +45,9 @@ def import_files(
     """Create the study or add to it, all or nothing. `spec` takes the place of the files' `study.toml`."""
     notices: list[str] = []
     data = _read(slug, source, options, spec, notices.append)
-    stored = store_study(slug, data, user=user, dry_run=dry_run, progress=progress, undoable=True)
+    stored = store_study(
+        slug, data, user=user, dry_run=dry_run, progress=progress, undoable=True, correct=options.correct
+    )
     if stored.settings_kept:
         notices.append(_("The study keeps its own settings. Change them on its settings page."))
     if stored.details_kept:
@@ -125,6 +127,7 @@ def contents_of(stored: Stored) -> str:
                 "the missing answers of %(n)s label", "the missing answers of %(n)s labels", stored.completed
             ),
         ),
+        (stored.corrected, ngettext("%(n)s correction", "%(n)s corrections", stored.corrected)),
         (stored.verdicts, ngettext("%(n)s verdict", "%(n)s verdicts", stored.verdicts)),
         (stored.samples, ngettext("%(n)s sample", "%(n)s samples", stored.samples)),
     )

@@ -85,4 +85,5 @@ def posted_options(fields: Mapping[str, Any], preview: Preview | None, before: R
         rater=name if source == "rater" else "",
         judge=name if source == "judge" else "",
         final=source == "final",
+        correct="correct" in given,
     )

@@ -243,11 +243,7 @@ def _tag_cut(field: Field, basis: Basis) -> TagCut:
     values = {name: score.value for name, score in scores.items() if score.value is not None}
     if basis == "corrected" and len(values) < len(scores):
         return _tag_cut(field, "human")
-    top = (max if field.measure.higher_is_better else min)(values, key=values.__getitem__, default="")
-    comparisons = compare(field, basis, only=top)
-    if any(pair.better not in (top, None) for pair in comparisons):
-        # It scored highest on easier tasks, or against weaker opponents.
-        comparisons = compare(field, basis)
+    comparisons = compare(field, basis) if len(field.rows) <= MAX_RANKED else []
     tested = any(pair.p_value is not None for pair in comparisons)
     beaten = {name for name, (best, _worst) in ranks(comparisons).items() if best > 1}
     task, rows = field.measure.units.task, np.concatenate(list(field.rows.values()))

@@ -126,7 +126,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
         "judge_only": _("Ranks rest on the judge’s scores."),
         "corrected": _(
             "Ranks rest on the corrected scores: the raters’, adjusted by the judge’s verdicts "
-            "on all the items, as far as the judge follows the raters."
+            "on the items that the sample was drawn from, as far as the judge follows the raters."
         ),
     }
     undecided = undecided_words(rows)
@@ -289,7 +289,10 @@ def notes(report: Report, board: Board, score: Score | None) -> list[str]:
     said = (
         (
             values != sorted(values, reverse=board.higher_is_better),
-            _("Rows are ordered by the comparisons of pairs on the tasks that they share, not by score."),
+            _(
+                "Rows are ordered by the comparisons of pairs on the tasks that they share, not by score. "
+                "There each task counts once, and in a score each response does."
+            ),
         ),
         (
             any(row.rank and row.rank[0] < row.rank[1] for row in rows),

@@ -72,20 +72,18 @@ class ByTask(NamedTuple):
         return Side(score + share * (lowest - score), weight, self.judge)
 
 
-def compare(field: Field, basis: Basis, *, only: str | None = None) -> list[Comparison]:
-    """Every pair of models, or `only` one model's. Holm's adjustment is always for every pair."""
-    every = list(combinations(field.rows, 2))
-    pairs = [pair for pair in every if only is None or only in pair]
+def compare(field: Field, basis: Basis) -> list[Comparison]:
+    """Every pair of models, with Holm's adjustment."""
     tasks = cache(lambda name: _by_task(field, field.rows[name], basis))
 
     def compared(a: str, b: str) -> Comparison:
         met = _head_to_head(field, basis, a, b) if field.measure.kind == "preference" else None
         return met if met and met.tasks else _paired(field, basis, (a, b), tasks(a), tasks(b))
 
-    found = [compared(a, b) for a, b in pairs]
-    adjusted = holm([pair.p_value for pair in found] + [1.0] * (len(every) - len(pairs)))
+    found = [compared(a, b) for a, b in combinations(field.rows, 2)]
+    adjusted = holm([pair.p_value for pair in found])
     comparisons = []
-    for pair, p in zip(found, adjusted, strict=False):
+    for pair, p in zip(found, adjusted, strict=True):
         first_ahead = ((pair.difference.value or 0) > 0) == field.measure.higher_is_better
         better = pair.models[0 if first_ahead else 1] if p is not None and p < SIGNIFICANCE else None
         comparisons.append(replace(pair, p_value=p, better=better))

@@ -206,7 +206,10 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
         return reason % words, Text(step, link={"page": "people"}, action=_("Invite raters"))
     if not judge.kappa.n:
         reason = _("It has no usable verdict on “%(criterion)s” for the items that two raters answered.")
-        step = panel_gaps() if topic.report.judges[label].panel else _("Run it on the rated items.")
+        summary = topic.report.judges[label]
+        step = panel_gaps() if summary.panel else _("Run it on the rated items.")
+        if summary.statuses and "ok" not in summary.statuses and not summary.panel:
+            step = _("All its calls failed. Mend the cause, and run it again.")
         return reason % words, Text(step, link={"page": "judges"}, action=_("Judges"))
     if judge.kappa.clusters < least:
         reason = ngettext(

@@ -203,7 +203,10 @@ class Catalog:
                 raise _numbered_anew(id, found[0])
         if not entries:
             raise InputError(_("No response has the id “%(id)s”.") % {"id": id})
-        if model and (entry := entries.get(self.models(model))):
+        # A later model's items may have ids of their own under the same task.
+        if model and (
+            entry := entries.get(self.models(model)) or self.by_task.get(id, {}).get(self.models(model))
+        ):
             return entry
         if not model and len(entries) == 1:
             return next(iter(entries.values()))

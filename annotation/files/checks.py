@@ -114,7 +114,12 @@ def _check_responses(plan: Plan, layout: Layout) -> None:
     overlooked = plan.answers.wants_checks and layout.unused
     # Stored tasks lend theirs.
     if (plan.answers.needs_checks or overlooked) and not (has_checks or plan.has_stored):
-        raise no_column(plan, layout, "checklist")
+        error = no_column(plan, layout, "checklist")
+        if plan.skipped or len(plan.layouts) > 1:
+            error.problems.append(
+                _("The checks may also have a sheet of their own, with the task’s id and no answers.")
+            )
+        raise error
 
 
 def _check_labels(plan: Plan, layout: Layout) -> None:

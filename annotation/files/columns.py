@@ -121,17 +121,27 @@ class Layout:
         return field.partition(".")[0] in {criterion.key for criterion in self.spec.criteria}
 
     @cached_property
-    def names_checks(self) -> bool:
-        """Whether `checklist`, in a table of answers, says which checks they are about."""
+    def spells_checks(self) -> bool:
+        """Whether `checklist` holds the checks' own words, and not answers to them."""
         spelled = map(cells.nested, self.table.values(self.column_of.get("checklist", ""), 20))
         texts = [spelling(cell) for cell in spelled if not (isinstance(cell, dict) or cells.missing(cell))]
+        return bool(texts) and Checklist.synonyms.keys().isdisjoint(texts)
+
+    @cached_property
+    def names_checks(self) -> bool:
+        """Whether `checklist`, in a table of answers, says which checks they are about."""
         keys = tuple(f"{c.key}{mark}" for c in self.spec.criteria if isinstance(c, Checklist) for mark in ".@")
-        answered = any(target.startswith(keys) for target in self.column_of)
-        return answered and bool(texts) and Checklist.synonyms.keys().isdisjoint(texts)
+        return any(target.startswith(keys) for target in self.column_of) and self.spells_checks
+
+    @cached_property
+    def lists_checks(self) -> bool:
+        """Whether it gives each task's checks, and nobody's answers."""
+        return self.column_of.keys() <= ITEM_FIELDS.keys() - {"model"} and self.spells_checks
 
     @property
     def gives_tasks(self) -> bool:
-        return self.table.kind in ("responses", "tasks") or self.has_responses or "prompt" in self.column_of
+        told = self.table.kind in ("responses", "tasks")
+        return told or self.has_responses or "prompt" in self.column_of or self.lists_checks
 
     @property
     def names_source(self) -> bool:
@@ -164,7 +174,7 @@ class Layout:
         if self.sources or self.names_source:
             return "verdicts" if "judge" in self.column_of and "rater" not in self.column_of else "ratings"
         # Only a table that is named so may list responses without their texts.
-        return "tasks" if "prompt" in self.column_of else "ratings"
+        return "tasks" if "prompt" in self.column_of or self.lists_checks else "ratings"
 
 
 def in_words(target: str, spec: StudySpec) -> str:

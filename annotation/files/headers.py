@@ -14,7 +14,7 @@ KEY_FIELDS = {
     "model": "model_name model_id model_used ai_model llm модель название_модели нейросеть",
 }
 RESPONSE_FIELDS = {
-    "task_id": "question_id question_no question_number prompt_id query_id q_id qid "
+    "task_id": "question_id question_no question_number prompt_id query_id q_id qid q_no "
     "task_no task_number task_№ question_№ id_задания номер_задания №_задания "
     "номер_задачи №_задачи id_вопроса номер_вопроса №_вопроса",
     "prompt": "question query instruction input input_text user_input user_message вопрос запрос промпт "

@@ -21,6 +21,8 @@ class ReadOptions(Settings, frozen=True, kw_only=True):
     final: bool = False
     # The names in headers, as in `Quality (Anna)`, that are those of raters.
     people: tuple[str, ...] = ()
+    # An answer that differs from an imported one takes its place, as a new revision.
+    correct: bool = False
 
     @property
     def states_source(self) -> bool:

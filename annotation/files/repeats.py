@@ -61,21 +61,25 @@ def check_raters(plan: Plan, ratings: Collection[RatingRecord], members: Collect
     on_item = defaultdict(list)
     for rating in (rating for own in new.values() for rating in own.values()):
         on_item[rating.item].append(rating)
-    alike = Counter(
-        (rating.rater, stored.rater)
-        for stored in plan.stored_ratings
-        for rating in on_item.get(stored.item, ())
-        if (rating.purpose, rating.answers, rating.note) == (stored.purpose, stored.answers, stored.note)
-    )
-    for (name, other), count in alike.items():
-        if name != other and count == len(new[name]) and _too_alike(plan, new[name].values(), name, other):
+    shared: Counter[tuple[str, str]] = Counter()
+    alike = defaultdict(list)
+    for stored in plan.stored_ratings:
+        for rating in on_item.get(stored.item, ()):
+            if rating.purpose == stored.purpose and rating.rater != stored.rater:
+                shared[rating.rater, stored.rater] += 1
+                if (rating.answers, rating.note) == (stored.answers, stored.note):
+                    alike[rating.rater, stored.rater].append(rating)
+    for (name, other), same in alike.items():
+        if len(same) >= max(FEW_RATINGS, 0.9 * shared[name, other]) and (
+            _one_name(name, other) or _too_alike(plan, same, wholly=len(same) == shared[name, other])
+        ):
             raise InputError(
                 _(
-                    "All %(n)s ratings by %(name)s are those that the study has by %(other)s, and each would "
-                    "count twice. To change the name, open that person under People. If they are two people, "
-                    "import by command, with --people."
+                    "%(n)s ratings by %(name)s are those that the study has by %(other)s, and each would count "
+                    "twice. Use one name: change it in the file, or open that person under People. If they are "
+                    "two people, import by command, with --people."
                 )
-                % {"n": count, "name": name, "other": other}
+                % {"n": len(same), "name": name, "other": other}
             )
 
 
@@ -87,16 +91,20 @@ def _by_rater(ratings: Iterable[RatingRecord]) -> dict[str, dict[ItemKey, Rating
     return found
 
 
-def _too_alike(plan: Plan, own: Collection[RatingRecord], name: str, other: str) -> bool:
-    """Two people may agree on every yes and no. They share no notes, no name, and not every grade."""
-    scales = [criterion.key for criterion in plan.spec.criteria if criterion.ordered]
-    graded = any(len({rating.answers.get(key) for rating in own}) > 2 for key in scales)
-    return (
-        len({rating.note for rating in own}) > 3
-        or words_of(name) < words_of(other)
-        or words_of(other) < words_of(name)
-        or (graded and len(own) >= 3 * FEW_RATINGS)
+def _one_name(name: str, other: str) -> bool:
+    """`Elena` and `Elena week 2`, or «Петров С.» and «Петров Сергей». Not `Rater 1` and `Rater 12`."""
+    short, long = sorted((words_of(name), words_of(other)), key=lambda words: len("".join(words)))
+    return all(
+        word in long or (len(word) == 1 and word.isalpha() and word in {w[0] for w in long - short})
+        for word in short
     )
+
+
+def _too_alike(plan: Plan, same: Collection[RatingRecord], *, wholly: bool) -> bool:
+    """Two people may agree on every yes and no. They share no notes, and not every grade."""
+    scales = [criterion.key for criterion in plan.spec.criteria if criterion.ordered]
+    graded = any(len({rating.answers.get(key) for rating in same}) > 2 for key in scales)
+    return len({rating.note for rating in same}) > 3 or (wholly and graded and len(same) >= 3 * FEW_RATINGS)
 
 
 def _check_pseudonyms(plan: Plan, ratings: Collection[RatingRecord], names: Collection[str]) -> None:

@@ -93,9 +93,11 @@ class ResponseReader:
             try:
                 fields = fields_of(layout, row)
                 task = self._task(fields)
-                if not task.prompt.strip():
+                # A sheet of checklists leaves the prompts to the responses.
+                if not task.prompt.strip() and ("prompt" in layout.column_of or not layout.lists_checks):
                     raise cells.empty("prompt")
-                id = cells.name(fields.get("id"), "id") or task.key or _made_id(task.prompt, task.context)
+                id = cells.name(fields.get("id"), "id", required=not (task.prompt or task.key)) or task.key
+                id = id or _made_id(task.prompt, task.context)
                 if id in self.tasks:
                     raise InputError(_("The task “%(id)s” is there twice.") % {"id": id})
                 task.key = task.key or id

@@ -18,7 +18,7 @@ MASK = "█████"
 RESIDUE = re.compile(
     r"<[|｜][\w▁]{2,40}[|｜]>|<(?:start|end)_of_turn>|\[/?inst\]"
     r"|\ue200(?!entity\ue202?\[)[^\ue201\n]{1,200}\ue201"
-    r"|(?<=\]\()(?:https://ya\.ru/?|sandbox:/[^\s()\"]{1,300})(?=\))"
+    r"|(?<=\]\()(?:https://ya\.ru/?|sandbox:/[^\s()\"]{1,300})(?=\))|https://ya\.ru/search[^\s()\"]{0,300}"
 )
 TRACKER = (
     r"(?:utm_source=(?:chatgpt|openai|perplexity|copilot|gemini|claude|deepseek)(?:\.com|\.ai)?+"
@@ -54,7 +54,9 @@ LINK_END = (
     r"(?![a-zа-я0-9-]|\.[a-zа-я])(?::\d+)?"
     r"(?:[/?#](?:[^\s<>\"()\[\]|\\]|\([^\s()]{0,200}\))*(?<![.,;:!?*»']))?"
 )
-SITE = re.compile(rf"{LINK_START}(?P<domain>[\w-]{{1,63}}\.(?:ru|рф|com|org|net|io|ai|cloud|chat)){LINK_END}")
+ZONE = r"\.(?:ru|su|рф|com|org|net|io|ai|app|cloud|chat|tech|legal|law)"
+REST_OF_HOST = re.compile(ZONE + END)
+SITE = re.compile(rf"{LINK_START}(?P<domain>[\w-]{{1,63}}{ZONE}){LINK_END}")
 
 # All that is shown of a task. It may hold a long contract, so it is asked for only when a name turns up.
 TaskText = Callable[[], Iterable[str]]
@@ -200,7 +202,7 @@ class Masker:
         for mention in joined(self.finder.mentions(text, low), low):
             name = mention.name
             # In a note, “sonnet” means the model.
-            if mention.doubtful and not (strict and name.hidden and name.known):
+            if mention.doubtful and not (name.hidden and (strict if name.known else is_host(low, mention))):
                 continue
             if not task and not strict and is_the_users(low, mention):
                 continue
@@ -221,6 +223,11 @@ def litter(low: str) -> Iterator[Span]:
     yield from (Span(*match.span(), "") for match in LITTER.finditer(low))
     for wrapper in WRAPPERS:
         yield from (Span(*match.span(group), "") for match in wrapper.finditer(low) for group in (1, 2))
+
+
+def is_host(low: str, mention: Mention) -> bool:
+    """An address has no capitals to tell a name by: `help@lexpro.ru`."""
+    return bool(REST_OF_HOST.match(low, mention.end))
 
 
 def sites_named(low: str, names: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:

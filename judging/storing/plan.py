@@ -36,8 +36,9 @@ class Stored:
     items: int = 0
     # Items that nobody had seen, whose text the import replaced.
     replaced: int = 0
-    # Stored ratings and rulings that got answers which they lacked.
+    # Stored ratings and rulings that got answers which they lacked, and those that got other answers.
     completed: int = 0
+    corrected: int = 0
     ratings: int = 0
     rulings: int = 0
     verdicts: int = 0
@@ -50,7 +51,7 @@ class Stored:
 
     @property
     def changed(self) -> bool:
-        labels = (self.ratings, self.rulings, self.completed, self.verdicts)
+        labels = (self.ratings, self.rulings, self.completed, self.corrected, self.verdicts)
         return any((self.created, self.items, self.replaced, self.samples, *labels))
 
 
@@ -80,7 +81,7 @@ class Plan:
     items: list[ItemRecord] = field(default_factory=list)
     replacements: list[ItemRecord] = field(default_factory=list)
     ratings: dict[ItemKey, list[RatingRecord]] = field(default_factory=lambda: defaultdict(list))
-    # The whole answers of each completed rating or ruling, by its id.
+    # The whole answers of each completed or corrected rating or ruling, by its id.
     completions: dict[type[Rating | Ruling], dict[int, Answers]] = field(
         default_factory=lambda: defaultdict(dict)
     )
@@ -91,7 +92,7 @@ class Plan:
     problems: Problems = field(default_factory=Problems)
 
 
-def make_plan(study: Study, data: StudyData) -> Plan:
+def make_plan(study: Study, data: StudyData, *, correct: bool = False) -> Plan:
     """Raises InputError with every contradiction. `study` may be unsaved."""
     plan = Plan(Stored(study.slug, created=not study.ready))
     ours, theirs = study.spec.meaning, data.spec.meaning
@@ -105,7 +106,7 @@ def make_plan(study: Study, data: StudyData) -> Plan:
     plan.problems.check()
     plan.stored.settings_kept = study.spec != data.spec
     plan_items(plan, study, data.items)
-    plan_ratings(plan, study, data.ratings)
+    plan_ratings(plan, study, data.ratings, correct=correct)
     plan_verdicts(plan, study, data.verdicts)
     plan_samples(plan, study, data.samples)
     plan.problems.check()
@@ -153,10 +154,13 @@ class Revision(NamedTuple):
     person: str | None
     answers: Answers
 
-    def can_take(self, rating: RatingRecord) -> bool:
-        """Whether it is the same person's, and the two differ in no answer that both have."""
+    def has(self, rating: RatingRecord) -> bool:
+        return rating.answers.items() <= self.answers.items()
+
+    def can_take(self, rating: RatingRecord, overrule: bool) -> bool:
+        """Whether it is the same person's, and the two differ in no answer that both have, or may."""
         same = all(self.answers.get(key, answer) == answer for key, answer in rating.answers.items())
-        return self.current and same and (self.person or "") == rating.rater
+        return self.current and (same or overrule) and (self.person or "") == rating.rater
 
 
 def revisions_on(item_ids: set[int]) -> dict[tuple[object, ...], list[Revision]]:
@@ -169,33 +173,38 @@ def revisions_on(item_ids: set[int]) -> dict[tuple[object, ...], list[Revision]]
     return known
 
 
-def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord]) -> None:
-    known, arbiters = {}, set()
+def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord], *, correct: bool) -> None:
+    known, arbiters, dealt = {}, set(), set()
     for chunk in chunks(ratings, 2000):
         if ids := {plan.item_ids[r.item] for r in chunk if r.item in plan.item_ids}:
             known = revisions_on(ids)
             arbiters = set(
                 stream(Seat.objects.filter(item__in=ids, role=Seat.Role.ARBITER), "item member__name")
             )
+            if correct:
+                dealt = set(stream(Seat.objects.filter(item__in=ids).exclude(token=None), "item member__name"))
         for rating in chunk:
             item_id, ruling = plan.item_ids.get(rating.item), rating.purpose == "ruling"
             stored = known.get((item_id, "" if ruling else rating.rater, rating.purpose), ())
             names = {"id": " · ".join(rating.item), "rater": rating.rater}
-            # Every revision counts, so a file that was imported before a correction still adds nothing.
-            if stored and any(rating.answers.items() <= old.answers.items() for old in stored):
+            # What someone answered here, blind, is theirs alone to correct.
+            overrule = correct and (item_id, rating.rater) not in dealt
+            # Otherwise every revision counts, so a file from before a correction still adds nothing.
+            if stored and any(old.has(rating) and (old.current or not overrule) for old in stored):
                 plan.stored.repeated += 1
-            elif stored and (old := next((old for old in stored if old.can_take(rating)), None)):
+            elif stored and (old := next((old for old in stored if old.can_take(rating, overrule)), None)):
                 plan.completions[Ruling if ruling else Rating][old.id] = {**old.answers, **rating.answers}
-                plan.stored.completed += 1
-            elif stored and ruling:
-                message = _("“%(id)s” already has a different ruling. An import never replaces one.")
-                plan.problems.add(rating.origin, message % names)
+                same = old.can_take(rating, overrule=False)
+                plan.stored.completed += same
+                plan.stored.corrected += not same
             elif stored:
-                message = _(
-                    "%(rater)s has already rated “%(id)s” differently. An import never replaces a rating: "
-                    "to correct one, undo the import that brought it."
-                )
-                plan.problems.add(rating.origin, message % names)
+                message = _("%(rater)s has already rated “%(id)s” differently.")
+                if ruling:
+                    message = _("“%(id)s” already has a different ruling.")
+                advice = _("To replace imported answers, choose to take the file’s corrections (--correct).")
+                if correct:
+                    advice = _("It was made in the browser or by someone else, so no import replaces it.")
+                plan.problems.add(rating.origin, f"{message % names} {advice}")
             elif not ruling and (item_id, rating.rater) in arbiters:
                 message = _("%(rater)s is the arbiter of “%(id)s”, and so cannot rate it.")
                 plan.problems.add(rating.origin, message % names)

@@ -157,7 +157,7 @@ class Writer:
         seating.settle(self.study, ids)
 
     def complete(self, model: type[Rating | Ruling], ids: Sequence[int]) -> None:
-        """Give each of these labels a revision that also has the answers which it lacked."""
+        """Give each of these labels a revision with its planned answers."""
         rows = model.objects.filter(pk__in=ids, current=True)
         items = sorted(set(rows.values_list("item", flat=True)))
         list(Item.objects.select_for_update(no_key=True).filter(pk__in=items).order_by("pk").values_list("pk"))

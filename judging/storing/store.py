@@ -44,6 +44,7 @@ def store_study(
     dry_run: bool = False,
     progress: Callable[[float], None] | None = None,
     undoable: bool = False,
+    correct: bool = False,
 ) -> Stored:
     """Create the study or add to it. A `user` who creates it becomes its researcher.
 
@@ -52,10 +53,11 @@ def store_study(
     check_slug(slug)
     if dry_run:
         study = Study.objects.filter(slug=slug, ready=True).first()
-        return make_plan(study or Study(slug=slug, settings=dump_spec(data.spec), ready=False), data).stored
+        study = study or Study(slug=slug, settings=dump_spec(data.spec), ready=False)
+        return make_plan(study, data, correct=correct).stored
     batch = begin(slug, data)
     try:
-        plan = make_plan(batch.study, data)
+        plan = make_plan(batch.study, data, correct=correct)
         if not plan.stored.changed:
             batch.delete()
             return plan.stored

@@ -88,7 +88,7 @@ def _remove(study: Study, event: Event) -> None:
     found = sum(labels.count() for labels in later)
     found += sum(model.objects.filter(item__batch=batch).count() for model in (Rating, Ruling))
     if dealt.filter(item__batch=batch).exists() or found != sum(
-        added[k] for k in ("ratings", "rulings", "completed")
+        added[k] for k in ("ratings", "rulings", "completed", "corrected")
     ):
         raise _in_use()
     for ids in chunks(older, seating.CHUNK):
@@ -101,7 +101,7 @@ def _remove(study: Study, event: Event) -> None:
 
 
 def _unlabel(study: Study, ids: list[int], ratings: QuerySet[Rating], rulings: QuerySet[Ruling]) -> None:
-    """Remove these items' imported labels. A label that was only completed goes back a revision."""
+    """Remove these items' imported labels. A label that was completed or corrected goes back a revision."""
     ratings, rulings = ratings.filter(item__in=ids), rulings.filter(item__in=ids)
     seated = ratings.filter(revision=1, purpose=F("item__purpose")).exclude(purpose__in=EXERCISES)
     freed = Counter(seated.values_list("item", flat=True))

@@ -6,7 +6,8 @@ from annotation.errors import Conflict, InputError
 from annotation.models import Item, Rating, Ruling
 from annotation.records import StudyData
 from judging.storing import store_study
-from tests.factories import default_answers, make_item, make_rating, make_study, make_verdict
+from tests.desk import rate
+from tests.factories import default_answers, make_item, make_member, make_rating, make_study, make_verdict
 
 pytestmark = pytest.mark.django_db
 ITEM = make_item(0)
@@ -64,3 +65,14 @@ def test_a_mended_text_may_come_with_its_verdicts():
     mended = make_item(0, response="New.")
     stored = store_study("study", StudyData(study.spec, [mended], verdicts=[make_verdict(mended)]))
     assert (stored.replaced, stored.verdicts) == (1, 1)
+
+
+def test_asked_to_it_corrects_an_imported_answer_back_and_forth_but_none_from_the_browser(study):
+    for revision, quality in enumerate((3, 4), 2):
+        assert add(study, make_rating(ITEM, "a", {"response_quality": quality}), correct=True).corrected == 1
+        rating = Rating.objects.get(note="a", current=True)
+        assert (rating.revision, rating.answers) == (revision, {"response_quality": quality})
+    store_study("study", StudyData(study.spec, [make_item(1)]))
+    rate(make_member(study, "live"))
+    with pytest.raises(InputError, match="in the browser"):
+        add(study, make_rating(make_item(1), "live", default_answers("yes")), correct=True)

@@ -63,6 +63,7 @@ WORDS = {
     "repeated": _("Already there"),
     "replaced": _("Replaced"),
     "completed": _("Labels that got missing answers"),
+    "corrected": _("Corrected labels"),
     "slug": _("Study"),
     "format": _("Format"),
     "form": _("Format"),

@@ -119,6 +119,14 @@ function answer(given) {
   return given && editable();
 }
 
+// In a correction no question is open, and the next digit is still meant for the next one.
+function answerAndMoveOn(given) {
+  const correcting = item.questions.every((question) => question.field in answers());
+  if (!answer(given)) return;
+  if (correcting) questions.moveBy(1);
+  else questions.moveToOpen(answers());
+}
+
 async function saveDraft() {
   if (!editable()) return;
   const [sheet, draft, sent] = [item, work, outgoing()];
@@ -200,7 +208,9 @@ function offerRestore(mine, reason) {
   const token = item.token;
   notify(reason || say("overtaken"), say("restore"), () => {
     notify("");
-    if (item?.token === token) edit({ ...mine, revision: work.revision });
+    if (item?.token !== token) return;
+    edit({ ...mine, revision: work.revision });
+    questions.moveToOpen(answers(), { from: 0 });
   });
 }
 
@@ -225,7 +235,7 @@ const passable = () => editable() && !item.submitted;
 
 const actions = {
   submit,
-  digit: (digit) => item && answer(questions.answerForKey(digit)) && questions.moveToOpen(answers()),
+  digit: (digit) => item && answerAndMoveOn(questions.answerForKey(digit)),
   up: () => item && questions.moveBy(-1),
   down: () => item && questions.moveBy(1),
   left: () => item && answer(questions.answerBeside(answers(), -1)),
@@ -278,7 +288,7 @@ form.addEventListener("input", ({ target }) => {
   if (target.id === "note") edit({ note: target.value });
   else if (target.id === "flagged") edit({ flagged: target.checked });
   else if (target.name === "cause") edit({ cause: target.value });
-  else if (answer(questions.answerForInput(target))) questions.moveToOpen(answers());
+  else answerAndMoveOn(questions.answerForInput(target));
 });
 byId("decline").addEventListener("submit", ({ submitter }) => {
   if (submitter.value) go(`${item.token}/pass/`, { reason: submitter.value });

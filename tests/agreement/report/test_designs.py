@@ -136,6 +136,20 @@ def test_a_board_says_when_its_models_have_no_rater_in_common(shared):
     assert board.raters_differ != shared
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_tags_leaders_are_those_whom_its_own_board_ranks_first(seed):
+    rng = random.Random(seed)
+    items = [
+        make_item(n, model=f"m{m}", task={"key": str(n), "tags": ("law",)}) for n in range(30) for m in range(5)
+    ]
+    grades = {item.key: round(rng.gauss(2.4 + 0.3 * int(item.model[1]), 0.9)) for item in items}
+    ratings = [
+        make_rating(item, "a", default_answers(quality=min(max(grades[item.key], 1), 5))) for item in items
+    ]
+    board = report_of(StudyData(make_spec(), items, ratings)).leaderboard.boards["response_quality"]
+    assert set(board.tags["law"].leaders) == {row.model for row in board.rows if row.rank[0] == 1}
+
+
 @pytest.mark.parametrize("blind_spot", [False, True])
 def test_an_adopted_judge_ranks_an_unrated_model_unless_it_misses_another_models_defects(blind_spot):
     rng = random.Random(5)

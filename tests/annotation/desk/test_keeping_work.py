@@ -145,6 +145,14 @@ def test_the_history_shows_a_correction_that_was_begun_and_left(desk):
     expect(page.locator(".entries .badge")).to_have_text("Saved")
 
 
+def test_each_digit_of_a_correction_answers_the_next_question(desk):
+    rater = lone_rater()
+    rate(rater)
+    press(page := desk(rater), "b 1 2 Enter")
+    state(page, "previous-saved")
+    assert Rating.objects.get(current=True).answers == default_answers("yes", 2)
+
+
 def test_a_second_tab_shares_the_draft_and_cannot_replace_a_submission_unasked(desk):
     first = desk(lone_rater())
     second = first.context.new_page()

@@ -120,3 +120,26 @@ def test_nor_is_a_mark_or_a_further_word(tmp_path, header):
         row |= {header.format(name): "no", f"Quality ({name})": 4}
     ratings = read(save(tmp_path / "sheet.csv", [row]), people=people).ratings
     assert [(rating.rater, len(rating.answers)) for rating in ratings] == [(name, 2) for name in people]
+
+
+@pytest.mark.parametrize(("name", "refused"), [("Петров Сергей", True), ("Петров А.", False)])
+def test_a_sheet_that_has_grown_or_been_mended_is_not_added_under_a_second_name(tmp_path, name, refused):
+    rows = [row | {"hallucination": n % 2} for n, row in enumerate(answered("alpha", "id prompt"))]
+    known = read(save(tmp_path / "sheet.csv", rows[:20]), rater="Петров С.")
+    rows[0]["hallucination"] = 1
+    path = save(tmp_path / "sheet.csv", rows)
+    if refused:
+        assert "19 ratings by" in refusal(path, known=known, rater=name)
+    else:
+        assert len(read(path, known=known, rater=name).ratings) == 30
+
+
+@pytest.mark.parametrize("checks", [["Cites it\nIs brief"], ["Cites it", "Is brief"]])
+@pytest.mark.parametrize("sheet", ["Rubric", "Tasks"])
+def test_checklists_may_have_a_sheet_of_their_own(tmp_path, sheet, checks):
+    lists = [{"id": task["id"], "Checklist": check} for task in TASKS for check in checks]
+    book = save(tmp_path / "book.xlsx", {"Outputs": answered("alpha", "id prompt"), sheet: lists})
+    tasks = [item.task for item in read(book, spec=SPEC).items]
+    assert [(task.prompt, [check.text for check in task.checks]) for task in tasks] == [
+        (task["prompt"], ["Cites it", "Is brief"]) for task in TASKS
+    ]

@@ -370,3 +370,9 @@ def test_a_vendor_that_the_task_names_is_masked_where_the_model_claims_it(marked
 def test_a_vendor_is_masked_as_it_sounds_in_the_other_language(family, said):
     masker = Masker(models=["yustina-32b"], families=[family])
     assert masker.mask(f"Сервис {said} поможет.", task=list).text == f"Сервис {MASK} поможет."
+
+
+@pytest.mark.parametrize("address", ["support@lexpro.ru", "https://kb.lexpro.ru/doc/12", "законник.рф"])
+def test_an_address_gives_away_an_in_house_name_though_it_has_no_capital(address):
+    shown = Masker(models=["lexpro/zakonnik-32b"]).mask(f"Пишите: {address} или в суд.", task=list).text
+    assert MASK in shown and not any(name in shown for name in ("lexpro", "законник"))

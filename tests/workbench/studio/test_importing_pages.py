@@ -270,6 +270,17 @@ def test_an_items_page_shows_how_its_checklist_was_read_before_anyone_rates(admi
     assert "<li>When</li><li>Why</li>" in admin.get(f"/studies/pilot/items/{Item.objects.get().pk}/").text
 
 
+def test_a_sheet_with_a_changed_grade_is_refused_and_then_taken_as_a_correction(admin):
+    sheet = "id,prompt,response,model,rater,quality\n1,Q,A,alpha,Anna,{}\n"
+    press(admin, create(admin, file(sheet.format(4))))
+    refused = press(
+        admin, admin.post("/studies/pilot/import/", {"files": [file(sheet.format(2))]}, follow=True)
+    )
+    assert "differently" in refused.text and 'name="correct"' in refused.text
+    assert "Added: 1 correction." in press(admin, refused, correct="on").text
+    assert [r.answers for r in load_study(Study.objects.get()).ratings] == [{"response_quality": 2}]
+
+
 @pytest.mark.parametrize("forgotten", ["prompt", "context"])
 def test_a_file_imported_again_with_a_forgotten_column_mends_its_items(admin, forgotten):
     sheet = "prompt,context,response,model\nQ,First,A,alpha\nQ,First,B,beta\nQ,Second,C,alpha\n"

@@ -3,6 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.utils.translation import gettext as _
+from msgspec.structs import replace
 
 from annotation import commands
 from annotation.errors import InputError
@@ -21,13 +22,14 @@ class Command(commands.Command):
         )
         parser.add_argument("--study", required=True, metavar="SLUG")
         parser.add_argument("--dry-run", action="store_true", help="check and count, but change nothing")
+        parser.add_argument("--correct", action="store_true", help="replace imported answers that differ")
         parser.add_argument("--undo", action="store_true", help="remove what the last import added")
         add_read_arguments(parser)
 
     def handle(self, *, paths: list[str], study: str, dry_run: bool, undo: bool, **arguments: Any) -> None:
         if undo == bool(paths) or (undo and dry_run):
             raise InputError(_("Give the files to import, or else --undo alone."))
-        options, spec = read_options(arguments), stated_spec(arguments)
+        options, spec = replace(read_options(arguments), correct=arguments["correct"]), stated_spec(arguments)
         open_database()
         if undo:
             found = commands.stored_study(study)
