@@ -14,7 +14,6 @@ from agreement.rendering.numbers import short_of, stated
 from agreement.report.build import build_report
 from agreement.report.fingerprint import fingerprint
 from agreement.report.schema import CriterionReport, Report
-from agreement.reports import tables_of
 from agreement.selection import Cut, select
 from agreement.stats.results import Estimate
 from agreement.tables import tabulate
@@ -45,7 +44,7 @@ class Drift(Struct):
 def work_out(validation: Validation) -> Outcome:
     """Unsaved, with every split that it touches in `uses`."""
     study, cut = validation.study, Cut(split=validation.split, sample=validation.sample)
-    tables = tables_of(study)
+    tables = tabulate(load_study(study))
     selection, place = select(tables, cut), tables.judge(validation.label)
     counted = selection.weight > 0
     if not counted.any():

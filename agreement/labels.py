@@ -39,6 +39,11 @@ class Verdicts:
     repeat: Ints
     order: Ints
 
+    def since(self, repeat: int) -> "Verdicts":
+        late = self.repeat >= repeat
+        kept = late | ~np.isin(self.unit, self.unit[late])
+        return Verdicts(self.unit[kept], self.answer[kept], self.repeat[kept], self.order[kept])
+
 
 def tally(unit: Ints, answer: Ints, units: int, options: int) -> Floats:
     """Units by options: how often each answer was given."""

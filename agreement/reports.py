@@ -11,6 +11,7 @@ from django.utils import translation
 from msgspec import Struct
 
 from agreement.keeping import Kept, kept
+from agreement.models import Outcome
 from annotation.models import Item, Study
 from annotation.records import ItemKey, StudyData
 from judging.loading import load_study
@@ -32,9 +33,13 @@ LISTED = 1000
 
 
 def tables_of(study: Study) -> "Tables":
+    """A judge that a validation found to have drifted counts by its later repeats, where it has any."""
     from agreement.tables import tabulate
 
-    return tabulate(load_study(study))
+    tables = tabulate(load_study(study))
+    outcomes = Outcome.objects.filter(validation__study=study, drift__fresh=True).exclude(decision="adopt")
+    since = outcomes.order_by("at").values_list("validation__judge", "validation__version", "first_repeat")
+    return tables.since({(name, version): repeat for name, version, repeat in since})
 
 
 def item_ids(study: Study, keys: Collection[ItemKey]) -> dict[ItemKey, int]:

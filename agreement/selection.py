@@ -82,6 +82,11 @@ def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
     frame, chosen, probability = _combine(begun or samples, rated, responses)
     # A folder may hold nothing but a sample's items. Having rated them all is then no census.
     only_the_sample = (chosen == responses).all() and (probability[chosen] < 1).any()
+    # One person may rate everything, and others only a sample. Agreement is then that sample's.
+    twice, beyond = rated & (tables.progress.ratings > 1), rated & frame & ~chosen
+    seconded = begun and (twice & chosen).sum() > (twice & beyond).sum() < beyond.sum() / 2
+    if not cut.sample and seconded and not np.isnan(probability[chosen]).any():
+        return selection("sample", frame, chosen, probability)
     if not cut.sample and rated.any() and (rated == responses).all() and not only_the_sample:
         return selection("census", responses, responses, 1)
     rest = responses & ~frame

@@ -5,7 +5,7 @@ Rows are sorted by name and id, so no figure depends on the order in which recor
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -116,6 +116,19 @@ class Tables:
 
     def labels(self, key: str) -> Labels:
         return self.criteria[self.spec.criterion(key).key]
+
+    def since(self, repeats: dict[tuple[str, str], int]) -> "Tables":
+        """By name and version: the first repeat that counts, on the units that have one so late."""
+        first = [repeats.get((judge.name, judge.version), 0) for judge in self.judges]
+        if not any(first):
+            return self
+        criteria = {
+            key: replace(
+                labels, verdicts=tuple(v.since(n) for v, n in zip(labels.verdicts, first, strict=True))
+            )
+            for key, labels in self.criteria.items()
+        }
+        return replace(self, criteria=criteria)
 
 
 def tabulate(data: StudyData) -> Tables:

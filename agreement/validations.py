@@ -147,6 +147,8 @@ def decide(validation: Validation, user: User | None) -> Outcome:
         outcome.save()
         details = {"number": validation.number, "judge": validation.label, "decision": outcome.decision}
         audit.record("decided_validation", study=study, user=user, **details)
+        if outcome.drift:
+            study.touch()
     return outcome
 
 

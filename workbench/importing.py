@@ -90,6 +90,8 @@ def _stored(study: Study | None, *, texts: bool) -> tuple[StudyData | None, list
 
 def summary_of(stored: Stored, *, dry_run: bool) -> str:
     if not stored.changed:
+        if stored.details_kept:
+            return _("Nothing was added. To change stored items’ details, undo the import that brought them.")
         return _("Nothing was added: the study already has all of this.")
     added = contents_of(stored)
     if dry_run:
@@ -124,7 +126,9 @@ def contents_of(stored: Stored) -> str:
         (
             stored.completed,
             ngettext(
-                "the missing answers of %(n)s label", "the missing answers of %(n)s labels", stored.completed
+                "the missing answers or note of %(n)s label",
+                "the missing answers or notes of %(n)s labels",
+                stored.completed,
             ),
         ),
         (stored.corrected, ngettext("%(n)s correction", "%(n)s corrections", stored.corrected)),

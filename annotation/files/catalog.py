@@ -14,6 +14,8 @@ from annotation.files.names import Names
 from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
 from annotation.rubric.kinds import Check
 
+# A text of more characters is no answer to a rubric.
+LONGEST_GRADE = 25
 _WHOLE = re.compile(r"(\d+)[.,]0+")
 
 
@@ -102,6 +104,10 @@ class Catalog:
 
     def __contains__(self, key: ItemKey) -> bool:
         return key[1] in self.by_id.get(key[0], ())
+
+    def is_reworded(self, item: ItemRecord) -> bool:
+        stored = self.by_id[item.id][item.model].texts if item.key in self else ()
+        return bool(stored) and stored != texts_of(item)
 
     def is_another(self, item: ItemRecord) -> bool:
         """Whether a stored item has its key and none of its texts. A correction keeps one of them."""

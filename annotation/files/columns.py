@@ -125,7 +125,7 @@ class Layout:
         """Whether `checklist` holds the checks' own words, and not answers to them."""
         spelled = map(cells.nested, self.table.values(self.column_of.get("checklist", ""), 20))
         texts = [spelling(cell) for cell in spelled if not (isinstance(cell, dict) or cells.missing(cell))]
-        return bool(texts) and Checklist.synonyms.keys().isdisjoint(texts)
+        return bool(texts) and (Checklist.synonyms.keys().isdisjoint(texts) or {"2", "3"} <= set(texts))
 
     @cached_property
     def names_checks(self) -> bool:

@@ -138,6 +138,8 @@ def _table(plan: Plan, layout: columns.Layout) -> TablePreview:
     gives_items = any(layout is other for other in plan.item_layouts())
     owner, halves = owners(table.columns, layout.column_of), shared_halves(table.columns)
     about = {} if plan.spec.has_pairs else sources_about_models(layout.targets)
+    graded = {c: [t.partition("@")[2]] for c, t in layout.targets.items() if f"@{columns.ABOUT}" in t}
+    about = graded | about
     heading = headings(layout)
     return TablePreview(
         name=table.name,

@@ -90,6 +90,8 @@ def read_plan(plan: Plan, *, people: Collection[str] = (), notify: Notify = igno
     # A row with no texts only names its item, and must not blank the stored one.
     items = [item for item in responses.items.values() if has_text(item) or item.key not in plan.catalog]
     repeats.check_items(plan, responses.stored, items)
+    if reworded := sum(map(plan.catalog.is_reworded, items)):
+        notify(_("Stored items whose prompt or response is replaced, with no undo: %(n)s.") % {"n": reworded})
     plan.catalog.add(items)
     if not plan.catalog.by_id:
         raise InputError(_("There are no responses. Import them first, or together with these files."))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
+from annotation.files.catalog import LONGEST_GRADE
 from annotation.files.headers import normal, words_of
 from annotation.files.plan import Plan
 from annotation.files.responses import MADE_ID, renumbering
@@ -24,6 +25,20 @@ def check_items(plan: Plan, stored: StoredItems, items: list[ItemRecord]) -> Non
     for item in filter(catalog.is_another, items):
         problems.add(item.origin, message)
     problems.check()
+    changed = [item for item in items if catalog.is_reworded(item)]
+    graded = [
+        i
+        for i in changed
+        if 0 < 3 * len(i.response) < catalog.by_id[i.id][i.model].lengths[0] > LONGEST_GRADE >= len(i.response)
+    ]
+    if len(graded) >= FEW_ITEMS and 2 * len(graded) > len(changed):
+        raise InputError(
+            _(
+                "The file would replace stored responses with texts such as “%(text)s”. If these are grades, "
+                "name each column for its model and its criterion, as in “%(model)s quality”."
+            )
+            % {"text": graded[0].response, "model": graded[0].model}
+        )
     if not plan.has_stored or len(items) < FEW_ITEMS or any(item.key in catalog for item in items):
         return
     if all(map(stored.twins, items)):

@@ -81,8 +81,8 @@ class Plan:
     items: list[ItemRecord] = field(default_factory=list)
     replacements: list[ItemRecord] = field(default_factory=list)
     ratings: dict[ItemKey, list[RatingRecord]] = field(default_factory=lambda: defaultdict(list))
-    # The whole answers of each completed or corrected rating or ruling, by its id.
-    completions: dict[type[Rating | Ruling], dict[int, Answers]] = field(
+    # The whole answers and the note of each completed or corrected rating or ruling, by its id.
+    completions: dict[type[Rating | Ruling], dict[int, tuple[Answers, str]]] = field(
         default_factory=lambda: defaultdict(dict)
     )
     verdicts: list[VerdictRecord] = field(default_factory=list)
@@ -153,9 +153,14 @@ class Revision(NamedTuple):
     current: bool
     person: str | None
     answers: Answers
+    note: str
 
-    def has(self, rating: RatingRecord) -> bool:
-        return rating.answers.items() <= self.answers.items()
+    def taking(self, rating: RatingRecord, overrule: bool) -> tuple[Answers, str]:
+        """Its answers and note, with the row's."""
+        return {**self.answers, **rating.answers}, (rating.note if overrule else "") or self.note or rating.note
+
+    def has(self, rating: RatingRecord, overrule: bool) -> bool:
+        return self.taking(rating, overrule) == (self.answers, self.note)
 
     def can_take(self, rating: RatingRecord, overrule: bool) -> bool:
         """Whether it is the same person's, and the two differ in no answer that both have, or may."""
@@ -166,10 +171,12 @@ class Revision(NamedTuple):
 def revisions_on(item_ids: set[int]) -> dict[tuple[object, ...], list[Revision]]:
     """By item, rater and purpose. An item has one ruling, whoever made it."""
     known = defaultdict(list)
-    for row in stream(Rating.objects.filter(item__in=item_ids), "item rater__name purpose pk current answers"):
-        known[row[:3]].append(Revision(row[3], bool(row[4]), row[1], decode(row[5])))
-    for row in stream(Ruling.objects.filter(item__in=item_ids), "item pk current arbiter__name answers"):
-        known[row[0], "", "ruling"].append(Revision(row[1], bool(row[2]), row[3], decode(row[4])))
+    for row in stream(
+        Rating.objects.filter(item__in=item_ids), "item rater__name purpose pk current answers note"
+    ):
+        known[row[:3]].append(Revision(row[3], bool(row[4]), row[1], decode(row[5]), row[6]))
+    for row in stream(Ruling.objects.filter(item__in=item_ids), "item pk current arbiter__name answers note"):
+        known[row[0], "", "ruling"].append(Revision(row[1], bool(row[2]), row[3], decode(row[4]), row[5]))
     return known
 
 
@@ -190,11 +197,11 @@ def plan_ratings(plan: Plan, study: Study, ratings: Iterable[RatingRecord], *, c
             # What someone answered here, blind, is theirs alone to correct.
             overrule = correct and (item_id, rating.rater) not in dealt
             # Otherwise every revision counts, so a file from before a correction still adds nothing.
-            if stored and any(old.has(rating) and (old.current or not overrule) for old in stored):
+            if stored and any(old.has(rating, overrule) and (old.current or not overrule) for old in stored):
                 plan.stored.repeated += 1
             elif stored and (old := next((old for old in stored if old.can_take(rating, overrule)), None)):
-                plan.completions[Ruling if ruling else Rating][old.id] = {**old.answers, **rating.answers}
-                same = old.can_take(rating, overrule=False)
+                plan.completions[Ruling if ruling else Rating][old.id] = old.taking(rating, overrule)
+                same = old.can_take(rating, overrule=False) and not old.has(rating, overrule=False)
                 plan.stored.completed += same
                 plan.stored.corrected += not same
             elif stored:

@@ -165,7 +165,7 @@ class Writer:
         if rows.update(current=False) < len(ids):
             raise IntegrityError("A label was revised since the import was planned.")
         for label in labels:
-            label.answers, label.pk = self.plan.completions[model][label.pk], None
+            (label.answers, label.note), label.pk = self.plan.completions[model][label.pk], None
             label.revision += 1
         model.objects.bulk_create(labels)
         Item.objects.filter(pk__in=items).update(votes_version=F("votes_version") + 1)

@@ -10,7 +10,7 @@ from agreement import keeping
 from agreement.models import Outcome, Validation
 from agreement.rendering.outline import outline
 from agreement.rendering.record import record_document
-from agreement.reports import FORMS, build_study_report
+from agreement.reports import FORMS, build_study_report, study_report
 from agreement.samples import request_sample
 from agreement.validations import (
     approve,
@@ -178,6 +178,8 @@ def test_fresh_verdicts_are_judged_by_themselves_and_show_drift():
         assert change["kappa_change"]["value"] == pytest.approx(-change["kappa_then"]["value"])
         assert change["same_answer"]["value"] == pytest.approx(2 / 3)
         assert caveats(drifted).startswith("Drift:")
+    live = study_report(Study.objects.get()).value
+    assert live.criteria["hallucination"].judges["sound"].kappa.value == pytest.approx(0)
 
 
 def test_a_new_version_is_set_against_the_one_that_was_adopted():

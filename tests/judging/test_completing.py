@@ -76,3 +76,11 @@ def test_asked_to_it_corrects_an_imported_answer_back_and_forth_but_none_from_th
     rate(make_member(study, "live"))
     with pytest.raises(InputError, match="in the browser"):
         add(study, make_rating(make_item(1), "live", default_answers("yes")), correct=True)
+
+
+def test_a_note_is_added_where_there_is_none_and_replaced_only_as_a_correction():
+    study = make_study([ITEM], ratings=[make_rating(ITEM, "a")])
+    assert add(study, make_rating(ITEM, "a", note="First.")).completed == 1
+    assert not add(study, make_rating(ITEM, "a", note="Second.")).changed
+    assert add(study, make_rating(ITEM, "a", note="Second."), correct=True).corrected == 1
+    assert Rating.objects.get(current=True).note == "Second."

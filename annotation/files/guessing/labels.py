@@ -107,6 +107,21 @@ def a_column_per_check(guess: Guess, stored: Collection[str]) -> None:
             guess.give(column, f"{guess.checklists[0]}.{check}")
 
 
+def grades_under_models(guess: Guess, stored: Collection[str]) -> None:
+    """A later sheet's 3s and 4s under `GPT-4o` are about its responses, and must not replace them."""
+    models = {normal(model): model for model in stored}
+    for column in guess.free if not guess.spec.has_pairs and guess.table.kind != "verdicts" else ():
+        values = guess.table.values(column, 50) if normal(column) in models else ()
+        if fitting := [c for c in guess.spec.criteria if values and answers_fit(c, values)]:
+            # Where 1 and 0 fit several, the one that takes the most of the cells.
+            best = max(fitting, key=lambda criterion: sum(answers_fit(criterion, [value]) for value in values))
+            guess.give(column, f"{best.key}@{ABOUT}{models[normal(column)]}")
+            if fitting[1:]:
+                guess.doubts[best.key] = _(
+                    "In %(file)s, it is not clear which criterion “%(column)s” answers. Say what it is read as."
+                ) % {"file": guess.table.name, "column": column}
+
+
 def a_column_per_source(guess: Guess) -> None:
     """With one criterion, a column of its answers may be named only for whose they are."""
     # Stating whose one such column is says nothing about the rest.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from annotation.files import headers
-from annotation.files.catalog import Catalog
+from annotation.files.catalog import LONGEST_GRADE, Catalog
 from annotation.files.columns import (
     Layout,
     stated_targets,
@@ -24,7 +24,10 @@ def lay_out(tables: Sequence[Table], spec: StudySpec, options: ReadOptions, cata
     """The stated mapping, completed from the headers. `catalog` has the stored items."""
     sharing = {model for entries in catalog.by_id.values() if len(entries) > 1 for model in entries}
     checks = {c.id for entries in catalog.by_id.values() for entry in entries.values() for c in entry.checks}
-    one = partial(_layout, spec=spec, options=options, models=() if options.model else sharing, checks=checks)
+    wordy = {entry.key[1] for entry in catalog.entries() if entry.lengths[0] > LONGEST_GRADE}
+    one = partial(
+        _layout, spec=spec, options=options, models=() if options.model else sharing, checks=checks, wordy=wordy
+    )
     unnamed = [one(replace(table, kind=None), alone=True) for table in tables]
     if catalog.by_id and not options.model:
         unnamed = [_about_stored(layout, catalog) for layout in unnamed]
@@ -77,11 +80,16 @@ def _layout(
     alone: bool,
     models: Collection[str],
     checks: Collection[str],
+    wordy: Collection[str],
 ) -> Layout:
-    """`alone`: no other table holds answers. In the stored study, `models` share ids."""
+    """`alone`: no other table holds answers.
+
+    In the stored study, `models` share ids, and the `wordy` ones have responses longer than any grade.
+    """
     stated = stated_targets(table, spec, options)
     guess = Guess(table, spec, stated, options.people)
     labels.a_column_per_check(guess, checks)
+    labels.grades_under_models(guess, wordy)
     if table.kind == "samples" or (
         not table.kind and {"sample", "probability"} <= set(map(normal, table.columns))
     ):

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from agreement.rendering.methods import data_sentences
-from annotation.records import StudyData
+from annotation.records import SampleRecord, StudyData
 from tests.agreement.grids import BINARY, PREFERENCE, SCALE, grid, report_of, section
 from tests.factories import default_answers, make_item, make_rating, make_spec, make_verdict
 
@@ -168,3 +168,11 @@ def test_an_adopted_judge_ranks_an_unrated_model_unless_it_misses_another_models
     assert (board.basis, board.uneven_judge and board.uneven_judge[0]) == (
         ("human", "ours") if blind_spot else ("judge_only", None)
     )
+
+
+def test_a_second_rater_on_a_sample_finishes_the_rating_though_the_first_rated_everything():
+    _truths, votes = two_votes(random.Random(6), ["yes", "no"], 90)
+    data = grid([row[: 1 + (n % 3 == 0)] for n, row in enumerate(votes)], raters_per_item=2)
+    data.samples.extend(SampleRecord(sample="s", item=item.key, probability=1 / 3) for item in data.items[::3])
+    report = report_of(data)
+    assert (report.selection, report.counts.rated, report.unfinished()) == ("sample", 30, None)

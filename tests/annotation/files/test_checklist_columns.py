@@ -44,3 +44,11 @@ def test_a_number_in_a_checks_text_is_not_offered_as_its_place():
 def test_a_column_of_raters_is_not_passed_over_for_a_name_in_a_header(tmp_path, known):
     form = save(tmp_path / "form.csv", [{"id": 1, "rater": "Anna", "Human": "yes"}])
     assert "names each row’s rater" in refusal(form, known=known, columns={"Human": "checklist.1@Human"})
+
+
+def test_a_row_may_name_its_check_by_its_place(tmp_path):
+    known = read(save(tmp_path / "items.csv", [ITEM | {"checklist": "A\nB\nC"}]), spec=CHECKLIST)
+    rows = [{"id": 1, "rater": "Anna", "Point": n, "Met?": n == 1} for n in (3, 1, 2)]
+    columns = {"Point": "checklist", "Met?": "checklist.all_checks"}
+    [rating] = read(save(tmp_path / "form.csv", rows), known=known, columns=columns).ratings
+    assert rating.answers == {"checklist.a": "pass", "checklist.b": "fail", "checklist.c": "fail"}

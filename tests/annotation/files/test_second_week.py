@@ -143,3 +143,18 @@ def test_checklists_may_have_a_sheet_of_their_own(tmp_path, sheet, checks):
     assert [(task.prompt, [check.text for check in task.checks]) for task in tasks] == [
         (task["prompt"], ["Cites it", "Is brief"]) for task in TASKS
     ]
+
+
+def test_grades_under_a_stored_models_name_never_replace_its_responses(tmp_path):
+    known = read(
+        save(tmp_path / "first.csv", answered("GPT-4o", "id prompt") + answered("Claude", "id prompt"))
+    )
+
+    def grid(*cells):
+        rows = [{"id": t["id"], "prompt": t["prompt"], "GPT-4o": cells[0], "Claude": cells[1]} for t in TASKS]
+        return save(tmp_path / "grid.csv", rows)
+
+    data = read(grid(3, 4), known=known, rater="Anna")
+    assert data.items == []
+    assert {(r.item[1], r.answers["response_quality"]) for r in data.ratings} == {("GPT-4o", 3), ("Claude", 4)}
+    assert "would replace stored responses" in refusal(grid("good", "so-so"), known=known)
