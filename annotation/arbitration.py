@@ -147,7 +147,8 @@ def why_refused(seat: Seat, work: Work, *, revising: bool) -> Conflict | None:
         seat.item.state == Item.State.DISPUTED if seat.state == Seat.State.HELD else is_free(seat.item)
     ):
         return Conflict(
-            _("While you were away, another arbiter took the dispute that you had open."), code="seat_taken"
+            _("The dispute that you had open went to another arbiter, or got an imported label."),
+            code="seat_taken",
         )
     if work.votes_version != seat.item.votes_version:
         return Conflict(

@@ -50,8 +50,15 @@ def rename(member: Member, name: str, *, by: User) -> None:
     with transaction.atomic():
         study.members.filter(pk=member.pk).update(name=name)
         invitations.pending(study).filter(name=old).update(name=name)
-        audit.record("member_renamed", study=study, user=by, name=f"{old} → {name}")
+        audit.record("member_renamed", study=study, user=by, name=name, former=old, member=member.pk)
         study.touch()
+
+
+def former_names(study: Study) -> dict[str, str]:
+    """Each with the present name of the person who had it."""
+    names = dict(study.members.values_list("pk", "name"))
+    renamed = study.events.filter(action="member_renamed").order_by("pk").values_list("details", flat=True)
+    return {line["former"]: names[line["member"]] for line in renamed if line["member"] in names}
 
 
 def remove(member: Member, *, by: User) -> None:

@@ -1,7 +1,7 @@
 """Importing files into a study: what the command, the pages and the API share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 from django.utils.translation import gettext as _
@@ -12,6 +12,7 @@ from annotation.files.plan import Plan
 from annotation.files.preview import Preview, preview_files
 from annotation.files.reading import NO_OPTIONS, read_plan
 from annotation.files.sources import Notify, Source, open_sources
+from annotation.members import former_names
 from annotation.models import Event, Study, User
 from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
@@ -78,14 +79,16 @@ def _study(slug: str) -> Study | None:
     return Study.objects.filter(slug=slug, ready=True).first()
 
 
-def _stored(study: Study | None, *, texts: bool) -> tuple[StudyData | None, list[str]]:
-    """The records of a study that exists, and the names of its members and judges."""
+def _stored(study: Study | None, *, texts: bool) -> tuple[StudyData | None, dict[str, str]]:
+    """The records of a study that exists, and its members and judges by their present and former names."""
     if study is None:
-        return None, []
-    people = [
-        name for rows in (study.members, judges_of(study)) for name in rows.values_list("name", flat=True)
-    ]
-    return load_study(study, texts=texts), people
+        return None, {}
+    names = [name for rows in (study.members, judges_of(study)) for name in rows.values_list("name", flat=True)]
+    # Ratings are read only to find a rater's second name, and that takes their notes.
+    data = replace(load_study(study, texts=texts), ratings=load_study(study, texts=True).ratings)
+    return data, {name: name for name in names} | {
+        old: name for old, name in former_names(study).items() if old not in names
+    }
 
 
 def summary_of(stored: Stored, *, dry_run: bool) -> str:

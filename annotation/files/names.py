@@ -1,7 +1,7 @@
 """One spelling for each model, person, judge, split and tag."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 class Names:
@@ -10,6 +10,13 @@ class Names:
     def __init__(self, stored: Iterable[str] = ()) -> None:
         self.spellings = {name: name for name in stored}
         self.first = {_folded(name): name for name in self.spellings}
+
+    @classmethod
+    def of_people(cls, people: Mapping[str, str]) -> "Names":
+        """From every name that a person has had to their present one."""
+        names = cls(people.values())
+        names.first = {_folded(old): name for old, name in people.items()} | names.first
+        return names
 
     def __call__(self, name: str) -> str:
         """The stored spelling, else the first one met."""

@@ -1,7 +1,7 @@
 """What an upload holds and how it would be read, for a person to confirm."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from django.utils.translation import gettext as _
 from msgspec import Struct
@@ -15,7 +15,7 @@ from annotation.files.guessing.owners import as_sources, bracketed, owners, shar
 from annotation.files.notices import about_columns
 from annotation.files.options import ReadOptions
 from annotation.files.plan import Plan
-from annotation.files.reading import NO_OPTIONS, read_plan
+from annotation.files.reading import NO_OPTIONS, NOBODY, read_plan
 from annotation.files.scattered import headings
 from annotation.files.sources import Source, open_sources
 from annotation.records import StudyData
@@ -78,7 +78,7 @@ def preview_files(
     options: ReadOptions = NO_OPTIONS,
     *,
     known: StudyData | None = None,
-    people: Collection[str] = (),
+    people: Mapping[str, str] = NOBODY,
     empty: bool = True,
 ) -> Preview:
     """Read as an import would. An `empty` study may still take the rubric that the files imply.

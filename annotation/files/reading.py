@@ -6,7 +6,7 @@
 what would count twice, and `notices` tells what was assumed.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
 from django.utils.translation import gettext as _
@@ -27,6 +27,7 @@ from annotation.records import ItemRecord, StudyData
 from annotation.rubric.spec import StudySpec
 
 NO_OPTIONS = ReadOptions()
+NOBODY: Mapping[str, str] = {}
 
 
 def ignore(notice: str) -> None:
@@ -69,8 +70,8 @@ def read_tasks(
     return StudyData(plan.spec, tasks)
 
 
-def read_plan(plan: Plan, *, people: Collection[str] = (), notify: Notify = ignore) -> StudyData:
-    """A plan is read once. `people` names the stored study's members and judges."""
+def read_plan(plan: Plan, *, people: Mapping[str, str] = NOBODY, notify: Notify = ignore) -> StudyData:
+    """A plan is read once. `people` has the stored study's members and judges, by former names too."""
     checks.check_tables(plan)
     problems = Problems()
     responses = ResponseReader(plan.catalog, plan.answers, problems)
@@ -100,7 +101,7 @@ def read_plan(plan: Plan, *, people: Collection[str] = (), notify: Notify = igno
         checks.ask(plan, layout)
         if not plan.gives_texts(layout):
             whole[id(layout)] = turner.face_alike(whole[id(layout)], gives_items=False)
-    labels = _read_labels(plan, whole.values(), Names(people), rows)
+    labels = _read_labels(plan, whole.values(), Names.of_people(people), rows)
     repeats.check_raters(plan, labels.ratings.values(), people)
     for notice in chain(
         notices.about_tables(plan, lent=bool(responses.borrowed)),

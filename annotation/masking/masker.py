@@ -202,7 +202,7 @@ class Masker:
         for mention in joined(self.finder.mentions(text, low), low):
             name = mention.name
             # In a note, “sonnet” means the model.
-            if mention.doubtful and not (name.hidden and (strict if name.known else is_host(low, mention))):
+            if mention.doubtful and not (name.hidden and (strict if name.known else is_address(low, mention))):
                 continue
             if not task and not strict and is_the_users(low, mention):
                 continue
@@ -225,9 +225,15 @@ def litter(low: str) -> Iterator[Span]:
         yield from (Span(*match.span(group), "") for match in wrapper.finditer(low) for group in (1, 2))
 
 
-def is_host(low: str, mention: Mention) -> bool:
-    """An address has no capitals to tell a name by: `help@lexpro.ru`."""
-    return bool(REST_OF_HOST.match(low, mention.end))
+def is_address(low: str, mention: Mention) -> bool:
+    """No capital marks the name in `help@lexpro.ru`, in `@lexpro_bot`, or in Latin letters amid Russian."""
+    before, word = low[max(0, mention.start - 6) : mention.start], low[mention.start : mention.end]
+    amid_russian = (
+        word.isascii()
+        and re.search(r"[а-я] $", before)
+        and re.match(" [а-я]", low[mention.end : mention.end + 2])
+    )
+    return bool(REST_OF_HOST.match(low, mention.end) or before.endswith(("@", "t.me/")) or amid_russian)
 
 
 def sites_named(low: str, names: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:

@@ -51,7 +51,7 @@ ACTIONS = {
     "approved_validation": _("Approved a validation"),
     "exported_report": _("Exported the report"),
 }
-UNSHOWN = {"item", "created", "settings_kept", "details_kept", "undo"}
+UNSHOWN = {"item", "created", "settings_kept", "details_kept", "undo", "member"}
 # The names of details, and the values of those in `CODED`. Any other is shown as it was recorded.
 CODED = {"changed", "roles", "state", "decision"}
 WORDS = {
@@ -70,6 +70,7 @@ WORDS = {
     "pseudonymized": _("Without names"),
     "full": _("With texts and names"),
     "name": _("Name"),
+    "former": _("Former name"),
     "roles": _("Roles"),
     "rater": _("Rater"),
     "arbiter": _("Arbiter"),

@@ -372,7 +372,10 @@ def test_a_vendor_is_masked_as_it_sounds_in_the_other_language(family, said):
     assert masker.mask(f"Сервис {said} поможет.", task=list).text == f"Сервис {MASK} поможет."
 
 
-@pytest.mark.parametrize("address", ["support@lexpro.ru", "https://kb.lexpro.ru/doc/12", "законник.рф"])
+@pytest.mark.parametrize(
+    "address",
+    ["support@lexpro.ru", "https://kb.lexpro.ru/doc/12", "законник.рф", "@lexpro_bot", "сервис lexpro"],
+)
 def test_an_address_gives_away_an_in_house_name_though_it_has_no_capital(address):
     shown = Masker(models=["lexpro/zakonnik-32b"]).mask(f"Пишите: {address} или в суд.", task=list).text
     assert MASK in shown and not any(name in shown for name in ("lexpro", "законник"))

@@ -270,6 +270,22 @@ def test_an_items_page_shows_how_its_checklist_was_read_before_anyone_rates(admi
     assert "<li>When</li><li>Why</li>" in admin.get(f"/studies/pilot/items/{Item.objects.get().pk}/").text
 
 
+def test_ratings_with_notes_do_not_come_twice_under_a_second_or_a_former_name(admin):
+    def ratings(name):
+        rows = "".join(f"{n},{name},{n % 2},Note {n}\n" for n in range(12))
+        upload = {"files": [file("id,rater,hallucination,note\n" + rows, name="ratings.csv")]}
+        return press(admin, admin.post("/studies/pilot/import/", upload, follow=True)).text
+
+    press(
+        admin, create(admin, file("id,prompt,response,model\n" + "".join(f"{n},Q{n},A,m\n" for n in range(12))))
+    )
+    assert "Added: 12 ratings." in ratings("Anna")
+    assert "would count twice" in ratings("A. Ivanova")
+    page = f"/studies/pilot/people/{Study.objects.get().members.get(name='Anna').pk}/"
+    admin.post(page, {"action": "rename", "name": "Ivanova"})
+    assert "Nothing was added" in ratings("anna")
+
+
 def test_a_sheet_with_a_changed_grade_is_refused_and_then_taken_as_a_correction(admin):
     sheet = "id,prompt,response,model,rater,quality\n1,Q,A,alpha,Anna,{}\n"
     press(admin, create(admin, file(sheet.format(4))))
