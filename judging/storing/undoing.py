@@ -34,6 +34,13 @@ def last_import(study: Study) -> Event | None:
     return study.events.filter(action="imported", details__undo__batch=batch.pk).first()
 
 
+def is_built_on(study: Study, event: Event) -> bool:
+    """What a quick look shows. Undoing it may find more."""
+    dealt = Seat.objects.filter(member__study=study, token__isnull=False)
+    later = study.events.filter(pk__gt=event.pk).exclude(action__in=HARMLESS)
+    return later.exists() or dealt.filter(item__batch=event.details["undo"]["batch"]).exists()
+
+
 def undo_import(study: Study, event: Event | None, *, user: User | None) -> None:
     """`event` is the import that the person saw as the last."""
     try:
@@ -46,7 +53,7 @@ def undo_import(study: Study, event: Event | None, *, user: User | None) -> None
                 )
             if study.batches.filter(published=False).exists():
                 raise Conflict(_("An import is under way. Try again when it is done."))
-            if study.events.filter(pk__gt=event.pk).exclude(action__in=HARMLESS).exists():
+            if is_built_on(study, event):
                 raise _in_use()
             _remove(study, event)
             audit.record(

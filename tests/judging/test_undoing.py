@@ -101,3 +101,5 @@ def test_the_page_undoes_only_the_import_that_it_showed(study, client):
     add(study, [NEW])
     assert client.post("/studies/study/import/", {"undo": shown}).status_code == 400
     assert Item.objects.count() == 4
+    Event.objects.create(study=study, action="run_started")
+    assert "Undo this import" not in client.get("/studies/study/import/").text

@@ -17,7 +17,7 @@ from annotation.files.reading import read_tasks
 from annotation.files.sources import DELIMITED, JSON, SUFFIXES
 from annotation.models import Job, Study
 from annotation.policy import researcher_required, user_of
-from judging.storing.undoing import last_import
+from judging.storing.undoing import is_built_on, last_import
 from judging.views.generation import MAX_TASKS_MB, collect
 from workbench import mapping, uploads
 from workbench.importing import added_by, undo
@@ -41,7 +41,8 @@ def imports(request: HttpRequest, study: Study) -> HttpResponse:
         except InputError as error:
             problems = error.problems
     context = {"study": study, "problems": problems, "waiting": uploads.waiting(study)} | FILE_INPUT
-    context |= {"last": last, "added": last and added_by(last)}
+    if last and not is_built_on(study, last):
+        context |= {"last": last, "added": added_by(last)}
     return render(request, "studio/imports.html", context, status=400 if problems else 200)
 
 
