@@ -138,13 +138,36 @@ def preview_upload(job: Job) -> Any:
     """After a change of the file or the rubric, the `earlier` choices hold where they still can."""
     upload, options = Upload.of(job), options_of(job)
     preview = preview_import(upload.study.slug, upload.paths(), options)
-    for holding in (own_choices, unread_choices):
-        if kept := holding(job.arguments.get("earlier", {}), preview):
+    earlier, usual = job.arguments.get("earlier", {}), {} if options.columns else usual_choices(upload.study)
+    for holding, choices in ((own_choices, earlier), (unread_choices, earlier), (same_headers, usual)):
+        if kept := holding(choices, preview):
             # The choices themselves may have been what was refused.
             with suppress(InputError):
                 wider = replace(options, columns=options.columns | kept)
                 preview, options = preview_import(upload.study.slug, upload.paths(), wider), wider
     return msgspec.to_builtins(preview)
+
+
+def usual_choices(study: Study) -> dict[str, str]:
+    """What was chosen for the last files that were imported, unless an import was undone since."""
+    done = upload_jobs(study).filter(function__endswith=import_upload.__name__, state=Job.State.DONE)
+    last = done.defer("result").order_by("pk").last()
+    if last is None or study.events.filter(action="import_undone", at__gt=last.created_at).exists():
+        return {}
+    return choices_of(last)
+
+
+def same_headers(usual: dict[str, str], preview: Preview) -> dict[str, str]:
+    """An unfamiliar header holds what it held last time, if no other column of its table does."""
+    fields = {key.partition(":")[2]: held for key, held in usual.items() if held in ITEM_FIELDS | LABEL_FIELDS}
+    return {
+        column.key: held
+        for table in preview.tables
+        for column in table.columns
+        if not column.target
+        and (held := fields.get(column.name))
+        and all(c.target != held for c in table.columns)
+    }
 
 
 def own_choices(earlier: dict[str, str], preview: Preview) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from agreement.labels import Labels, Verdicts, Votes
-from agreement.stats.jackknife import Floats, Ints, renumber
+from agreement.stats.jackknife import Floats, Ints, Mask, renumber
 from annotation.rubric.kinds import Binary
 from annotation.rubric.scores import all_pass_criteria
 from annotation.rubric.spec import StudySpec
@@ -27,19 +27,27 @@ def checks_per_item(labels: Labels, items: int) -> Ints:
     return np.bincount(labels.item, minlength=items)
 
 
-def by_author(labels: Labels, unit: Ints, author: Ints, answer: Floats | Ints) -> tuple[Ints, Floats]:
-    """All-pass of each rating or verdict, with one of its rows. They are sorted by item and author."""
-    item = labels.item[unit]
+def by_author(item: Ints, author: Ints, answer: Floats | Ints, checks: Ints | None) -> tuple[Ints, Floats]:
+    """All-pass of each rating or verdict, with one of its rows. They are sorted by item and author.
+
+    It is out of each item's `checks`, or else of those that it answers.
+    """
     codes, group = renumber(item.astype(np.int64) * (int(author.max(initial=0)) + 1) + author)
     row = np.zeros(len(codes), dtype=np.intp)
     row[group] = np.arange(len(group))
-    return row, outcomes(group, 1 - answer.astype(float), checks_per_item(labels, 0)[item[row]])
+    due = np.bincount(group) if checks is None else checks[item[row]]
+    return row, outcomes(group, 1 - answer.astype(float), due)
 
 
-def of_verdicts(labels: Labels, judge: int) -> tuple[Ints, Floats]:
+def of_verdicts(labels: Labels, judge: int, applies: Mask | None = None) -> tuple[Ints, Floats]:
+    """On every check, or on the units that `applies` marks."""
     verdicts = labels.verdicts[judge]
-    call = verdicts.repeat.astype(np.int64) * 3 + verdicts.order
-    return by_author(labels, verdicts.unit, call, verdicts.answer)
+    applies = np.ones(len(labels.item), dtype=bool) if applies is None else applies
+    kept = np.flatnonzero(applies[verdicts.unit])
+    call = verdicts.repeat[kept].astype(np.int64) * 3 + verdicts.order[kept]
+    checks = np.bincount(labels.item[applies])
+    row, outcome = by_author(labels.item[verdicts.unit[kept]], call, verdicts.answer[kept], checks)
+    return kept[row], outcome
 
 
 def all_pass_labels(spec: StudySpec, criteria: Mapping[str, Labels]) -> dict[str, Labels]:
@@ -49,8 +57,11 @@ def all_pass_labels(spec: StudySpec, criteria: Mapping[str, Labels]) -> dict[str
 
 
 def _labels(criterion: Binary, checklist: Labels) -> Labels:
+    """A check that people left blank does not apply. Were such items kept only once failed, all would agree."""
     items, unit_of = renumber(checklist.item)
-    checks = np.bincount(unit_of)
+    answered = (checklist.raters > 0) | (checklist.ruling >= 0)
+    applies = answered | (np.bincount(unit_of, answered) == 0)[unit_of]
+    checks = np.bincount(unit_of[applies])
 
     def code(outcome: Floats) -> Ints:
         return np.select([outcome == 1, outcome == 0], [0, 1], -1).astype(np.int8)
@@ -63,11 +74,11 @@ def _labels(criterion: Binary, checklist: Labels) -> Labels:
 
     votes, verdicts = checklist.votes, []
     for judge, given in enumerate(checklist.verdicts):
-        row, answer = decided(*of_verdicts(checklist, judge))
+        row, answer = decided(*of_verdicts(checklist, judge, applies))
         verdicts.append(
             Verdicts(unit_of[given.unit[row]], answer.astype(float), given.repeat[row], given.order[row])
         )
-    row, answer = decided(*by_author(checklist, votes.unit, votes.rater, votes.answer))
+    row, answer = decided(*by_author(checklist.item[votes.unit], votes.rater, votes.answer, None))
     ruled = np.bincount(unit_of, checklist.ruling >= 0, len(items)) > 0
     final = per_item(checklist.final)
     return Labels(

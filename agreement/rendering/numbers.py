@@ -31,7 +31,7 @@ REASONS = {
     "too_few_items": gettext_lazy("too few items"),
     "unknown_family": gettext_lazy("the judge’s family is unknown"),
     "no_own_responses": gettext_lazy("no own-family responses"),
-    "no_shared_tasks": gettext_lazy("no rated task has responses of its family and of another"),
+    "no_shared_tasks": gettext_lazy("no task has responses of its family and of another, rated and judged"),
     "constant_judge": gettext_lazy("the judge gives one answer on all the responses that the test can use"),
     "constant_outcome": gettext_lazy(
         "the judge gives its family one result in all the pairs that the test can use"

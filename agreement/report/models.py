@@ -28,7 +28,7 @@ def best_judge(
     A trial on a few items may have any kappa, so one with under half the most verdicts comes last.
     """
 
-    def merit(place: int) -> tuple[bool, bool, bool, bool, float, bool, int, int]:
+    def merit(place: int) -> tuple[bool, bool, bool, bool, float, float, bool, int, int]:
         reports = [reports[judges[place].label] for reports in criteria]
         kappas = [report.kappa.value for report in reports if report.kappa.value is not None]
         adopted = all(report.decision == "adopt" for report in reports)
@@ -38,6 +38,8 @@ def best_judge(
             2 * answered[place] >= max(answered),
             adopted and all(report.favoritism.finding != "favors_own_family" for report in reports),
             fmean(kappas) if kappas else -np.inf,
+            # Where the raters never vary, there is no kappa.
+            0 if kappas else fmean(report.leave_one_out.value or 0 for report in reports),
             judges[place].panel,
             answered[place],
             place,

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from django.utils.translation import gettext as _
 
 from annotation.errors import InputError, Problems
-from annotation.files.catalog import LONGEST_GRADE
+from annotation.files.catalog import LONGEST_GRADE, Catalog
 from annotation.files.headers import normal, words_of
 from annotation.files.plan import Plan
 from annotation.files.responses import MADE_ID, renumbering
@@ -25,12 +25,19 @@ def check_items(plan: Plan, stored: StoredItems, items: list[ItemRecord]) -> Non
     for item in filter(catalog.is_another, items):
         problems.add(item.origin, message)
     problems.check()
+    if plan.has_stored:
+        _check_grades(catalog, items)
+        _check_other_ids(plan, stored, items)
+        _check_other_model(plan, items)
+
+
+def _check_grades(catalog: Catalog, items: list[ItemRecord]) -> None:
+    def is_grade(item: ItemRecord) -> bool:
+        before, now = catalog.by_id[item.id][item.model].lengths[0], len(item.response)
+        return 0 < now <= LONGEST_GRADE and before > max(LONGEST_GRADE, 3 * now)
+
     changed = [item for item in items if catalog.is_reworded(item)]
-    graded = [
-        i
-        for i in changed
-        if 0 < 3 * len(i.response) < catalog.by_id[i.id][i.model].lengths[0] > LONGEST_GRADE >= len(i.response)
-    ]
+    graded = list(filter(is_grade, changed))
     if len(graded) >= FEW_ITEMS and 2 * len(graded) > len(changed):
         raise InputError(
             _(
@@ -39,21 +46,35 @@ def check_items(plan: Plan, stored: StoredItems, items: list[ItemRecord]) -> Non
             )
             % {"text": graded[0].response, "model": graded[0].model}
         )
-    if not plan.has_stored or len(items) < FEW_ITEMS or any(item.key in catalog for item in items):
+
+
+def _check_other_ids(plan: Plan, stored: StoredItems, items: list[ItemRecord]) -> None:
+    twins = [
+        (item, found[0]) for item in items if item.key not in plan.catalog and (found := stored.twins(item))
+    ]
+    if len(twins) < len(items):
+        twins = [(item, twin) for item, twin in twins if len(item.response) > SHORT_RESPONSE]
+    if len(twins) < FEW_ITEMS:
         return
-    if all(map(stored.twins, items)):
-        made = any(map(MADE_ID.fullmatch, (items[0].id, stored.twins(items[0])[0].key[0])))
-        if made or not any("task_id" in layout.column_of for layout in plan.layouts):
-            raise InputError(
-                _(
-                    "The study has all these responses under other ids, and each would be rated twice. If this "
-                    "column only numbers the rows, do not read it as the id. For other ids, undo the import "
-                    "that brought them. Further generations need both an id and a task_id."
-                )
+    item, twin = twins[0]
+    made = MADE_ID.fullmatch(item.id) or MADE_ID.fullmatch(twin.key[0])
+    if made or not any("task_id" in layout.column_of for layout in plan.layouts):
+        raise InputError(
+            _(
+                "The study has %(n)s of these responses under other ids, and each would be rated twice. Read "
+                "the id as the first import did, or undo that import. A column that only numbers the rows is "
+                "no id. Further generations need both an id and a task_id."
             )
-    elif not plan.spec.has_pairs and all(len(item.response) > SHORT_RESPONSE for item in items):
+            % {"n": len(twins)}
+        )
+
+
+def _check_other_model(plan: Plan, items: list[ItemRecord]) -> None:
+    catalog = plan.catalog
+    new = all(len(item.response) > SHORT_RESPONSE and item.key not in catalog for item in items)
+    if new and len(items) >= FEW_ITEMS and not plan.spec.has_pairs:
         others = [catalog.with_texts([item.task.prompt, item.response]) for item in items]
-        if all(others):
+        if all(found and found[0].key[1] != item.model for item, found in zip(items, others, strict=True)):
             raise InputError(
                 _(
                     "The study has all these responses of %(model)s already, as those of %(other)s. For "

@@ -274,7 +274,8 @@ class ResponseReader:
             raise InputError(
                 _(
                     "This row has no checklist, and the rubric has no other question, so there is nothing to "
-                    "ask. Fill in its checklist, delete the row, or add a question for all items to the rubric."
+                    "ask. Point out the column of checklists or fill it in, delete the row, or add a question "
+                    "for all items to the rubric."
                 )
             )
 
@@ -316,16 +317,14 @@ class ResponseReader:
             self.repeated += item.key not in self.items
 
     def _take_stored_id(self, layout: Layout, fields: Row, item: ItemRecord) -> bool:
-        """Answers beside the texts of a stored item, with no id, are about that item."""
-        if not (self.catalog.by_id and layout.answered) or "id" in layout.column_of:
-            return False
+        """A row with no id and the texts of a stored item is that item. True if it only brings answers."""
         # A made id with a dash is that of a repeated row.
-        if item.key in self.catalog or "-" in item.id:
+        if not self.catalog.by_id or "id" in layout.column_of or item.key in self.catalog or "-" in item.id:
             return False
         twins = self.stored.twins(item, same_task="task_id" in fields)
-        if twins:
+        if len(twins) == 1 or (twins and layout.answered):
             item.id = only(twins).key[0]
-        return bool(twins)
+        return bool(twins) and layout.answered
 
     def _keep(self, item: ItemRecord, repeats: bool, *, answered: bool) -> ItemRecord:
         if (first := self.items.setdefault(item.key, item)) is item:

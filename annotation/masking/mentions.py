@@ -107,7 +107,13 @@ def name_inside(finder: Finder, word: str) -> Name | None:
     apart = HUMP.sub(" ", word)
     low = fold(apart)
     inside = finder.standing_apart(apart, low)
-    return next((m.name for m in inside if not reading(m.name, low[m.start : m.end])[1]), None)
+    for mention in inside:
+        name, spelled = mention.name, low[mention.start : mention.end]
+        # The second word of `acme-femida-7b` is in doubt only for its place.
+        own = not name.known and len(spelled) > 4 and not name.words[1].fullmatch(spelled)
+        if own or not reading(name, spelled)[1]:
+            return name
+    return None
 
 
 @lru_cache(4096)

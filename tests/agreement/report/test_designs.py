@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from agreement.rendering.methods import data_sentences
 from annotation.records import SampleRecord, StudyData
-from tests.agreement.grids import BINARY, PREFERENCE, SCALE, grid, report_of, section
+from tests.agreement.grids import BINARY, CHECKLIST, PREFERENCE, SCALE, grid, report_of, section
 from tests.factories import default_answers, make_item, make_rating, make_spec, make_verdict
 
 
@@ -176,3 +176,17 @@ def test_a_second_rater_on_a_sample_finishes_the_rating_though_the_first_rated_e
     data.samples.extend(SampleRecord(sample="s", item=item.key, probability=1 / 3) for item in data.items[::3])
     report = report_of(data)
     assert (report.selection, report.counts.rated, report.unfinished()) == ("sample", 30, None)
+
+
+def test_a_check_that_does_not_apply_leaves_all_pass_to_the_others():
+    rng = random.Random(7)
+    truths, votes = two_votes(rng, ["pass", "fail"])
+
+    def all_pass(other):
+        rows = [[{"a": vote} | other for vote in row] for row in votes]
+        judged = {"j": [{"a": truth, "b": other.get("b") or rng.choice(["pass", "fail"])} for truth in truths]}
+        *_, found = report_of(grid(rows, judged, criterion=CHECKLIST)).criteria.values()
+        return found.kind, found.raters.alpha, found.judges["j"].kappa
+
+    assert all_pass({}) == all_pass({"b": "pass"})
+    assert all_pass({})[0] == "binary"

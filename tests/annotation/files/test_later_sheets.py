@@ -66,12 +66,12 @@ def test_row_numbers_are_not_taken_for_the_ids_of_new_items(tmp_path, known, col
     assert rated(read(path, known=known, columns={"No.": ""})) == RATED
 
 
-@pytest.mark.parametrize("first", [True, False])
-def test_a_file_that_is_read_once_with_its_ids_and_once_without_does_not_double_the_study(tmp_path, first):
-    path = save(tmp_path / "items.csv", [item | {"Ref": f"r{n}"} for n, item in enumerate(ITEMS)])
-    readings = [{"id": "", "Ref": "id", "context": "context"}, {"id": "", "context": ""}][:: 1 if first else -1]
-    known = read(path, spec=SPEC, columns=readings[0])
-    assert "under other ids" in refusal(path, known=known, columns=readings[1])
+def test_a_file_that_is_read_once_with_its_ids_and_once_without_does_not_double_the_study(tmp_path, known):
+    path, hidden = tmp_path / "items.csv", {"id": "", "context": ""}
+    assert [item.key for item in read(path, known=known, columns=hidden).items] == [
+        key for key, _answer in RATED
+    ]
+    assert "under other ids" in refusal(path, known=read(path, spec=SPEC, columns=hidden))
 
 
 def test_generations_that_came_out_the_same_are_new_items(tmp_path, known):

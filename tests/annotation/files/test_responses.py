@@ -332,7 +332,7 @@ def test_a_column_of_a_tasks_own_check_is_called_by_the_title_of_its_checklist()
 def test_a_row_with_nothing_to_ask_is_told_the_ways_on(tmp_path):
     save(tmp_path / "study.toml", '[[criteria]]\nkey = "checklist"\nkind = "checklist"')
     save(tmp_path / "responses.csv", [RESPONSES[0] | {"checklist": "Names the term"}, RESPONSES[1]])
-    assert "Fill in its checklist, delete the row, or add a question" in refusal(tmp_path)
+    assert "or fill it in, delete the row, or add a question" in refusal(tmp_path)
 
 
 def test_raters_rows_that_repeat_an_item_with_another_text_say_so(tmp_path):

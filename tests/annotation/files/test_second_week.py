@@ -67,6 +67,15 @@ def test_a_new_task_needs_its_checklist(tmp_path, known):
     assert "no checklist" in refusal(save(tmp_path / "later.csv", [row]), known=known)
 
 
+def test_a_sheet_that_has_grown_adds_only_its_new_rows_or_is_refused(tmp_path):
+    rows = answered("alpha", "id prompt")
+    with_ids, without = (read(save(tmp_path / "first.csv", rows[:20]), columns=c) for c in ({}, {"id": ""}))
+    grown = save(tmp_path / "grown.csv", rows)
+    keys = {item.key for item in read(grown, known=with_ids, columns={"id": ""}).items}
+    assert len(keys - {item.key for item in with_ids.items}) == 10
+    assert "has 20 of these responses" in refusal(grown, known=without)
+
+
 def test_a_models_responses_are_not_added_under_a_second_name(tmp_path, known):
     path = save(tmp_path / "again.csv", [row | {"model": "alpha-1"} for row in answered("alpha")])
     assert "as those of alpha" in refusal(path, known=known)

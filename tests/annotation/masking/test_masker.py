@@ -379,3 +379,9 @@ def test_a_vendor_is_masked_as_it_sounds_in_the_other_language(family, said):
 def test_an_address_gives_away_an_in_house_name_though_it_has_no_capital(address):
     shown = Masker(models=["lexpro/zakonnik-32b"]).mask(f"Пишите: {address} или в суд.", task=list).text
     assert MASK in shown and not any(name in shown for name in ("lexpro", "законник"))
+
+
+@pytest.mark.parametrize("brand", ["НесторЮрист", "NestorLegal"])
+def test_any_word_of_a_models_name_is_masked_inside_a_brand(brand):
+    shown = Masker(models=["acme-nestor-32b"]).mask(f"Спросите {brand} ещё раз.", task=list).text
+    assert shown == f"Спросите {MASK} ещё раз."

@@ -10,6 +10,7 @@ from annotation.jobs import run_waiting
 from annotation.models import Item, Rating, Response, Study
 from annotation.studies import change_settings
 from judging.loading import load_study
+from judging.storing.undoing import last_import
 from tests.factories import CRITERIA, make_item, make_rating, make_study
 from tests.files import RESPONSES, save
 from tests.judges import make_connection, work
@@ -284,6 +285,19 @@ def test_ratings_with_notes_do_not_come_twice_under_a_second_or_a_former_name(ad
     page = f"/studies/pilot/people/{Study.objects.get().members.get(name='Anna').pk}/"
     admin.post(page, {"action": "rename", "name": "Ivanova"})
     assert "Nothing was added" in ratings("anna")
+
+
+def test_a_later_upload_is_offered_the_last_imports_columns_unless_that_was_undone(admin):
+    def chosen():
+        upload = {"files": [file("Matter,prompt,response,model\nM2,Q2,A,alpha\n", name="later.csv")]}
+        return admin.post("/studies/pilot/import/", upload, follow=True).context["tables"][0]["rows"][0][
+            "chosen"
+        ]
+
+    press(admin, create(admin, file("Matter,prompt,response,model\nM1,Q,A,alpha\n")), read_as={"Matter": "id"})
+    assert chosen() == "id"
+    admin.post("/studies/pilot/import/", {"undo": last_import(Study.objects.get()).pk})
+    assert chosen() == ""
 
 
 def test_a_sheet_with_a_changed_grade_is_refused_and_then_taken_as_a_correction(admin):
