@@ -192,7 +192,7 @@ def targets_for(spec: StudySpec, column: str, whose: Sequence[str] = ()) -> dict
     answers += [f"{c.key}.{ALL_CHECKS}" for c in spec.criteria if c.key in columns.ITEM_FIELDS]
     # `Check 2 met?` may answer each task's second check.
     checklists = [c.key for c in spec.criteria if isinstance(c, Checklist)]
-    places = headers.NUMBERED_CHECK.findall(column) or re.findall(r"^\D{0,12}([1-9]\d?)\W*$", column)
+    places = headers.NUMBERED_CHECK.findall(column) or re.findall(r"(?<!\d)([1-9]\d?)\W{0,3}$", column)
     numbered = [f"{key}.{n}" for key in checklists for n in places[:1]]
     name = column.replace("@", " ")
     # Beside several models, an answer that is about none of them cannot be read.

@@ -37,6 +37,11 @@ def test_a_header_names_a_check_by_its_place_or_its_text(tmp_path, known, header
     assert rating.answers == {"checklist.cites_it": "pass", "checklist.names_3_years": "fail"}
 
 
+@pytest.mark.parametrize("header", ["Константинова А.П. п.2", "Sarah Thompson #2"])
+def test_a_number_that_ends_a_header_is_offered_as_a_checks_place(header):
+    assert "checklist.2@Anna" in targets_for(CHECKLIST, header, ["Anna"])["wide"]
+
+
 def test_a_number_in_a_checks_text_is_not_offered_as_its_place():
     assert "checklist.3" not in targets_for(CHECKLIST, "Names 3 years")["answer"]
 
