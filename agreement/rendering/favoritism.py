@@ -103,7 +103,7 @@ def why_unassessed(findings: Mapping[str, Favoritism]) -> Iterator[Text]:
         if len(labels) == len(reasons):
             sentence = _("Favoritism cannot be assessed: %(why)s.")
         if findings[labels[0]].reason == "unknown_family":
-            sentence += " " + _("State it under [families] in the study’s settings.")
+            sentence += " " + _("State it on the judge’s page, or with the families in the study’s settings.")
         yield Text(sentence % {"judges": ", ".join(labels), "why": reason}, summary=True)
 
 

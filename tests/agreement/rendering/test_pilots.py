@@ -36,7 +36,7 @@ def test_a_disputed_pair_is_named_by_both_models():
 def test_each_judge_has_its_own_reason_for_an_untested_favoritism():
     verdicts = ["yes", "no"] * 6
     text = markdown(grid([[v] * 2 for v in verdicts], {"anon": verdicts, judge("kin", "Acme"): verdicts}))
-    assert "for anon: the judge’s family is unknown. State it under" in text
+    assert "for anon: the judge’s family is unknown. State it on the judge’s page" in text
     assert "for kin: no own-family responses.\n" in text
 
 
