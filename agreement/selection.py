@@ -94,9 +94,16 @@ def select(tables: Tables, cut: Cut = WHOLE_STUDY) -> Selection:
         frame, chosen, probability = frame | rest, chosen | rest, np.where(rest, 1, probability)
     if not cut.sample and (not samples or (rated & ~chosen).sum() > (rated & chosen).sum()):
         return selection("unknown", responses, responses, 1)
-    if np.isnan(probability[chosen]).any():
+    if np.isnan(probability[chosen]).any() or _passes_over(probability[chosen], rated[chosen]):
         return selection("unknown", responses, chosen if cut.sample else responses, 1)
     return selection("sample", frame, chosen, probability)
+
+
+def _passes_over(probability: Floats, rated: Mask) -> bool:
+    """Whether items of one probability have no rating where ten were due, as if flagged ones went first."""
+    stratum = np.unique(probability.round(9), return_inverse=True)[1]
+    expected = np.bincount(stratum) * rated.sum() / max(len(rated), 1)
+    return bool(((np.bincount(stratum, rated) == 0) & (expected >= 10)).any())
 
 
 def _combine(samples: list[Sample], rated: Mask, responses: Mask) -> tuple[Mask, Mask, Floats]:

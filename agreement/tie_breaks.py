@@ -17,6 +17,9 @@ from annotation.rubric.kinds import Criterion
 Split = Callable[[Criterion, Floats], Mask]
 # How many times as often two raters must differ where there is a third, and the G statistic of p = 0.00001.
 CONTRAST, EVIDENCE = 3, 19.5
+# A pilot may only have been harder than the rest. Tie-breaks leave next to no split with two ratings, or
+# while they are under way, most items with three are split.
+LEFT_SPLIT, OFTEN_SPLIT = 0.015, 0.7
 # Someone is only called in if this share of their ratings are on items with three.
 CALLED_IN = 0.9
 # Without such a person, the votes tell which rating was the third. That is safe if this share are split.
@@ -58,7 +61,8 @@ def _triggers(
         for some in (*([place] for place in range(len(split))), range(len(split))):
             items = np.concatenate([split[place] for place in some])
             pairs = np.isin(twice, items).mean()
-            if np.isin(ratings.item[rows[:, 0]], items).mean() > CONTRAST * pairs:
+            triples = np.isin(ratings.item[rows[:, 0]], items).mean()
+            if triples > CONTRAST * pairs and (pairs <= LEFT_SPLIT or triples >= OFTEN_SPLIT):
                 others = _others_split(ratings, rows, [tallies[place] for place in some], rule)
                 if others.mean() > CONTRAST * pairs:
                     yield _g_statistic((len(twice), pairs), (len(rows), others.mean())), others

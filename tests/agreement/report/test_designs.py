@@ -190,3 +190,23 @@ def test_a_check_that_does_not_apply_leaves_all_pass_to_the_others():
 
     assert all_pass({}) == all_pass({"b": "pass"})
     assert all_pass({})[0] == "binary"
+
+
+def test_a_pilot_that_was_only_harder_than_the_rest_is_no_tie_break():
+    rng, options = random.Random(8), ["yes", "no"]
+    truths = [rng.choice(options) for _ in range(500)]
+    rows = [
+        [noisy(rng, t, options, 0.35 if n < 100 else 0.06) for _ in range(2 + (n < 100))]
+        for n, t in enumerate(truths)
+    ]
+    assert report_of(grid(rows)).counts.tie_breaks == 0
+
+
+def test_an_enriched_sample_with_only_its_flagged_items_rated_speaks_for_those_alone():
+    data = grid([["yes", "yes"]] * 30 + [[]] * 60)
+    chances = [0.8] * 30 + [0.2] * 60
+    data.samples.extend(
+        SampleRecord(sample="s", item=item.key, probability=p)
+        for item, p in zip(data.items, chances, strict=True)
+    )
+    assert report_of(data).selection == "unknown"
