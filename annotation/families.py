@@ -37,6 +37,7 @@ NAMES: dict[str, tuple[str, ...]] = {
     "BigScience": ("bigscience", "bloom", "bloomz"),
     "Cerebras": ("cerebras-gpt",),
     "EleutherAI": ("eleutherai", "pythia", "gpt-j", "gpt-neo", "gpt-neox"),
+    "Helsinki-NLP": ("opus-mt",),
     "Nomic": ("gpt4all",),
     "Human": ("human", "humans", "человек"),
 }

@@ -145,6 +145,8 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     short = {row.model: n for row in rows if (n := getattr(row, board.basis).tasks_left_out)}
     blank = [f"{row.model} ({count(row.left_blank)})" for row in rows if row.left_blank]
     unrated = [row.model for row in rows if row.judge_only.score.n and not row.human.score.n]
+    family = board.judge and report.judges[board.judge].family
+    kin = [row.model for row in rows if family and people[row.model].family == family]
     absent = [
         name
         for name, one in people.items()
@@ -227,6 +229,11 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
         (
             board.basis == "judge_only" and board.judge_adopted and board.favoritism_untested and rows[1:],
             _("The judge could not be tested for favoritism, so it may favor some of these models."),
+        ),
+        (
+            board.basis == "judge_only" and doubted and kin and len(kin) < len(rows),
+            _("The judge is of the same family as %(models)s, and may be kinder to it.")
+            % {"models": ", ".join(kin)},
         ),
         (
             board.judge and board.judge_adopted != (report.judges[board.judge].decision == "adopt"),

@@ -104,6 +104,8 @@ def why_unassessed(findings: Mapping[str, Favoritism]) -> Iterator[Text]:
             sentence = _("Favoritism cannot be assessed: %(why)s.")
         if findings[labels[0]].reason == "unknown_family":
             sentence += " " + _("State it on the judge’s page, or with the families in the study’s settings.")
+        if findings[labels[0]].reason == "unknown_models":
+            sentence += " " + _("State the models’ families in the study’s settings.")
         yield Text(sentence % {"judges": ", ".join(labels), "why": reason}, summary=True)
 
 

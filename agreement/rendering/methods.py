@@ -35,11 +35,11 @@ def data_sentences(report: Report) -> list[str]:
     }
     sentence = (
         _(
-            "Of the %(items)s items, %(rated)s had labels. "
+            "Of the items (n = %(items)s), %(rated)s had labels. "
             "Raters (n = %(raters)s) gave ratings (n = %(ratings)s)."
         )
         if counts.ratings
-        else _("Final labels were imported for %(rated)s of the %(items)s items.")
+        else _("Final labels were imported for %(rated)s of the items (n = %(items)s).")
     )
     sentences.append(sentence % {name: count(size) for name, size in sizes.items()})
     if counts.tie_breaks:

@@ -24,13 +24,15 @@ REASONS = {
     "no_cases": gettext_lazy("no such cases"),
     "no_scores": gettext_lazy("the answers are not scores"),
     "no_judge": gettext_lazy("no judge"),
-    "no_lengths": gettext_lazy("lengths are unknown or equal"),
+    "no_lengths": gettext_lazy("lengths are unknown or nearly equal"),
     "one_order": gettext_lazy("shown in one order only"),
     "unknown_selection": gettext_lazy("the selection is unknown"),
-    "too_few_clusters": gettext_lazy("too few clusters"),
+    "too_few_clusters": gettext_lazy("too few independent tasks"),
     "too_few_items": gettext_lazy("too few items"),
     "unknown_family": gettext_lazy("the judge’s family is unknown"),
     "no_own_responses": gettext_lazy("no own-family responses"),
+    "unknown_models": gettext_lazy("some models’ families are unknown, and could be the judge’s"),
+    "one_model": gettext_lazy("both responses of every pair are one model’s"),
     "no_shared_tasks": gettext_lazy("no task has responses of its family and of another, rated and judged"),
     "constant_judge": gettext_lazy("the judge gives one answer on all the responses that the test can use"),
     "constant_outcome": gettext_lazy(
@@ -38,8 +40,8 @@ REASONS = {
     ),
     "no_peers": gettext_lazy("no judge of another known family"),
     "weak_reference": gettext_lazy("the scores to compare with are too uniform or too noisy"),
-    "no_spread": gettext_lazy("no spread between clusters"),
-    "one_cluster_decides": gettext_lazy("it hangs on one cluster"),
+    "no_spread": gettext_lazy("no spread between tasks"),
+    "one_cluster_decides": gettext_lazy("it hangs on one task or scenario"),
 }
 
 

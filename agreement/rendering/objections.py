@@ -210,6 +210,8 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
         step = panel_gaps() if summary.panel else _("Run it on the rated items.")
         if summary.statuses and "ok" not in summary.statuses and not summary.panel:
             step = _("All its calls failed. Mend the cause, and run it again.")
+        elif any(figures.judges[label].kappa.n for figures in topic.report.criteria.values()):
+            step = _("Have it answer this too, or validate it only on the criteria that it is meant for.")
         return reason % words, Text(step, link={"page": "judges"}, action=_("Judges"))
     if judge.kappa.clusters < least:
         reason = ngettext(
@@ -227,6 +229,14 @@ def too_little(topic: Topic, label: str) -> tuple[str, Text]:
     if lacks_verdicts(topic, label):
         return low_coverage(topic, label)
     raters = topic.figures.raters
+    if judge.majority_agreement.below(judge.kappa_ratio * (raters.percent.value or 0)):
+        reason = _(
+            "On “%(criterion)s” the ratings are too much alike for a decision. But it gives the raters’ "
+            "majority answer in only %(judge)s of cases, where two raters agree in %(human)s."
+        )
+        shares = {"judge": judge.majority_agreement.value, "human": raters.percent.value}
+        words |= {name: show(share, "share") for name, share in shares.items()}
+        return reason % words, mend_the_judge(topic, label, "differs")
     if "one_label" in raters.cautions:
         reason = _(
             "On “%(criterion)s”, the items with at least two ratings all have one and the same answer, "

@@ -201,4 +201,8 @@ def with_records(document: Document, report: Report, validations: Iterable[Valid
         for s in document.sections
     ]
     cards = [noted(card) for card in document.cards]
-    return replace(document, caveats=[*belying, *document.caveats], cards=cards, sections=sections)
+    standing = document.standing
+    if standing and records:
+        standing = _("These figures can change as data arrives. A decision that is on record is final.")
+    caveats = [*belying, *document.caveats]
+    return replace(document, standing=standing, caveats=caveats, cards=cards, sections=sections)

@@ -47,21 +47,22 @@ class Biases:
             scope.weight[unit],
         )
 
-    def comparable(self, judge: Floats) -> Mask:
-        """Of `sides`: those with two votes and this score."""
-        return (self.scope.paired & ~np.isnan(judge))[self.sides.unit]
+    def comparable(self, judge: Floats, sides: Sides) -> Mask:
+        """Those with two votes and this score."""
+        return (self.scope.paired & ~np.isnan(judge))[sides.unit]
 
     def favoritism(self, judge: Floats, family: str, limit: float) -> Favoritism:
         """`limit` is the margin, as a share of the scale's range."""
         scope, sides = self.scope, self.sides
         if not self.scored:
-            return not_assessable("no_scores")
+            return not_assessable("one_model" if len(scope.own_pairs.unit) else "no_scores")
         if not family:
             return not_assessable("unknown_family")
         own = np.array([name == family for name in scope.tables.families])[sides.model]
         if not own.any():
-            return not_assessable("no_own_responses")
-        usable = self.comparable(judge)
+            unknown = not all(scope.tables.families[model] for model in np.unique(sides.model))
+            return not_assessable("unknown_models" if unknown else "no_own_responses")
+        usable = self.comparable(judge, sides)
         if not usable.any():
             return not_assessable(missing(scope.rated))
         if scope.is_preference:
@@ -99,21 +100,31 @@ class Biases:
         judge = self.mean_of(members)
         minus_raters = {}
         if self.scored:
-            sides = self.sides.where(self.comparable(judge))
+            across = self.across_families()
+            sides = self.sides.where(self.comparable(judge, self.sides) & across)
             scores = self.scores(judge, sides)
             knife = Jackknife(
                 scores.cluster, scores.weight, self.family_of_model[sides.model], len(self.families)
             )
             cells = knife.estimates(knife.mean(scores.judge - scores.human))
+            present = np.unique(self.family_of_model[self.sides.model[across]])
             minus_raters = {
                 name: cell.within(self.scope.labels.gaps) if cell.n else Estimate(reason=self.lacking(place))
                 for place, (name, cell) in enumerate(zip(self.families, cells, strict=True))
+                if place in present
             }
         return JudgeFamily(
             judges=[self.scope.tables.judges[j].label for j in members],
             favoritism=found or self.favoritism(judge, family, limit),
             minus_raters=minus_raters,
         )
+
+    def across_families(self) -> Mask:
+        """Of `sides`. In a pair within one family, that family's share of wins is a half by anyone's count."""
+        if not self.scope.is_preference:
+            return np.ones(len(self.sides.unit), dtype=bool)
+        items, item = self.scope.tables.items, self.scope.labels.item[self.sides.unit]
+        return self.family_of_model[items.model[item]] != self.family_of_model[items.model_b[item]]
 
     def lacking(self, family: int) -> Reason:
         """Why no response of this model family has both two votes and a verdict."""
@@ -123,9 +134,10 @@ class Biases:
 
     def length(self, judge: Floats) -> Estimate:
         """For pairs: the log of the ratio of the two lengths, within each pairing of models."""
-        if not self.scored:
+        items, sides = self.scope.tables.items, self.sides.where(~self.sides.second).plus(self.scope.own_pairs)
+        if self.scope.labels.criterion.points is None or not len(sides.unit):
             return Estimate(reason="no_scores")
-        items, sides = self.scope.tables.items, self.sides.where(self.comparable(judge) & ~self.sides.second)
+        sides = sides.where(self.comparable(judge, sides))
         if not len(sides.unit):
             return Estimate(reason=missing(self.scope.rated))
         item = self.scope.labels.item[sides.unit]

@@ -1,6 +1,6 @@
 """One criterion within one selection: what every section of the report, and its drill-down, starts from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,9 @@ class Sides:
 
     def where(self, mask: Mask) -> "Sides":
         return Sides(self.unit[mask], self.model[mask], self.second[mask])
+
+    def plus(self, other: "Sides") -> "Sides":
+        return Sides(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
 
     def score(self, per_unit: Floats) -> Floats:
         return np.where(self.second, 1 - per_unit[self.unit], per_unit[self.unit])
@@ -116,6 +119,14 @@ class Scope:
             return Sides(unit, a[unit], np.zeros(len(unit), dtype=bool))
         unit = np.flatnonzero(self.responses & (b >= 0) & (a != b))
         return Sides(np.tile(unit, 2), np.concatenate([a[unit], b[unit]]), np.repeat([False, True], len(unit)))
+
+    @cached_property
+    def own_pairs(self) -> Sides:
+        """A preference's units where a model meets itself, by their first response."""
+        items = self.tables.items
+        a, b = items.model[self.labels.item], items.model_b[self.labels.item]
+        unit = np.flatnonzero(self.responses & (a == b) & self.is_preference)
+        return Sides(unit, a[unit], np.zeros(len(unit), dtype=bool))
 
     def contenders(self, sides: Sides) -> Sides:
         """Less the units of self-checks, which are reference answers and not a model's work."""

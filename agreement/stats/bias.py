@@ -16,6 +16,8 @@ from agreement.stats.threshold import unbiased_gap
 
 # β's denominator must be this many of its own standard errors.
 MIN_STRENGTH = 3
+# Under this SD of log length, a figure for 2.7 times the text would be about nothing in the study.
+MIN_LENGTH_SD = 0.1
 
 
 @dataclass(frozen=True)
@@ -141,11 +143,9 @@ def length_bias(scores: Scores, log_length: Floats, model: Ints) -> Estimate:
     """The coefficient of log length in J - β·h, within each model."""
     knife = Jackknife(scores.cluster, scores.weight)
     cross, judge, human = Within(knife, model).cross, scores.judge, scores.human
-    # Centered, so that equal lengths leave no rounding error to divide by.
-    x = log_length - log_length[0]
-    spread, judge_x, human_x = cross(x, x), cross(judge, x), cross(human, x)
-    if spread[0] < 1e-9 * knife.size[0]:
-        return Estimate(n=len(x), reason="no_lengths")
+    spread, judge_x, human_x = (cross(x, log_length) for x in (log_length, judge, human))
+    if spread[0] < MIN_LENGTH_SD**2 * knife.size[0]:
+        return Estimate(n=len(log_length), reason="no_lengths")
     bottom = cross(human, human) - ratio(human_x**2, spread) - knife.total(scores.noise)
     slope = ratio(cross(judge, human) - ratio(judge_x * human_x, spread), bottom)
     return _if_strong(knife, ratio(judge_x - slope * human_x, spread), bottom)

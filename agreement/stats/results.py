@@ -26,6 +26,8 @@ NoValue = Literal[
     "too_few_clusters",
     "unknown_family",
     "no_own_responses",  # no response in the cut is from the judge's family
+    "unknown_models",  # none is known to be, and some model's family is unknown
+    "one_model",  # both responses of every pair are one model's
     "no_shared_tasks",  # no rated task has responses both from the judge's family and from another
     "constant_judge",  # it gives the same score to every response that the favoritism test uses
     "constant_outcome",  # by its verdicts, its family fares alike in every pair that the test uses
@@ -176,7 +178,8 @@ class Favoritism(Result, frozen=True, kw_only=True):
     @property
     def untested(self) -> bool:
         """It could not be assessed, though some of the models may be the judge's kin."""
-        return self.finding == "not_assessable" and self.reason not in ("no_own_responses", "no_scores")
+        no_kin = ("no_own_responses", "no_scores", "one_model")
+        return self.finding == "not_assessable" and self.reason not in no_kin
 
 
 class Position(Result, frozen=True, kw_only=True):

@@ -56,7 +56,8 @@ CASES = {
         "the 10 most disputed",
     ),
     "compared on 5 independent tasks": (simulated(10), "Inconclusive", "more independent tasks"),
-    "one and the same answer": (unanimous(WHOLE), "Inconclusive", "enriched"),
+    "one and the same answer": (unanimous(judged_by(lambda n, defect: n == 0)), "Inconclusive", "enriched"),
+    "majority answer in only 66.7% of cases": (unanimous(WHOLE), "Inconclusive", "Do not use it"),
     "No item has two ratings": (
         replace(WHOLE, ratings=ratings_of(WHOLE.items, RATERS[:1])),
         "Inconclusive",

@@ -103,7 +103,7 @@ def test_a_judge_that_skips_one_models_failed_checks_does_not_put_it_ahead():
 
 def test_a_workbook_keeps_the_second_figure_of_a_score_that_has_no_interval():
     cell = replace(figure(Estimate(value=0.25, reason="too_few_clusters"), "share"), text="25.0–100% ‡")
-    assert remark(cell) == "25.0–100% ‡, too few clusters"
+    assert remark(cell) == "25.0–100% ‡, too few independent tasks"
 
 
 @pytest.mark.parametrize(("usual", "odd", "bound"), [(5, 2, "high"), (1, 4, "low")])

@@ -20,7 +20,7 @@ from annotation.files.reading import read_study
 from annotation.records import JudgeRecord, SampleRecord, StudyData
 from judging.field_match import Rules
 from judging.field_match_runs import run_field_match
-from tests.agreement.grids import BINARY, CHOICE, PREFERENCE, SCALE, grid, judge, section
+from tests.agreement.grids import BINARY, CHOICE, PREFERENCE, SCALE, grid, judge, report_of, section
 from tests.agreement.studies import (
     RATERS,
     answer,
@@ -246,3 +246,20 @@ def test_a_judge_that_always_picks_its_own_family_is_shown_to():
 
 def test_the_methods_state_how_the_margins_were_widened():
     assert "multiplied by 1 + 6/n" in worded(simulated()).sections[-1].blocks[0].text
+
+
+def test_models_of_unknown_family_are_not_said_to_be_no_kin_of_the_judge():
+    truth = [n % 5 + 1 for n in range(100)]
+    data = grid(
+        [[t] * 3 for t in truth], {judge("j", "Acme"): truth}, criterion=SCALE, models=["ours", "base"] * 50
+    )
+    text = write_report(report_of(data), data.spec, "md").decode()
+    assert "It has not been tested for favoritism: some models’ families are unknown" in text
+    assert "State the models’ families" in text and "no own-family" not in text
+
+
+def test_a_judge_that_is_not_adopted_is_said_to_be_kin_to_a_model_that_it_ranks():
+    verdicts = {judge("j", "OpenAI"): [5, 3, 4, 3] * 15}
+    models, tasks = ["gpt-4o", "claude-3"] * 30, [n // 2 for n in range(60)]
+    data = grid([[]] * 60, verdicts, criterion=SCALE, models=models, clusters=tasks)
+    assert "of the same family as gpt-4o," in write_report(report_of(data), data.spec, "md").decode()

@@ -37,7 +37,10 @@ def test_russian_has_a_decimal_comma():
 def test_a_missing_figure_or_interval_says_why():
     assert set(REASONS) >= {*NoValue.__args__, *NoInterval.__args__}
     assert str(figure(Estimate(reason="no_variation"))) == "— (all answers are the same)"
-    assert inline(Estimate(value=0.5, reason="too_few_clusters")) == "0.500 (no interval: too few clusters)"
+    assert (
+        inline(Estimate(value=0.5, reason="too_few_clusters"))
+        == "0.500 (no interval: too few independent tasks)"
+    )
     assert figure(Estimate(value=0.5, low=0.1, high=0.9, rough=True)).note == "0.100 to 0.900, rough"
 
 

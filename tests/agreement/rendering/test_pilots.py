@@ -35,7 +35,8 @@ def test_a_disputed_pair_is_named_by_both_models():
 
 def test_each_judge_has_its_own_reason_for_an_untested_favoritism():
     verdicts = ["yes", "no"] * 6
-    text = markdown(grid([[v] * 2 for v in verdicts], {"anon": verdicts, judge("kin", "Acme"): verdicts}))
+    judges = {"anon": verdicts, judge("kin", "Acme"): verdicts}
+    text = markdown(grid([[v] * 2 for v in verdicts], judges, models=["gpt-4o"] * 12))
     assert "for anon: the judge’s family is unknown. State it on the judge’s page" in text
     assert "for kin: no own-family responses.\n" in text
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from agreement.rendering.methods import data_sentences
 from annotation.records import SampleRecord, StudyData
-from tests.agreement.grids import BINARY, CHECKLIST, PREFERENCE, SCALE, grid, report_of, section
+from tests.agreement.grids import BINARY, CHECKLIST, PREFERENCE, SCALE, grid, judge, report_of, section
 from tests.factories import default_answers, make_item, make_rating, make_spec, make_verdict
 
 
@@ -210,3 +210,23 @@ def test_an_enriched_sample_with_only_its_flagged_items_rated_speaks_for_those_a
         for item, p in zip(data.items, chances, strict=True)
     )
     assert report_of(data).selection == "unknown"
+
+
+@pytest.mark.parametrize(("longest", "found"), [(1000, True), (280, False)])
+def test_pairs_from_one_model_have_a_length_bias_unless_their_lengths_hardly_differ(longest, found):
+    rng = random.Random(3)
+
+    def text():
+        return "x" * rng.randint(270, longest)
+
+    items = [make_item(n, model_b="model-a", response=text(), response_b=text()) for n in range(200)]
+    truths = [rng.choice("ab") for _ in items]
+    longer = ["a" if item.length > item.length_b else "b" for item in items]
+    verdicts = {judge("j", "Acme"): [rng.choice(pair) for pair in zip(truths, longer, strict=True)]}
+    figures = report_of(grid([[t] * 3 for t in truths], verdicts, criterion=PREFERENCE, items=items)).criteria[
+        "q"
+    ]
+    assert ((figures.judges["j"].length_bias.low or 0) > 0) == found
+    assert (figures.judges["j"].length_bias.value is not None) == found
+    assert figures.judges["j"].favoritism.reason == "one_model"
+    assert figures.judge_families["Acme"].minus_raters == {}
