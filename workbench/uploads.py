@@ -159,7 +159,7 @@ def usual_choices(study: Study) -> dict[str, str]:
 
 def same_headers(usual: dict[str, str], preview: Preview) -> dict[str, str]:
     """An unfamiliar header holds what it held last time, if no other column of its table does."""
-    fields = {key.partition(":")[2]: held for key, held in usual.items() if held in ITEM_FIELDS | LABEL_FIELDS}
+    fields = {key.partition(":")[2]: held for key, held in usual.items() if is_own(held)}
     return {
         column.key: held
         for table in preview.tables
@@ -171,12 +171,12 @@ def same_headers(usual: dict[str, str], preview: Preview) -> dict[str, str]:
 
 
 def own_choices(earlier: dict[str, str], preview: Preview) -> dict[str, str]:
-    """The columns that no rubric has a say in."""
-    return {
-        column.key: held
-        for column in preview.columns
-        if (held := earlier.get(column.key, "")) in ITEM_FIELDS | LABEL_FIELDS or held.startswith("response@")
-    }
+    return {column.key: held for column in preview.columns if is_own(held := earlier.get(column.key, ""))}
+
+
+def is_own(held: str) -> bool:
+    """Whether no rubric has a say in it."""
+    return held in ITEM_FIELDS | LABEL_FIELDS or held.startswith("response@")
 
 
 def unread_choices(earlier: dict[str, str], preview: Preview) -> dict[str, str]:

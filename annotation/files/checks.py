@@ -193,9 +193,12 @@ def _no_responses(plan: Plan, layout: Layout) -> InputError:
 
 
 def no_column(plan: Plan, layout: Layout, field: str) -> InputError:
+    message = _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Say which one holds it.")
+    if field == "checklist":
+        message += " " + _("If its checks are in several columns, choose it for each.")
     return Unstated(
         f"--column HEADER={field}" + (", --column HEADER=response@MODEL" if field == "response" else ""),
-        _("%(file)s has no column %(field)s. Its columns are: %(columns)s. Say which one holds it.")
+        message
         % {
             "file": layout.table.name,
             "field": columns.named(field, plan.spec),

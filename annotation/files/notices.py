@@ -12,7 +12,7 @@ from annotation.files.guessing.labels import could_answer
 from annotation.files.labels import LabelReader
 from annotation.files.plan import Plan
 from annotation.files.responses import ResponseReader, has_text
-from annotation.records import ItemRecord
+from annotation.records import ItemRecord, Origin
 
 
 def about_tables(plan: Plan, *, lent: bool) -> Iterator[str]:
@@ -87,15 +87,8 @@ def about_rows(
     plan: Plan, items: list[ItemRecord], responses: ResponseReader, labels: LabelReader
 ) -> Iterator[str]:
     texts = [item for item in items if has_text(item) and not item.failure]
-    unprompted = sum(not item.task.prompt for item in texts)
-    empty = sum(not item.response or (bool(item.model_b) and not item.response_b) for item in texts)
-    placeholders = sum(
-        any(cells.missing(r) for r in (i.response, i.response_b) if 0 < len(r) < 9) for i in texts
-    )
-    joined = {i.task.key for i in items if len(i.task.checks) == 1 and ";" in i.task.checks[0].text}
     prompts = {(i.id, i.task.prompt.strip()) for i in texts if i.task.prompt and i.task.key == i.id}
     reworded = sum(count > 1 for count in Counter(id for id, _prompt in prompts).values())
-    unchecked = {item.task.key for item in texts if plan.answers.wants_checks and not item.task.checks}
     counted = (
         (
             responses.repeated,
@@ -110,19 +103,11 @@ def about_rows(
             responses.borrowed,
             _("Items that took what the file leaves out of their task from the study: %(n)s."),
         ),
-        (unprompted * (unprompted < len(texts)), _("Items with no prompt: %(n)s.")),
-        (empty, _("Items with an empty response, which will be rated as it is: %(n)s.")),
-        (
-            placeholders,
-            _("Items whose response is only a dash, n/a or the like, and will be rated as it is: %(n)s."),
-        ),
-        (responses.blank, _("Empty cells in models’ columns, which make no item: %(n)s.")),
-        (len(unchecked), _("Tasks with no checklist, which get only the other questions: %(n)s.")),
-        (len(joined), _("Checklists read as one check, since semicolons alone do not split them: %(n)s.")),
         (labels.unanswered, _("Ratings with no answer were left out: %(n)s.")),
         (labels.partial, _("Ratings that lack some answers (an empty cell or a dash is missing): %(n)s.")),
     )
     yield from (message % {"n": n} for n, message in counted if n)
+    yield from _about_cells(plan, texts, responses)
     if not plan.answers.checklists and any(item.task.checks for item in items):
         yield _("Tasks have checklists, but nobody will answer them: the rubric has no checklist.")
     votes = Counter(rating.item for rating in labels.ratings.values() if rating.purpose == "independent")
@@ -140,3 +125,47 @@ def about_rows(
         }
     if merged := plan.catalog.merged + labels.names.merged:
         yield _("Taken for one name: %(names)s.") % {"names": listed(merged)}
+
+
+def _about_cells(plan: Plan, texts: list[ItemRecord], responses: ResponseReader) -> Iterator[str]:
+    """What a person will want to look up in the file."""
+
+    def tasks(items: Iterable[ItemRecord]) -> list[Origin]:
+        """The first row of each."""
+        return [*{item.task.key: item.origin for item in reversed(list(items))}.values()]
+
+    unprompted = [item.origin for item in texts if not item.task.prompt]
+    located = (
+        (unprompted * (len(unprompted) < len(texts)), _("Items with no prompt: %(n)s.")),
+        (
+            [i.origin for i in texts if not i.response or (i.model_b and not i.response_b)],
+            _("Items with an empty response, which will be rated as it is: %(n)s."),
+        ),
+        (
+            [
+                i.origin
+                for i in texts
+                if any(0 < len(r) < 9 and cells.missing(r) for r in (i.response, i.response_b))
+            ],
+            _("Items whose response is only a dash, n/a or the like, and will be rated as it is: %(n)s."),
+        ),
+        (responses.blank, _("Empty cells in models’ columns, which make no item: %(n)s.")),
+        (
+            tasks(item for item in texts if plan.answers.wants_checks and not item.task.checks),
+            _("Tasks with no checklist, which get only the other questions: %(n)s."),
+        ),
+        (
+            tasks(i for i in texts if len(i.task.checks) == 1 and ";" in i.task.checks[0].text),
+            _(
+                "Checklists read as one check, since semicolons alone do not split them: %(n)s. Number the "
+                "checks, or put each on its own line."
+            ),
+        ),
+    )
+    for origins, message in located:
+        if known := [origin for origin in origins if origin]:
+            file, row = min(known)
+            yield f"{message % {'n': len(origins)}} " + _("See %(file)s, row %(row)s.") % {
+                "file": file,
+                "row": row,
+            }

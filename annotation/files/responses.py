@@ -16,7 +16,7 @@ from annotation.files.checklists import parse_checks
 from annotation.files.columns import Layout
 from annotation.files.stored import StoredItems
 from annotation.files.tables import Row
-from annotation.records import ItemKey, ItemPurpose, ItemRecord, TaskRecord
+from annotation.records import ItemKey, ItemPurpose, ItemRecord, Origin, TaskRecord
 from annotation.rubric.gold import gold_checks
 from annotation.rubric.kinds import Check
 from annotation.thinking import answer_start
@@ -83,7 +83,7 @@ class ResponseReader:
         # Rows that took a part of their task from the study.
         self.borrowed = 0
         # Cells of a model's column that hold no response.
-        self.blank = 0
+        self.blank: list[Origin] = []
 
     def read_tasks(self, layout: Layout) -> list[ItemRecord]:
         """Each task as an item that no model has answered."""
@@ -122,7 +122,7 @@ class ResponseReader:
         for place, (number, row) in enumerate(self._filled_down(layout)):
             origin = (layout.table.name, number)
             try:
-                for fields in self._spread(layout, row):
+                for fields in self._spread(layout, row, origin):
                     item = self._item(fields, model)
                     item.origin = origin
                     item.metadata = fields.get("inherited", {}) | _metadata(layout, row) | item.metadata
@@ -166,7 +166,7 @@ class ResponseReader:
             seen.add(whose)
             yield number, row
 
-    def _spread(self, layout: Layout, row: Row) -> Iterator[Row]:
+    def _spread(self, layout: Layout, row: Row, origin: Origin) -> Iterator[Row]:
         fields = fields_of(layout, row)
         if layout.sources and not any(field.startswith("expected") for field in fields):
             # In a row with answers, the purpose is the rating's.
@@ -189,7 +189,7 @@ class ResponseReader:
         else:
             for model, column in layout.models.items():
                 if cells.blank(row.get(column)):
-                    self.blank += 1
+                    self.blank.append(origin)
                 else:
                     yield fields | {"model": model, "response": row[column]}
 

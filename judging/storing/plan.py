@@ -1,7 +1,7 @@
 """What an import would add to a study, and what in it contradicts the study. Nothing is written here."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
@@ -114,7 +114,8 @@ def make_plan(study: Study, data: StudyData, *, correct: bool = False) -> Plan:
 
 
 def plan_items(plan: Plan, study: Study, items: Iterable[ItemRecord]) -> None:
-    fresh = {item.key: item for item in items}
+    given_items = {item.key: item for item in items}
+    fresh = dict(given_items)
     fields = "source_id model pk digest family task__scenario task__split task__tags"
     changed = {}
     for row in stream(Item.objects.of(study), fields) if study.ready else ():
@@ -129,6 +130,7 @@ def plan_items(plan: Plan, study: Study, items: Iterable[ItemRecord]) -> None:
         kept = (*row[4:7], tags_of(row[7]))
         plan.stored.details_kept += any(new and new != old for new, old in zip(given, kept, strict=True))
     refuse_labeled(plan, changed)
+    refuse_parted(plan, study, changed, given_items)
     plan.items, plan.replacements = list(fresh.values()), list(changed.values())
     plan.stored.items, plan.stored.replaced = len(fresh), len(changed)
 
@@ -146,6 +148,27 @@ def refuse_labeled(plan: Plan, changed: dict[int, ItemRecord], own: Batch | None
             seen.update(rows.filter(item__in=ids).values_list("item", flat=True))
         for pk in sorted(seen):
             plan.problems.add(changed[pk].origin, message % {"id": changed[pk].id})
+
+
+def refuse_parted(plan: Plan, study: Study, changed: dict[int, ItemRecord], given: Container[ItemKey]) -> None:
+    """Models that shared a checklist would be scored on different ones."""
+    message = _(
+        "The checklist of “%(id)s” has changed, but these models would keep the old one: %(models)s. "
+        "Import all the responses to this task together."
+    )
+    for ids in chunks(changed, 500):
+        items = Item.objects.of(study).select_related("task")
+        items = items.only("source_id", "model", "task__key", "task__checklist")
+        old = {item.pk: item.task for item in items.filter(pk__in=ids)}
+        edited = {task.key: pk for pk, task in old.items() if task.checks != changed[pk].task.checks}
+        left = defaultdict(list)
+        for item in items.filter(task__key__in=edited):
+            pk = edited[item.task.key]
+            if (item.source_id, item.model) not in given and item.task.checks == old[pk].checks:
+                left[pk].append(item.model)
+        for pk, models in left.items():
+            words = {"id": changed[pk].id, "models": ", ".join(dict.fromkeys(models))}
+            plan.problems.add(changed[pk].origin, message % words)
 
 
 class Revision(NamedTuple):

@@ -226,3 +226,14 @@ def test_more_raters_per_item_reopens_agreed_items():
     Study.objects.update(settings=study.settings | {"raters_per_item": 5})
     seating.resize(Study.objects.get())
     assert Item.objects.values_list("state", "seats", "open_seats").get() == ("open", 5, 2)
+
+
+def test_a_tasks_checklist_changes_for_all_its_models_or_for_none():
+    def items(text):
+        task = {"key": "t", "checks": (Check(id="a", text=text),)}
+        return [make_item(0, model=model, task=task) for model in ("alpha", "beta")]
+
+    study = make_study(items("Old"))
+    with pytest.raises(InputError, match="would keep the old one: beta"):
+        store_study("study", StudyData(study.spec, items("New")[:1]))
+    assert store_study("study", StudyData(study.spec, items("New"))).replaced == 2

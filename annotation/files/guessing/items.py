@@ -110,8 +110,22 @@ def a_column_per_model(guess: Guess) -> None:
     _doubt_responses(guess, [c for c, name in models.items() if not _names_a_model(c, name)])
     if not models and guess.has("prompt"):
         models = {column: column for column in _like_known_models(guess, free)}
+    elif known:
+        _doubt_responses(guess, _other_known_models(guess, free, models))
     for column, name in models.items():
         guess.give(column, f"response@{name}")
+
+
+def _other_known_models(guess: Guess, free: list[str], models: dict[str, str]) -> list[str]:
+    """A bare `GPT-4o` beside `Llama answer`. `Llama critique` is about a model that has its column."""
+    least = min(map(guess.table.length, models)) / 2
+    return [
+        column
+        for column in free
+        if family_of(column) not in ("", "Human")
+        and guess.table.length(column) > max(least, 20)
+        and not any(words_of(name) <= words_of(column) for name in models.values())
+    ]
 
 
 def _several_models_texts(guess: Guess, free: list[str]) -> bool:
@@ -154,7 +168,11 @@ def id_from_task(guess: Guess) -> None:
     column_of = {target: column for column, target in guess.targets.items()}
     if "id" not in column_of and (task := column_of.get("task_id")) and task not in guess.stated:
         others = [column_of[field] for field in ("model", "rater", "judge") if field in column_of]
-        keys = {tuple(cells.text(row.get(c)) for c in (task, *others)) for _n, row in guess.table.rows}
+        keys, id, prompt = set(), "", column_of.get("prompt", task)
+        for _n, row in guess.table.rows:
+            # A task may be written once, above its further models.
+            id = cells.text(row.get(task)) or (id if cells.blank(row.get(prompt)) else "")
+            keys.add((id, *(cells.text(row.get(column)) for column in others)))
         if len(keys) == len(guess.table.rows) or not guess.has(*RESPONSE_TEXTS):
             guess.targets[task] = "id"
 

@@ -114,8 +114,8 @@ def test_merged_cells_saved_as_csv_keep_their_task(sheet):
     ]
     assert said == [
         "Rows with no prompt that took the task of the row above: 1.",
-        "Items with no prompt: 1.",
-        "Items with an empty response, which will be rated as it is: 1.",
+        "Items with no prompt: 1. See sheet.csv, row 4.",
+        "Items with an empty response, which will be rated as it is: 1. See sheet.csv, row 6.",
     ]
 
 
@@ -258,4 +258,21 @@ def test_a_total_in_two_words_is_no_item(sheet, total):
 def test_a_placeholder_for_a_response_is_kept_and_counted(sheet):
     notices = []
     assert read(sheet([*WIDE, [2, "Why?", "n/a", "So."]]), notices=notices).items[2].response == "n/a"
-    assert "Items whose response is only a dash, n/a or the like, and will be rated as it is: 1." in notices
+    assert notices[-1].endswith("n/a or the like, and will be rated as it is: 1. See sheet.csv, row 3.")
+
+
+def test_a_bare_models_name_beside_a_models_answer_is_asked_about(tmp_path):
+    row = {"Question": "When?", "GPT-4o": "In May, under clause 4 of the lease."}
+    row |= {
+        "Llama answer": "In June, or so the lease says.",
+        "Llama critique": "It misreads clause 4 of the lease.",
+    }
+    assert "the context: GPT-4o. Say" in refusal(save(tmp_path / "sheet.csv", [row]))
+
+
+def test_a_tasks_number_that_is_written_once_is_its_items_id(tmp_path):
+    sheet = "task no,prompt,model,response\n7,Q,alpha,A\n,,beta,B\n8,R,alpha,C\n,,beta,n/a\n"
+    notices = []
+    items = read(save(tmp_path / "sheet.csv", sheet), notices=notices).items
+    assert [item.id for item in items] == ["7", "7", "8", "8"]
+    assert any(notice.endswith("rated as it is: 1. See sheet.csv, row 5.") for notice in notices)

@@ -315,13 +315,13 @@ def test_a_checklist_beside_other_questions_is_not_left_empty_unnoticed():
     assert "has no column checklist" in refusal(marked, spec=spec)
     assert read(marked, spec=spec, columns={"Marking": "checklist"}).items[0].task.checks
     items(row, spec=spec, notices=notices)
-    assert notices == ["Tasks with no checklist, which get only the other questions: 1."]
+    assert notices == ["Tasks with no checklist, which get only the other questions: 1. See responses, row 1."]
 
 
 def test_empty_cells_in_the_columns_of_models_are_counted():
     row, notices = {"id": "1", "prompt": "q", "response_a1": "r", "response_b2": "s"}, []
     assert len(items(row, row | {"id": "2", "response_b2": ""}, notices=notices)) == 3
-    assert "Empty cells in models’ columns, which make no item: 1." in notices
+    assert "Empty cells in models’ columns, which make no item: 1. See responses, row 2." in notices
 
 
 def test_a_column_of_a_tasks_own_check_is_called_by_the_title_of_its_checklist():
