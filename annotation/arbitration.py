@@ -127,7 +127,7 @@ def rule(member: Member, token: str, work: Work) -> Seat:
         check_revision(standing, work)
         refusal = why_refused(seat, work, revising=standing is not None)
         if refusal is None:
-            seconds = (standing.seconds or 0) + (work.seconds or 0) if standing else work.seconds
+            seconds = round((standing.seconds or 0) + (work.seconds or 0), 3) if standing else work.seconds
             store(seat, clean_answers(questions_of(seat), answers), work, seconds)
             return seat
         keep(seat, work)

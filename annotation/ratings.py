@@ -89,7 +89,7 @@ def supersede(old: Rating, new: Rating) -> None:
     Rating.objects.filter(pk=old.pk).update(current=False)
     new.revision, new.purpose = old.revision + 1, old.purpose
     if old.seconds is not None:
-        new.seconds = old.seconds + (new.seconds or 0)
+        new.seconds = round(old.seconds + (new.seconds or 0), 3)
 
 
 def count(seat: Seat, *, new: bool) -> None:

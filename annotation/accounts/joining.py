@@ -36,4 +36,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     if form:
         forget_failures(username=user.username)
         sign_in(request, user)
+    if invitation.study and not form and invitation.roles in (["rater"], ["arbiter"]):
+        # Their first page may list other studies.
+        return redirect("rate" if invitation.roles == ["rater"] else "arbitrate", invitation.study.code)
     return redirect("home")

@@ -21,7 +21,9 @@ class SignIn(LoginView):
     form_class = SignInForm
 
     def get(self, request: HttpRequest, *args: object, **kwargs: object) -> HttpResponse:
-        return redirect("demo") if settings.DEMO else super().get(request)
+        if settings.DEMO:
+            return redirect("demo")
+        return redirect(self.get_success_url()) if request.user.is_authenticated else super().get(request)
 
 
 def sign_in(request: HttpRequest, user: User) -> None:

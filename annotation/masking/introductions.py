@@ -26,10 +26,12 @@ MAKER = (
     r"(?:(?:the|a|an|team|teams|researchers|engineers|people|folks|company|startup|at|of|from|by|in|в|из|от|и"
     r"|компани\w+|команд\w+|специалист\w+|инженер\w+|разработчик\w+|корпораци\w+|пао|ооо|\w+ск\w{2,3}),? ){0,5}"
 )
+# «Хотя я и разработана…», «Меня тоже зовут…».
+ALSO = r"(?:(?:и|тоже|также|ведь|же|сама?|действительно|изначально|как раз) ){0,2}"
 I_AM = (
     r"(?:i am|i'm|my name is|(?:my|the) name's|call me|i go by|you are|you're|your name is"
-    r"|меня зовут|мое имя|тебя зовут|зови(?:те)? меня|называть меня|меня называют|моя модель называется"
-    r"|я являюсь|я представляю собой|(?:я|ты|вы) (?:-|это)|我是|我叫)"
+    rf"|меня {ALSO}(?:зовут|называют)|мое имя|тебя зовут|зови(?:те)? меня|называть меня|моя модель называется"
+    rf"|я {ALSO}являюсь|я представляю собой|(?:я|ты|вы) (?:-|это)|我是|我叫)"
 )
 
 
@@ -46,8 +48,8 @@ BEFORE_OWN_NAME = before(
     rf"(?:{I_AM}|this is|i am not|(?:talking|speaking|chatting) (?:to|with)|с вами|на связи|вас приветствует"
     r"|(?:общаетесь|говорите|разговариваете) с|с вами (?:говорит|общается)|вам отвечает|you've reached"
     rf"|speaking as|i(?: belong to| am part of|'m part of)|(?:your|ваш) (?:{MACHINE}[ -])?{HELPER})"
-    r"(?:[ ,-]+(?:not|actually|just|indeed|really|called|named|known as|based on|a|an|the|version|of"
-    r"|не|это|просто|модель|версия|из|семейства)){0,4}"
+    r"(?:[ ,-]+(?:not|also|actually|just|indeed|really|called|named|known as|based on|a|an|the|version|of"
+    r"|не|тоже|это|просто|модель|версия|из|семейства)){0,4}"
     r"|(?:hi|hello|hey|thanks|thank you|привет|здравствуй|спасибо)"
     r"|(?:sincerely|regards|best|cheers|с уважением|искренне ваша?"
     r"|как (?:и )?любая (?:\w+ )?(?:модель|нейросеть)),"
@@ -82,8 +84,8 @@ BEFORE_MAKER = before(
     rf"|(?:i was|i am|i'm|i've been|i have been|you were) (?:\w+ ){{0,2}}?(?:{MADE} (?:by|at)|based on"
     rf"|a product of) {MAKER}"
     rf"|my (?:creators?|developers?|makers?|training|trainers?)(?: is| are)?,? {MAKER}"
-    rf"|(?:меня|тебя) {MADE_RU} {MAKER}|{MADE_RU} меня {MAKER}"
-    rf"|я (?:была? )?(?:создан|разработан|обучен|натренирован|основан|построен)[ао]?"
+    rf"|(?:меня|тебя) {ALSO}{MADE_RU} {MAKER}|{MADE_RU} меня {MAKER}"
+    rf"|я {ALSO}(?:была? {ALSO})?(?:создан|разработан|обучен|натренирован|основан|построен)[ао]?"
     rf" (?:на (?:архитектуре |базе |основе )?)?{MAKER}"
     rf"|мо[ий] (?:создател|разработчик)\w*[ ,-]+{MAKER}"
 )

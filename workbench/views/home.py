@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from annotation import policy
 from annotation.blinding import blind_spec
 from annotation.models import Study, User
+from annotation.progress import Progress, progress_of
 
 
 class Desk(NamedTuple):
@@ -20,6 +21,7 @@ class Desk(NamedTuple):
     label: str
     url: str
     open: bool
+    progress: Progress
 
 
 def desks_of(user: User) -> list[Desk]:
@@ -27,15 +29,19 @@ def desks_of(user: User) -> list[Desk]:
     desks = []
     for member in members.select_related("study").order_by("-pk"):
         study = member.study
-        ways = ((member.is_rater, _("Rate"), "rate"), (member.is_arbiter, _("Settle disputes"), "arbitrate"))
+        ways = (
+            (member.is_rater, "rater", _("Rate"), "rate"),
+            (member.is_arbiter, "arbiter", _("Settle disputes"), "arbitrate"),
+        )
         desks += [
             Desk(
                 blind_spec(study).title,
                 label,
                 reverse(name, args=[study.code]),
                 study.state == Study.State.OPEN,
+                progress_of(member, role),
             )
-            for held, label, name in ways
+            for held, role, label, name in ways
             if held
         ]
     return desks

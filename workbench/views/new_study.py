@@ -1,10 +1,12 @@
 """The one form that starts a study."""
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
 from annotation.policy import can_create_study, user_of
@@ -21,6 +23,15 @@ class NewStudyForm(forms.Form):
         help_text=_("Raters see it, with any model’s name masked."),
     )
     preset = forms.ChoiceField(choices={preset.name: preset.title for preset in STARTS}, initial=DEFAULT)
+    language = forms.ChoiceField(
+        label=_("Language of the questions"),
+        choices=settings.LANGUAGES,
+        initial=translation.get_language,
+        required=False,
+        help_text=_(
+            "Each rater chooses the language of the pages, but sees the questions as they are written."
+        ),
+    )
 
 
 @login_required
@@ -32,7 +43,8 @@ def new_study(request: HttpRequest) -> HttpResponse:
         context = {"form": form, "presets": STARTS} | FILE_INPUT
         return render(request, "studio/new_study.html", context, status=400 if form.is_bound else 200)
     name = form.cleaned_data["preset"]
-    study = start_study(form.cleaned_data["title"], name, user=user)
+    with translation.override(form.cleaned_data["language"] or translation.get_language()):
+        study = start_study(form.cleaned_data["title"], name, user=user)
     job = receive(request, study) if "files" in request.FILES else None
     if name == OWN.name:
         return redirect(reverse("rubric", args=[study.slug], query={"then": job.token} if job else None))

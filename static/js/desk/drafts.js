@@ -8,6 +8,8 @@ const OVERTAKEN = ["stale", "final", "seat_taken", "settled", "votes_changed"];
 const tabs = new BroadcastChannel(`${settings.user} ${settings.url}`);
 let onDevice = true;
 let timer;
+// The saving that waits for a pause.
+let due;
 
 export const unsent = (token) => device.get(`work ${token}`);
 
@@ -44,11 +46,17 @@ export function changed(token, work, save) {
   tabs.postMessage({ token, work });
   if (!["offline", "signed-out"].includes(byId("saved").dataset.state)) showState("saving");
   clearTimeout(timer);
-  timer = setTimeout(save, PAUSE);
+  [due, timer] = [save, setTimeout(saveNow, PAUSE)];
+}
+
+function saveNow() {
+  const save = due;
+  due = null;
+  save?.();
 }
 
 export async function sendSubmission(token, work) {
-  clearTimeout(timer);
+  due = null;
   remember(token, work, true);
   showState("saving");
   const reply = await insist(`${token}/`, work, showState);
@@ -72,6 +80,8 @@ export function onOtherTab(hear) {
   tabs.onmessage = ({ data }) => hear(data.token, data.work);
 }
 
+document.addEventListener("visibilitychange", saveNow);
 addEventListener("beforeunload", (event) => {
+  saveNow();
   if (!onDevice && ["saving", "offline", "signed-out"].includes(byId("saved").dataset.state)) event.preventDefault();
 });

@@ -1,17 +1,21 @@
 import { settings } from "./page.js";
 
 const PATIENCE = 30_000;
+// A request can outlive its page if it is under 64 KiB, and a character takes up to three bytes.
+const OUTLIVING = 20_000;
 
 // Resolves to {data}, to {refusal: {code, problems}}, or to {away: "offline" | "signed-out"}, which is worth another try.
 export async function request(path, body) {
   // Read anew each time: signing in from another tab changes it.
   const csrf = document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1];
+  // Half of an emoji, which a paste cut at the note's limit can leave, is not valid JSON text.
+  const text = body && JSON.stringify(body, (key, value) => value?.toWellFormed?.() ?? value);
   try {
     const response = await fetch(settings.url + path, {
       method: body ? "POST" : "GET",
       headers: { "Content-Type": "application/json", "X-CSRFToken": csrf },
-      // Half of an emoji, which a paste cut at the note's limit can leave, is not valid JSON text.
-      body: body && JSON.stringify(body, (key, value) => value?.toWellFormed?.() ?? value),
+      body: text,
+      keepalive: path.endsWith("/draft/") && text.length < OUTLIVING,
       redirect: "manual",
       signal: AbortSignal.timeout(PATIENCE),
     });

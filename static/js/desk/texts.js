@@ -4,6 +4,8 @@ import { byId, element, say } from "./page.js";
 import { insist } from "./server.js";
 
 const LEAF = 6000;
+// A context of a few lines stands under the task, and takes no pane from the response.
+const BRIEF = 300;
 let shown;
 let raw = false;
 // The long context that was fetched last: {key, text, html}.
@@ -60,11 +62,11 @@ async function showContext({ item, html }) {
 export function showTexts(step) {
   const { item, html } = (shown = step);
   const pair = item.responses.length > 1;
-  const sourced = Boolean(html.document || item.context.trim());
+  const sourced = Boolean(html.document) || item.context.length > BRIEF;
   Object.assign(byId("texts"), { className: `texts${pair ? " pair" : ""}${sourced ? " sourced" : ""}`, scrollTop: 0 });
   // Beside a context the task stands above the response, and stays in view while the contract scrolls.
   byId(sourced ? "subject" : "source").prepend(byId("prompt"));
-  byId("source").hidden = !sourced && !item.prompt.trim();
+  byId("source").hidden = !sourced && !(item.prompt + item.context).trim();
   byId("subject").scrollTop = 0;
   fill("prompt", item.prompt, html.prompt);
   fill("reference", item.reference, html.reference);

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from annotation.models import Member, Rating, Seat, Study
 from annotation.rubric.spec import dump_spec
 from annotation.studies import change_settings
-from tests.annotation.desk.browsing import chosen, done, lone_rater, press, state
+from tests.annotation.desk.browsing import chosen, done, lone_rater, press, state, stop_the_clock
 from tests.desk import rate
 from tests.factories import (
     CRITERIA,
@@ -19,6 +19,7 @@ from tests.factories import (
     default_answers,
     make_spec,
 )
+from tests.services import wait_until
 
 
 def test_a_draft_survives_a_reload_and_follows_its_rater_to_another_device(desk):
@@ -202,3 +203,28 @@ def test_the_end_of_the_queue_leads_to_a_correction_that_was_not_submitted(desk)
     press(page, "ArrowDown 1 Enter")
     expect(page.get_by_text("All your work is saved")).to_be_visible()
     assert Rating.objects.get(current=True).revision == 2
+
+
+def test_a_note_that_is_typed_just_before_leaving_reaches_the_server(desk):
+    rater = lone_rater()
+    page = desk(rater)
+    stop_the_clock(page)
+    press(page, "1 n x")
+    page.goto("about:blank")
+    wait_until(lambda: Seat.objects.exclude(draft=None).exists())
+    expect(desk(rater).locator("#note")).to_have_value("x")
+
+
+def test_the_history_tells_of_answers_that_wait_on_this_device(desk):
+    page = desk(lone_rater())
+    url = page.url
+    page.goto(f"{url}history/")
+    expect(page.get_by_text("only on this device")).to_be_hidden()
+    page.goto(url)
+    page.context.set_offline(True)
+    press(page, "1 3 Enter")
+    state(page, "offline")
+    page.goto("about:blank")
+    page.context.set_offline(False)
+    page.goto(f"{url}history/")
+    expect(page.get_by_text("only on this device")).to_be_visible()

@@ -385,3 +385,18 @@ def test_a_raters_column_under_an_unfamiliar_name_is_offered_as_that_raters(admi
     header = "id,prompt,response,model,Anna hallucination,Anna mark,Boris hallucination,Boris mark"
     page = create(admin, file(f"{header}\n1,Q1,A1,alpha,no,4,no,5\n"))
     assert 'value="response_quality@Boris"' in page.text
+
+
+def test_a_later_upload_is_offered_the_models_columns_that_were_pointed_out(admin):
+    sheet, models = (
+        "prompt,North,South\nQ{0},A{0},B{0}\n",
+        {"North": "response@North", "South": "response@South"},
+    )
+    press(admin, create(admin, file(sheet.format(1))), read_as=models)
+    press(admin, admin.post("/studies/pilot/import/", {"files": [file(sheet.format(2))]}, follow=True))
+    assert Study.objects.get().item_count == 4
+
+
+def test_the_questions_may_be_in_another_language_than_the_researchers(admin):
+    admin.post(reverse("new-study"), {"title": "Pilot", "preset": "pairs", "language": "ru"})
+    assert Study.objects.get().spec.criteria[0].question == "Какой ответ лучше?"
