@@ -90,6 +90,7 @@ def _participant(tables: Tables, place: int, rows: Ints, tags: dict[str, Mask]) 
         cost=mean(items.cost),
         cost_per_task=total and total / distinct(items.task[priced]),
         total_cost=total,
-        latency=mean(items.latency),
+        # A timeout is not how long an answer takes.
+        latency=mean(np.where(items.failed, np.nan, items.latency)),
         unpriced=len(single) - len(priced) if len(priced) else 0,
     )

@@ -10,7 +10,7 @@ from agreement.leaderboard.schema import Basis
 from agreement.selection import Design
 from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Mask, distinct, with_interval
 from agreement.stats.results import Estimate, NoValue
-from agreement.stats.scores import corrected_score, mean_score, often_blank
+from agreement.stats.scores import corrected_score, mean_score, often_blank, on_scale
 
 
 def failure_weight(weight: Floats, responses: Floats | Mask) -> float:
@@ -90,7 +90,9 @@ class Field:
             empty=empty,
             chance=None if scores.chance is None else scores.chance[rows],
         )
-        return resting_on(found, self.seen(scores, rows), share=self.measure.share).within(self.measure.points)
+        return on_scale(
+            resting_on(found, self.seen(scores, rows), share=self.measure.share), self.measure.points
+        )
 
     def estimate(self, rows: Ints, basis: Basis, *, at_best: bool = False) -> Estimate:
         scores, units = self.source(basis), self.measure.units
@@ -116,7 +118,7 @@ class Field:
         clusters = self.seen(scores, rows)
         if found.value is not None and clusters < ROUGH_BELOW:
             return Estimate(n=found.n, clusters=clusters, reason="too_few_clusters")
-        return resting_on(found, clusters, share=self.measure.share).within(self.measure.points)
+        return on_scale(resting_on(found, clusters, share=self.measure.share), self.measure.points)
 
     @cached_property
     def common_tasks(self) -> Mask:

@@ -183,7 +183,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             (board.kind != "preference" and board.comparisons and not board.common_tasks)
             or any(row.on_common_tasks for row in rows),
             _(
-                "The models answered different tasks, so each pair is compared on those it shares. "
+                "Not every model answered every task, so each pair is compared on those it shares. "
                 "Tasks common to all: %(n)s."
             )
             % {"n": count(board.common_tasks)},

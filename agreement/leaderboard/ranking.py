@@ -149,6 +149,10 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
     found = difference(first, second)
     p, ahead = difference_p(found), (found.value or 0) > 0
     higher, lower = (a, b) if ahead else (b, a)
+    if p is not None:
+        # No exact test gives less than the sign test on the clusters where the two differ at all.
+        differ = np.any([x != y for x, y in zip(first, second, strict=True)], axis=0)
+        p = max(p, min(0.5 ** (distinct(a.cluster[differ]) - 1), 1))
     if p is not None and (lower.at_best != lower.score).any():
         # The lead has to hold even if every undecided outcome of the model behind is a pass.
         least = difference(higher.side(lowest), lower.side(lowest, at_best=True))

@@ -293,7 +293,7 @@ def participation_section(leaderboard: Leaderboard, spec: StudySpec) -> Section:
             columns[_("Cost of a task")] = [_amount(one.cost_per_task) for one in people.values()]
         columns[_("Total cost")] = [_amount(one.total_cost) for one in people.values()]
     if any(one.latency for one in people.values()):
-        columns[_("Mean latency, s")] = [figure(one.latency, "points") for one in people.values()]
+        columns[_("Mean latency of a response, s")] = [figure(one.latency, "points") for one in people.values()]
     title = _("Participation, cost and latency")
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     unpriced = ", ".join(f"{name} ({count(one.unpriced)})" for name, one in people.items() if one.unpriced)

@@ -169,7 +169,10 @@ def adoption(report: Report, topics: list[Topic], label: str, *, recorded: bool)
         return reason, Text(step, link=NEW_SAMPLE, action=_("Freeze a sample"))
     if report.unfinished():
         return reason, Text(fill_gaps(report) + " " + _("Then confirm it with a validation."))
-    step, judge = _("Confirm it once, on items that played no part in choosing it."), report.judges[label]
+    judge = report.judges[label]
+    step = _(
+        "Confirm it once. If you tuned it, or chose it from several, use items that played no part in that."
+    )
     link = {"page": "validations", "judge": f"{judge.name}@{judge.version}"}
     return reason, Text(step, link=link, action=_("Record a validation"))
 

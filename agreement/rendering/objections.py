@@ -75,7 +75,8 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
             words["least"] = count(least)
             words["clusters"] = count(judge.critical_clusters or 0)
             words["least_clusters"] = count(limits.min_critical_clusters)
-            return reason % words, find_defects(topic.report)
+            shares = _("A case is a share of an item’s raters: one in three makes a third.")
+            return f"{reason % words} {shares}", find_defects(topic.report)
         case "low_coverage":
             return low_coverage(topic, label)
         case "too_few_items":
@@ -193,6 +194,15 @@ def low_coverage(topic: Topic, label: str) -> tuple[str, Text]:
     step = _("Run it on the rest, and retry its failed calls.")
     if topic.report.judges[label].panel:
         step = panel_gaps()
+    elif (
+        not topic.by_check
+        and any(c.judges[label].coverage == 1 for c in topic.report.criteria.values())
+        and (judge.coverage or 0) < 1
+    ):
+        step = _(
+            "It left this question blank on items where it answered others. If the question does not apply to "
+            "every item, validate the judge without it, or lower min_coverage in the study’s thresholds."
+        )
     return reason % words, Text(step, link=topic.link(judge=label, only="unanswered"), action=_("See the gaps"))
 
 

@@ -11,7 +11,7 @@ from agreement.report.scope import Scope, Sides
 from agreement.stats.jackknife import Floats, ratio
 from agreement.stats.raters import one_hot
 from agreement.stats.results import Estimate
-from agreement.stats.scores import corrected_score, mean_score, often_blank
+from agreement.stats.scores import corrected_score, mean_score, often_blank, on_scale
 from agreement.tables import Judge
 
 
@@ -92,7 +92,7 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
     share, points = not scope.labels.criterion.ordered, scope.labels.criterion.points
     y, cluster, weight = sides.score(human), scope.cluster[sides.unit], scope.weight[sides.unit]
     chance = scope.selection.chance[scope.labels.item[sides.unit]]
-    human_score = mean_score(y, cluster, weight, share=share, chance=chance).within(points)
+    human_score = on_scale(mean_score(y, cluster, weight, share=share, chance=chance), points)
     if verdict is None:
         return human_score, Estimate(reason="no_judge"), Estimate(reason="no_judge")
     f = sides.score(verdict)
@@ -103,7 +103,7 @@ def _scores(scope: Scope, sides: Sides, human: Floats, verdict: Floats | None) -
         corrected = Estimate(n=human_score.n, reason="unknown_selection")
     stands_for = scope.selection.judge_weight[scope.labels.item[sides.unit]]
     judge_only = mean_score(f, cluster, stands_for, share=share, empty="no_verdicts")
-    return human_score, corrected.within(points), judge_only.within(points)
+    return human_score, on_scale(corrected, points), on_scale(judge_only, points)
 
 
 def _label_shares(scope: Scope, rated: Sides) -> list[Estimate] | None:

@@ -3,6 +3,8 @@
 A score of NaN is missing. For two models' paired difference, pass the differences on their common tasks.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -17,6 +19,8 @@ from agreement.stats.jackknife import (
     Mask,
     ratio,
     row_sums,
+    t_quantile,
+    wilson,
     with_interval,
 )
 from agreement.stats.results import Estimate, Reason
@@ -56,8 +60,18 @@ def mean_score(
     return widened(replace(mean, se=se), share * unseen_variance(score[frame], (weight * used)[frame]), form)
 
 
+def on_scale(score: Estimate, points: Sequence[float]) -> Estimate:
+    """With Wilson's bounds on its share of the range. Near an end of a scale, even bounds flatter."""
+    score, lowest, span = score.within(points), min(points), max(points) - min(points)
+    if score.value is None or score.low is None or not score.se or not span:
+        return score
+    bounds = wilson((score.value - lowest) / span, score.se / span, t_quantile(score.df), score.clusters)
+    low, high = (lowest + span * bound for bound in bounds)
+    return replace(score, low=min(low, score.value), high=max(high, score.value))
+
+
 def unseen_variance(rest: Floats, weight: Floats) -> float:
-    """What a share's variance lacks where the sample, by luck, holds no defect that the judges missed.
+    """What a score's variance lacks where the sample, by luck, holds no defect that the judges missed.
 
     `rest` is what the strata or the judge leave unexplained, and `weight` is 0 where it is unrated. The units
     that stand for the most others then show no spread, and the estimate would claim a census's precision.
@@ -112,10 +126,13 @@ def corrected_score(human: Floats, judge: Floats, cluster: Ints, weight: Floats,
     y, w = np.where(rated, human, 0), np.where(rated, weight, 0)
     knife, trust = Jackknife(cluster), judge_weight(y, f, cluster, w)
     theta = corrected_mean(knife, y, f, w, trust)
-    estimate = knife.estimate(theta, form="share" if share else "plain", counted=rated)
+    form: Form = "share" if share else "plain"
+    estimate = knife.estimate(theta, form=form, counted=rated)
     if estimate.clusters < ROUGH_BELOW:
         return Estimate(n=estimate.n, clusters=estimate.clusters, reason="too_few_clusters")
-    return widened(estimate, unseen_variance(y - trust * f, w), "share") if share else estimate
+    # On a scale, a case is as large as the scores that were seen are apart.
+    case = 1 if share else float(np.ptp(y[rated])) or 1
+    return widened(estimate, case**2 * unseen_variance((y - trust * f) / case, w), form)
 
 
 def judged_for_being_rated(unjudged: Mask, rated: Mask, weight: Floats) -> bool:

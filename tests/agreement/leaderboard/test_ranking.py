@@ -38,7 +38,8 @@ def test_a_difference_is_the_paired_t_test_with_holms_adjustment():
     tests = [stats.ttest_rel(*(grades[name] for name in pair.models)) for pair in pairs]
     for pair, test in zip(pairs, tests, strict=True):
         assert (pair.difference.low, pair.difference.high) == pytest.approx(test.confidence_interval())
-    plain = sorted(test.pvalue for test in tests)
+    signs = [0.5 ** (np.not_equal(*(grades[name] for name in pair.models)).sum() - 1) for pair in pairs]
+    plain = sorted(map(max, (test.pvalue for test in tests), signs))
     holm = np.maximum.accumulate([3 * plain[0], 2 * plain[1], plain[2]])
     assert sorted(pair.p_value for pair in pairs) == pytest.approx(holm)
 

@@ -113,7 +113,8 @@ def test_a_mean_has_no_bound_beyond_its_scale(usual, odd, bound):
     model, (row,) = report.criteria["q"].models["model-a"], report.leaderboard.boards["q"].rows
     means = [model.human, model.corrected, model.judge_only]
     means += [row.human.score, row.corrected.score, row.judge_only.score]
-    assert {getattr(mean, bound) for mean in means} == {usual}
+    assert [getattr(mean, bound) for mean in means] == pytest.approx([usual] * 6, abs=0.05)
+    assert all(1 <= mean.low < mean.value < mean.high <= 5 for mean in means)
 
 
 def sampled(data, drawn, probability=lambda n: 0.5):

@@ -230,3 +230,16 @@ def test_pairs_from_one_model_have_a_length_bias_unless_their_lengths_hardly_dif
     assert (figures.judges["j"].length_bias.value is not None) == found
     assert figures.judges["j"].favoritism.reason == "one_model"
     assert figures.judge_families["Acme"].minus_raters == {}
+
+
+def test_a_score_near_the_top_of_its_scale_has_more_room_below_than_above():
+    score = section(grid([[5] * 3] * 57 + [[3] * 3] * 3, criterion=SCALE)).models["model-a"].human
+    assert score.value == 4.9
+    assert (score.low, score.high) == pytest.approx((4.7120, 4.9664), abs=1e-4)
+
+
+@pytest.mark.parametrize(("defects", "ahead"), [(4, None), (6, "new")])
+def test_no_model_is_ahead_on_fewer_differences_than_a_sign_test_takes(defects, ahead):
+    votes = [[answer] * 3 for n in range(40) for answer in ("no", "yes" if n < defects else "no")]
+    data = grid(votes, models=["new", "old"] * 40, clusters=[n // 2 for n in range(80)])
+    assert report_of(data).leaderboard.boards["q"].comparisons[0].better == ahead
