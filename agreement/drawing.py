@@ -23,28 +23,33 @@ def draw_sample(
     judges: Sequence[str] = (),
     criterion: str = "",
 ) -> list[SampleRecord]:
-    """Draw about `size` items of the cut, and list every item of it, drawn or not, with its probability.
+    """Draw about `size` new items of the cut, and list every item of it, drawn or not, with its probability.
 
+    Items that an earlier sample drew are drawn at the same rate besides, so that this one stands by itself.
     With no `judges`, whole tasks are drawn, so every model has the same ones, and the mix of splits and tags
     is kept. With two, the items that either flags on `criterion` are drawn four times as often as the rest.
     """
     rows = np.flatnonzero(select(tables, cut).inside & ~tables.items.failed)
-    if not 1 <= size <= len(rows):
-        raise InputError(_("A sample takes from 1 to %(n)s items here.") % {"n": len(rows)})
+    new = ~tables.drawn[rows]
+    if len(rows) and not new.any():
+        raise InputError(_("Every one of these items is in a sample already."))
+    if not 1 <= size <= new.sum():
+        raise InputError(_("A sample takes from 1 to %(n)s items here.") % {"n": new.sum()})
     rng = np.random.default_rng(seed)
     if judges:
         flagged = _flagged(tables, judges, criterion, rows)
-        probability = enriched_probabilities(flagged, size)
-        drawn = systematic(probability, tables.items.model[rows] + flagged * len(tables.models), rng)
+        probability = enriched_probabilities(flagged, size, new)
+        stratum = tables.items.model[rows] + (flagged + 2 * new) * len(tables.models)
+        drawn = systematic(probability, stratum, rng)
     else:
-        probability, drawn = _by_task(tables, rows, size, rng)
+        probability, drawn = _by_task(tables, rows, new, size, rng)
     return [
         SampleRecord(sample=name, item=tables.items.keys[row], probability=chance, selected=selected)
         for row, chance, selected in zip(rows.tolist(), probability.tolist(), drawn.tolist(), strict=True)
     ]
 
 
-def _by_task(tables: Tables, rows: Ints, size: int, rng: np.random.Generator) -> tuple[Floats, Mask]:
+def _by_task(tables: Tables, rows: Ints, new: Mask, size: int, rng: np.random.Generator) -> tuple[Floats, Mask]:
     items = tables.items
     tasks, task = renumber(items.task[rows])
     marks: dict[int, list[int]] = {number: [] for number in tasks.tolist()}
@@ -54,8 +59,10 @@ def _by_task(tables: Tables, rows: Ints, size: int, rng: np.random.Generator) ->
         for number in marks.keys() & items.task[members].tolist():
             marks[number].append(mark)
     strata = {own: n for n, own in enumerate(sorted({tuple(own) for own in marks.values()}))}
-    probability = np.full(len(tasks), max(1, round(size * len(tasks) / len(rows))) / len(tasks))
-    drawn = systematic(probability, np.array([strata[tuple(own)] for own in marks.values()]), rng)
+    adds = np.bincount(task, new) > 0
+    probability = np.full(len(tasks), max(1, round(size * adds.sum() / new.sum())) / adds.sum())
+    stratum = np.array([strata[tuple(own)] for own in marks.values()]) + adds * len(strata)
+    drawn = systematic(probability, stratum, rng)
     return probability[task], drawn[task]
 
 

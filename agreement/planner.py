@@ -65,7 +65,7 @@ class Plan(Result, frozen=True, kw_only=True):
     # Sampled items that lack their ratings, and count toward `more_items`.
     waiting: int
     more_items: int | None
-    # How large a new sample has to be. It may draw items that are rated or sampled already.
+    # How many items a new sample has to add to the earlier ones.
     sample_size: int
     expert_hours: float | None
     seconds_per_rating: float
@@ -75,6 +75,7 @@ class Plan(Result, frozen=True, kw_only=True):
     criteria: dict[str, Need]
     # Of a plan for no judge in particular: the study's judges, and whether the report decides on each.
     decided: dict[str, bool]
+    judge: str = ""
 
 
 def plan(
@@ -109,7 +110,7 @@ def plan(
     lacking = responses & (progress.ratings < min(2, tables.spec.raters_per_item))
     waiting = int((drawn & lacking).sum())
     wanted = (more or 0) + unsampled - (int(drawn.sum()) if unsampled else waiting)
-    pool, undrawn = (int(mask.sum()) + sealed for mask in (responses, responses & ~drawn))
+    undrawn = int((responses & ~drawn).sum()) + sealed
     worth_drawing = wanted > 0 and undrawn > 0 and (selection.design != "census" or sealed > 0)
     return Plan(
         rated=rated,
@@ -118,7 +119,7 @@ def plan(
         unsampled=unsampled,
         waiting=waiting,
         more_items=more,
-        sample_size=min(math.ceil(wanted * pool / undrawn), pool) if worth_drawing else 0,
+        sample_size=min(wanted, undrawn) if worth_drawing else 0,
         expert_hours=None if more is None else hours,
         seconds_per_rating=seconds,
         seconds_measured=measured,
@@ -126,6 +127,7 @@ def plan(
         disputes_measured=len(settled) >= ENOUGH_TO_TELL,
         criteria=needs,
         decided=decided,
+        judge=judge,
     )
 
 

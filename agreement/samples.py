@@ -100,6 +100,7 @@ class Overview(msgspec.Struct):
     # Sealed ones too.
     splits: list[str]
     tags: list[str]
+    tasks: int = 0
 
 
 def build_overview(study: Study, *, samples: int) -> Overview:
@@ -109,13 +110,15 @@ def build_overview(study: Study, *, samples: int) -> Overview:
         drawn=Count("entries", drawn),
         done=Count("entries", drawn & Q(entries__item__rated__gte=F("entries__item__seats"))),
     )
-    marks = set(stream(study.tasks.filter(batch__published=True), "split tags"))
+    tasks = study.tasks.filter(batch__published=True)
+    marks = set(stream(tasks, "split tags"))
     return Overview(
         samples={
             name: Progress(*counts) for name, *counts in rows.values_list("name", "frame", "drawn", "done")
         },
         splits=sorted({split for split, _tags in marks if split}),
         tags=sorted({tag for _split, tags in marks for tag in msgspec.json.decode(tags)}),
+        tasks=tasks.values("key").distinct().count(),
     )
 
 

@@ -63,6 +63,8 @@ def plan_blocks(plan: Plan, spec: StudySpec) -> list[Block]:
             "That is for a judge just as good as a rater. A clearly better or worse one may be decided sooner, "
             "so you can begin with a smaller sample and add another if it is needed."
         )
+        if plan.judge:
+            sentence = _("This judge has too few tasks or defects for a forecast of its own.") + f" {sentence}"
         blocks.append(Text(sentence, "quiet"))
     stuck = [spec.criterion(key).name for key, need in plan.criteria.items() if need.more_items is None]
     if plan.more_items and stuck:

@@ -8,11 +8,11 @@ from agreement.stats.jackknife import Floats, Ints, Mask
 ENRICHMENT = 4
 
 
-def enriched_probabilities(flagged: Mask, size: int) -> Floats:
-    """Probabilities that add up to `size`. If every flagged item is taken, the others make up the rest."""
-    many, others = int(flagged.sum()), int((~flagged).sum())
+def enriched_probabilities(flagged: Mask, size: int, new: Mask | slice = slice(None)) -> Floats:
+    """They add up to `size` over the `new` rows. If every flagged one is taken, the others make up the rest."""
+    many, others = int(flagged[new].sum()), int((~flagged[new]).sum())
     high = min(1.0, ENRICHMENT * size / (ENRICHMENT * many + others))
-    return np.where(flagged, high, min(1.0, (size - high * many) / max(others, 1)))
+    return np.where(flagged, high, min(1.0, (size - high * many) / others if others else high / ENRICHMENT))
 
 
 def systematic(probability: Floats, stratum: Ints, rng: np.random.Generator) -> Mask:

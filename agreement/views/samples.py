@@ -1,5 +1,6 @@
 """The page that plans and freezes samples."""
 
+import math
 from typing import Any
 
 from django import forms
@@ -61,6 +62,17 @@ class SampleForm(forms.Form):
 
     def __init__(self, study: Study, known: Overview, data: Any) -> None:
         super().__init__(data)
+        if known.samples:
+            self.fields["size"].label = _("New items")
+            self.fields["size"].help_text = _(
+                "Besides these, the sample takes in its share of the items that were sampled before. "
+                "Those are not rated again."
+            )
+        elif known.tasks:
+            least = study.spec.thresholds.min_clusters
+            sizes = {"tasks": least, "items": math.ceil(least * study.item_count / known.tasks)}
+            needs = _("Adoption needs %(tasks)s tasks at the very least. In items, that is about %(items)s.")
+            self.fields["size"].help_text = f"{self.fields['size'].help_text} {needs % sizes}"
         flagged = [(c.key, c.name) for c in study.spec.reported if isinstance(c, Binary | Checklist)]
         judges = judge_choices(study)
         enrichable = bool(flagged) and len(judges) > 1

@@ -70,3 +70,17 @@ def test_each_row_is_drawn_with_its_recorded_probability():
 def test_a_sample_that_cannot_be_drawn_is_refused(tables, options, message):
     with pytest.raises(InputError, match=message):
         draw_sample(tables, "s", **{"size": 10, "seed": 0} | options)
+
+
+@pytest.mark.parametrize("judges", [(), ("j", "k")])
+def test_a_second_sample_adds_as_many_items_as_it_is_asked_for(judges):
+    data = grid([[]] * 60, {"j": ["yes", "no", "no"] * 20, "k": ["no"] * 60})
+    data.samples.extend(draw_sample(tabulate(data), "first", 45, seed=1))
+    before, tables, times = numbers(data.samples).keys(), tabulate(data), Counter()
+    for seed in range(400):
+        second = draw_sample(tables, "second", 6, seed=seed, judges=judges)
+        assert len(numbers(second).keys() - before) == 6
+        times += numbers(second)
+    assert [times[n] / 400 for n in range(60)] == pytest.approx([r.probability for r in second], abs=0.1)
+    with pytest.raises(InputError, match="from 1 to 15 items"):
+        draw_sample(tables, "second", 16, seed=0)

@@ -81,8 +81,8 @@ def test_items_rated_outside_any_sample_do_not_shrink_the_sample_that_is_propose
     assert (found.more_items, found.unsampled, found.sample_size) == (50, 100, 150)
 
 
-@pytest.mark.parametrize(("drawn", "size"), [(150, 0), (100, 63)])
-def test_a_second_sample_is_for_what_the_first_will_not_bring_and_allows_for_overlap(drawn, size):
+@pytest.mark.parametrize(("drawn", "size"), [(150, 0), (100, 50)])
+def test_a_second_sample_is_for_what_the_first_will_not_bring(drawn, size):
     data = grid([[]] * 500, criterion=SCALE)
     data.samples.extend(
         SampleRecord(sample="s", item=item.key, probability=drawn / 500, selected=n < drawn)

@@ -73,7 +73,7 @@ class Splits(StudyEndpoint):
 
 
 class NewSample(Settings, frozen=True, kw_only=True):
-    """A random sample of about `size` items. Two `judges` enrich it with their flags on `criterion`."""
+    """A random sample, of about `size` new items. Two `judges` enrich it with their flags on `criterion`."""
 
     name: str
     size: Annotated[int, Meta(ge=1, le=10**9)]
