@@ -43,7 +43,7 @@ class FinalLabels:
 
     def watch(self, ratings: Iterable[RatingRecord]) -> Iterator[RatingRecord]:
         """Pass on ratings that come in the items' order, writing the files on the way."""
-        fields = "source_id model purpose seats referred task__checklist"
+        fields = "source_id model purpose seats referred task__checklist model_b"
         groups = groupby(ratings, attrgetter("item"))
         key, group = next(groups, (None, iter(())))
         for row in stream(Item.objects.of(self.study).order_by("batch", "pk"), fields):
@@ -67,6 +67,7 @@ class FinalLabels:
         seats: int,
         referred: bool,
         checklist: str,
+        model_b: str,
     ) -> None:
         votes = [(rating.answers, rating.flagged) for rating in own if rating.purpose == purpose]
         ruling = next((rating.answers for rating in own if rating.purpose == "ruling"), None)
@@ -78,7 +79,7 @@ class FinalLabels:
             self.unlabeled[name] += 1
             return
         self.labeled[name] += 1
-        key = {"id": id, "model": model} if self.pairs else {"id": id}
+        key = {"id": id, "model_a": model, "model_b": model_b} if self.pairs else {"id": id}
         self.lines.append((name, msgspec.json.encode(key | fields) + b"\n"))
         if len(self.lines) >= BUFFERED:
             self._flush()

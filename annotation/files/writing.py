@@ -54,18 +54,20 @@ def write_study(
     answers = _AnswerCells(spec)
     ratings = pseudonymized(data.ratings) if pseudonymize else data.ratings
     models = _PAIR_COLUMNS if spec.has_pairs else _SINGLE_COLUMNS
+    # Beside a preference, a bare `model` would be read as the winner.
+    model = models[0]
     tables: dict[str, tuple[list[str], Iterator[Row]]] = {
         "responses": (
             ["id", *_TASK_COLUMNS, *models, *_ITEM_COLUMNS],
             (_item_row(item, models) for item in data.items),
         ),
         "ratings": (
-            ["id", "model", "rater", *answers.columns, *_RATING_COLUMNS],
-            (_rating_row(rating, answers) for rating in ratings),
+            ["id", model, "rater", *answers.columns, *_RATING_COLUMNS],
+            (_rating_row(rating, model, answers) for rating in ratings),
         ),
         "verdicts": (
-            ["id", "model", "judge", *answers.columns, *_VERDICT_COLUMNS],
-            (_verdict_row(verdict, answers) for verdict in data.verdicts),
+            ["id", model, "judge", *answers.columns, *_VERDICT_COLUMNS],
+            (_verdict_row(verdict, model, answers) for verdict in data.verdicts),
         ),
         "samples": (
             ["sample", "id", "model", "probability", "selected"],
@@ -151,10 +153,10 @@ def _item_row(item: ItemRecord, models: list[str]) -> Row:
     }
 
 
-def _rating_row(rating: RatingRecord, answers: _AnswerCells) -> Row:
+def _rating_row(rating: RatingRecord, model: str, answers: _AnswerCells) -> Row:
     return {
         "id": rating.item[0],
-        "model": rating.item[1],
+        model: rating.item[1],
         "rater": rating.rater,
         **answers(rating.answers),
         "note": rating.note,
@@ -170,10 +172,10 @@ def _rating_row(rating: RatingRecord, answers: _AnswerCells) -> Row:
     }
 
 
-def _verdict_row(verdict: VerdictRecord, answers: _AnswerCells) -> Row:
+def _verdict_row(verdict: VerdictRecord, model: str, answers: _AnswerCells) -> Row:
     return {
         "id": verdict.item[0],
-        "model": verdict.item[1],
+        model: verdict.item[1],
         "judge": verdict.judge.name,
         **answers(verdict.answers),
         "status": verdict.status,

@@ -135,3 +135,15 @@ def test_the_commands_import_export_and_refuse_a_bad_file(installation):
     )
     assert lines(folder / "out" / "responses.jsonl")[0]["response"] == rows[1][1]
     assert "There is no study “t”" in installation.run("export", "t", "-o", "other", status=2).stderr
+
+
+def test_a_pairs_labels_say_which_side_a_model_is_on_and_can_be_read_again(tmp_path):
+    item = make_item(1, model="north", model_b="south", response_b="Other.")
+    ratings = [make_rating(item, name, {"better": "b"}) for name in "xyz"]
+    study = make_study([item], ratings=ratings, criteria=[{"key": "better", "kind": "preference"}])
+    export_folder(study, tmp_path)
+    finals = tmp_path / "final" / "pairs.jsonl"
+    assert lines(finals) == [{"id": "item-1", "model_a": "north", "model_b": "south", "better": "b"}]
+    assert (tmp_path / "ratings.csv").read_text("utf-8-sig").startswith("id,model_a,rater,better")
+    assert [rating.answers for rating in read_study(tmp_path).ratings] == [{"better": "b"}] * 3
+    assert import_files("study", finals, ReadOptions(final=True)).stored.rulings == 1
