@@ -55,6 +55,8 @@ function show(step, state = "untouched") {
   showWork();
   if (item.submitted) questions.moveTo(item.final ? Infinity : 0);
   else questions.moveToOpen(answers(), { from: 0 });
+  // On a phone the questions stand below the texts, and the reading comes first.
+  scrollTo(0, 0);
   drafts.showState(restingState(state));
   followRubric(item.rubric_version);
   // In a task of its own: this may be the end of another step.
@@ -304,6 +306,14 @@ drafts.onOtherTab((token, theirs) => {
   if (!editable() || token !== item.token || theirs.revision !== work.revision || theirs.rubric_version < item.meaning_since) return;
   work = theirs;
   showWork();
+});
+
+// Back at a page that was left open, its draft may have been taken further on another device.
+addEventListener("focus", async () => {
+  if (previewing || !editable()) return;
+  const [sheet, draft] = [item, work];
+  const { data } = await request(`${item.token}/`);
+  if (item === sheet && work === draft && editable() && data?.item?.draft?.edited > work.edited) show(data);
 });
 
 // Reading renews the hold, an arbiter learns of changed votes, and an empty desk looks for work.

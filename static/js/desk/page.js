@@ -1,5 +1,7 @@
 // The page's elements and words.
 
+import { deviceOf } from "./device.js";
+
 export const byId = (id) => document.getElementById(id);
 export const settings = byId("desk").dataset;
 export const previewing = "preview" in settings;
@@ -32,30 +34,4 @@ export function notify(text, label = say("dismiss"), action = () => notify("")) 
   Object.assign(notice.lastElementChild, { textContent: label, onclick: action });
 }
 
-// What this browser keeps for this person and queue. Storage may be full or turned off.
-const prefix = `blindbench ${settings.user} ${settings.url} `;
-export const device = {
-  get(key) {
-    try {
-      return JSON.parse(localStorage.getItem(prefix + key));
-    } catch {
-      return null;
-    }
-  },
-  set(key, value) {
-    try {
-      if (value === null) localStorage.removeItem(prefix + key);
-      else localStorage.setItem(prefix + key, JSON.stringify(value));
-      return true;
-    } catch {
-      return false;
-    }
-  },
-  keys(start) {
-    try {
-      return Object.keys(localStorage).filter((key) => key.startsWith(prefix + start)).map((key) => key.slice(prefix.length));
-    } catch {
-      return [];
-    }
-  },
-};
+export const device = deviceOf(settings);

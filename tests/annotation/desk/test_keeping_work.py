@@ -228,3 +228,12 @@ def test_the_history_tells_of_answers_that_wait_on_this_device(desk):
     page.context.set_offline(False)
     page.goto(f"{url}history/")
     expect(page.get_by_text("only on this device")).to_be_visible()
+
+
+def test_a_page_that_was_left_open_takes_up_the_draft_from_another_device(desk):
+    rater = lone_rater()
+    old, new = desk(rater), desk(rater)
+    press(new, "1 n x")
+    state(new, "saved")
+    old.evaluate("dispatchEvent(new Event('focus'))")
+    expect(old.locator("#note")).to_have_value("x")

@@ -109,3 +109,11 @@ def test_a_pair_with_a_table_stands_side_by_side_on_a_laptop(desk, width, role, 
     )
     page = desk(make_member(study, role, role), name, viewport={"width": width, "height": 720})
     expect(page.locator("#response-1 table")).to_be_in_viewport(ratio=0.95)
+
+
+def test_on_a_phone_the_next_item_opens_at_its_task(desk):
+    items = [make_item(n, response="A long answer. " * 300) for n in range(2)]
+    page = desk(make_member(make_study(items), "rater"), viewport={"width": 390, "height": 768})
+    press(page, "1 3 Enter")
+    done(page, 1)
+    expect(page.locator("#prompt")).to_be_in_viewport()
