@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 from django.utils.translation import gettext as _
@@ -18,6 +19,7 @@ from annotation.records import StudyData
 from annotation.rubric.spec import StudySpec
 from judging.loading import judges_of, load_study
 from judging.storing import Stored, store_study
+from judging.storing.plan import make_plan
 from judging.storing.store import check_slug
 from judging.storing.undoing import undo_import
 
@@ -63,7 +65,8 @@ def preview_import(slug: str, source: Source | Sequence[Source], options: ReadOp
     """How `import_files` would read these files, for a person to confirm."""
     study = _study(slug)
     known, people = _stored(study, texts=True)
-    return preview_files(source, options, known=known, people=people, empty=not (study and study.item_count))
+    check = partial(make_plan, study, correct=options.correct) if study and study.item_count else None
+    return preview_files(source, options, known=known, people=people, empty=check is None, check=check)
 
 
 def _read(

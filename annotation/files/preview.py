@@ -1,7 +1,7 @@
 """What an upload holds and how it would be read, for a person to confirm."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from django.utils.translation import gettext as _
 from msgspec import Struct
@@ -80,9 +80,11 @@ def preview_files(
     known: StudyData | None = None,
     people: Mapping[str, str] = NOBODY,
     empty: bool = True,
+    check: Callable[[StudyData], object] | None = None,
 ) -> Preview:
     """Read as an import would. An `empty` study may still take the rubric that the files imply.
 
+    What `check` refuses in the records is listed with the other problems.
     Raises `InputError` only for a file that is no table at all, or for options that make no sense.
     """
     notices: list[str] = []
@@ -90,7 +92,10 @@ def preview_files(
     own = contents.spec or (contents.implied_spec if empty else None)
     plan = Plan(contents, options, spec=own, known=known)
     try:
-        found, problems = list(_found(read_plan(plan, people=people, notify=notices.append))), []
+        data = read_plan(plan, people=people, notify=notices.append)
+        if check:
+            check(data)
+        found, problems = list(_found(data)), []
     except InputError as error:
         found, problems = [], error.problems
     # Sending the page states every column, so this is the only time to ask, whatever else is wrong.

@@ -359,7 +359,7 @@ def test_links_are_numbered_within_their_study_and_keep_their_numbers(admin):
     study = Study.objects.get(slug="second")
     admin.post(reverse("revoke-invitation", args=["second", study.invitations.order_by("pk")[1].pk]))
     admin.post("/studies/second/people/", {"arbiter": 1})
-    assert re.findall(r"<th>#(\d+)", admin.get("/studies/second/people/").text) == ["1", "3", "4"]
+    assert re.findall(r"<th>(\d+)", admin.get("/studies/second/people/").text) == ["1", "3", "4"]
 
 
 def test_an_unanswered_checks_dash_stands_in_its_column_like_a_tick(admin):
@@ -400,3 +400,10 @@ def test_a_later_upload_is_offered_the_models_columns_that_were_pointed_out(admi
 def test_the_questions_may_be_in_another_language_than_the_researchers(admin):
     admin.post(reverse("new-study"), {"title": "Pilot", "preset": "pairs", "language": "ru"})
     assert Study.objects.get().spec.criteria[0].question == "Какой ответ лучше?"
+
+
+def test_the_columns_page_tells_of_a_conflict_with_the_study_before_the_import(admin):
+    sheet = "id,prompt,response,model,rater,quality\n1,Q,A,alpha,Anna,{}\n"
+    press(admin, create(admin, file(sheet.format(4))))
+    page = admin.post("/studies/pilot/import/", {"files": [file(sheet.format(2))]}, follow=True)
+    assert "differently" in page.text and 'name="correct"' in page.text
