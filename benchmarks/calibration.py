@@ -61,7 +61,10 @@ BETTER_FAMILY = Design("scale", 50, tasks=4, advantage=0.5, rater_noise=0.6, jud
 FAVORITISM = {
     "Scale, 800 items": BETTER_FAMILY,
     "Ragged scale, 800 items": replace(BETTER_FAMILY, ragged=True, pool=8),
+    "Scale, 800 items, uneven raters": replace(BETTER_FAMILY, rater_step=0.6),
+    "The same scale, a weaker family": replace(BETTER_FAMILY, rater_step=0.6, advantage=-0.5),
     "Yes/no, 30%, 800 items": replace(BETTER_FAMILY, kind="binary"),
+    "Yes/no, 30%, 800 items, uneven raters": replace(BETTER_FAMILY, kind="binary", rater_step=0.6),
     "The same, strict judge": replace(
         BETTER_FAMILY, kind="binary", judges=PANEL | {"fair": replace(KIN, shift=-0.8)}
     ),
@@ -75,6 +78,9 @@ PART_RATED = Design("binary", 200, sample=160, judges={"equal": Judge(shift=0.3)
 SCORES = {
     "Yes/no, 30%, 160 of 800": PART_RATED,
     "Scale, 160 of 800": replace(PART_RATED, kind="scale"),
+    "Scale, nine in ten at the top, 240 of 1,200": replace(
+        PART_RATED, kind="scale", clusters=300, sample=240, advantage=2.2
+    ),
     "Ragged, 6 checks, 160 of 800": replace(PART_RATED, kind="checklist", checks=6, ragged=True, pool=8),
     "Enriched yes/no, 15%, 400 of 1,600": Design(
         "binary",

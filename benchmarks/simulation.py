@@ -60,6 +60,8 @@ class Design:
     prevalence: float = 0.3
     advantage: float = 0
     rater_noise: float = 0.4
+    # How much kinder each of an item's raters is than the one before.
+    rater_step: float = 0
     pool: int = 3
     # One to five raters an item, not three, and 2% of the verdicts missing.
     ragged: bool = False
@@ -98,7 +100,8 @@ class Simulation:
         self.quality = quality + design.advantage * self.own[:, None]
         self.length = np.exp(6 + 0.3 * self.quality[:, 0] + 0.4 * rng.normal(size=design.items)).astype(int)
         self.seats = rng.integers(1, 6, design.items) if design.ragged else np.full(design.items, 3)
-        self.votes = [self.answers(Judge(design.rater_noise)) for _ in range(self.seats.max())]
+        shifts = design.rater_step * np.arange(-1, self.seats.max() - 1)
+        self.votes = [self.answers(Judge(design.rater_noise, shift)) for shift in shifts]
         self.verdicts = {name: self.answers(judge) for name, judge in design.judges.items()}
 
     def noise(self, shared: float) -> Floats:

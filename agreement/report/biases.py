@@ -7,7 +7,7 @@ from agreement.labels import ORDERS
 from agreement.report.schema import JudgeFamily
 from agreement.report.scope import Scope, Sides
 from agreement.stats.adoption import missing
-from agreement.stats.bias import Scores, favoritism, length_bias, not_assessable, position_bias
+from agreement.stats.bias import Scores, favoritism, length_bias, not_assessable, position_bias, rating_noise
 from agreement.stats.jackknife import Floats, Ints, Jackknife, Mask, ratio
 from agreement.stats.results import Estimate, Favoritism, Position, Reason
 from agreement.stats.scores import mean_score
@@ -20,8 +20,8 @@ class Biases:
         self.scope, labels, tables = scope, scope.labels, scope.tables
         self.sides = scope.contenders(scope.sides)
         self.human = labels.mean(labels.counts, labels.merit)
-        variance = labels.mean(labels.counts, labels.merit**2) - self.human**2
-        self.noise = ratio(variance, labels.raters - 1)
+        votes = labels.votes
+        self.noise = rating_noise(labels.merit[votes.answer], votes.unit, votes.rater, len(self.human))
         self.judges = [labels.mean(shares, labels.merit) for shares in scope.shares]
         self.families = sorted(set(tables.families))
         self.family_of_model = np.array([self.families.index(family) for family in tables.families], dtype=int)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Jackknife, Mask, Within, ratio
+from agreement.stats.jackknife import ROUGH_BELOW, Floats, Ints, Jackknife, Mask, Within, ratio, sums_by
 from agreement.stats.results import Estimate, Favoritism, Finding, Reason
 from agreement.stats.threshold import unbiased_gap
 
@@ -18,11 +18,13 @@ from agreement.stats.threshold import unbiased_gap
 MIN_STRENGTH = 3
 # Under this SD of log length, a figure for 2.7 times the text would be about nothing in the study.
 MIN_LENGTH_SD = 0.1
+# A rater's leniency is fitted as if they had this many more votes with none, so that a few votes show little.
+LENIENCY_PRIOR, LENIENCY_ROUNDS = 10, 5
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Per unit: the judge's score, the raters' mean, that mean's variance s²/m, its cluster and its weight."""
+    """Per unit: the judge's score, the raters' mean, that mean's noise, its cluster and its weight."""
 
     judge: Floats
     human: Floats
@@ -34,6 +36,29 @@ class Scores:
         return Scores(
             self.judge[mask], self.human[mask], self.noise[mask], self.cluster[mask], self.weight[mask]
         )
+
+
+def rating_noise(score: Floats, unit: Ints, rater: Ints, units: int) -> Floats:
+    """The variance that each unit's mean owes to its raters, and not to its quality. NaN with under two.
+
+    One rater's steady strictness sets votes apart, but moves the mean only where the raters change.
+    """
+    votes = np.bincount(unit, minlength=units)
+
+    def mean(values: Floats) -> Floats:
+        return ratio(sums_by(unit, values, units), votes)
+
+    compared, leniency = votes[unit] > 1, np.zeros(len(score))
+    if not compared.any():
+        return np.full(units, np.nan)
+    for _round in range(LENIENCY_ROUNDS):
+        beyond = np.bincount(rater, (score - mean(score - leniency)[unit]) * compared)
+        leniency = (beyond / (np.bincount(rater, compared) + LENIENCY_PRIOR))[rater]
+    rest = score - leniency
+    return (
+        ratio(mean((rest - mean(rest)[unit]) ** 2), votes - 1)
+        + (mean(leniency) - leniency[compared].mean()) ** 2
+    )
 
 
 def not_assessable(reason: Reason) -> Favoritism:

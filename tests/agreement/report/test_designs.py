@@ -243,3 +243,19 @@ def test_no_model_is_ahead_on_fewer_differences_than_a_sign_test_takes(defects, 
     votes = [[answer] * 3 for n in range(40) for answer in ("no", "yes" if n < defects else "no")]
     data = grid(votes, models=["new", "old"] * 40, clusters=[n // 2 for n in range(80)])
     assert report_of(data).leaderboard.boards["q"].comparisons[0].better == ahead
+
+
+@pytest.mark.parametrize("rotating", [False, True])
+def test_a_stricter_rater_does_not_make_a_fair_judge_seem_kind_to_its_weaker_family(rotating):
+    rng = random.Random(2)
+
+    def seen(quality):
+        return min(max(round(quality + rng.gauss(0, 0.4)), 1), 5)
+
+    qualities = [rng.gauss(2.6 + 0.8 * (n % 2), 0.6) for n in range(3000)]
+    votes = [[seen(q - 0.5), seen(q + 0.5), seen(q) if rotating else None] for q in qualities]
+    for row in votes if rotating else ():
+        row[rng.randrange(3)] = None
+    design = {"models": ["gpt-4o", "claude-3"] * 1500, "clusters": [n // 2 for n in range(3000)]}
+    data = grid(votes, {"gpt-judge": [*map(seen, qualities)]}, criterion=SCALE, **design)
+    assert section(data).judges["gpt-judge"].favoritism.vs_humans.value == pytest.approx(0, abs=0.07)

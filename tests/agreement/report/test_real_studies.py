@@ -30,7 +30,7 @@ def test_d2t_errors(real_data):
         **dict.fromkeys(["gpt4o", "llama3"], "inconclusive"),
     }
     kin = made_up.judges["o3-mini"].favoritism
-    assert rounded([kin.vs_humans, kin.vs_peers], 3) == [-0.021, 0.024]
+    assert rounded([kin.vs_humans, kin.vs_peers], 3) == [-0.020, 0.024]
     findings = {j.favoritism.finding for section in (made_up, contradicts) for j in section.judges.values()}
     assert findings == {"not_detected", "not_assessable"}
 
