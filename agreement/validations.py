@@ -128,7 +128,7 @@ def check_decidable(validation: Validation) -> None:
         and not validation.split
         and (study.samples.filter(**drawn).exists() or not study.tasks.exclude(split__in=sealed).exists())
     ):
-        problem = _("These items are in a sealed split. Open it once the judge is final, and then decide.")
+        problem = _("These items include a sealed split. Open it once the judge is final, and then decide.")
         raise Conflict(problem, code="sealed")
 
 

@@ -118,6 +118,18 @@ def undecided_words(rows: list[Row]) -> str:
     )
 
 
+def other_leaders(board: Board) -> list[str]:
+    """Each judge that scores some model better than the one in the first row, with its best."""
+    found, sign = [], 1 if board.higher_is_better else -1
+    for judge in board.rows[0].by_judge if board.rows else ():
+        values = {row.model: row.by_judge[judge].score.value for row in board.rows}
+        scores = {model: sign * value for model, value in values.items() if value is not None}
+        if judge != board.judge and (first := scores.get(board.rows[0].model)) is not None:
+            best = max(scores, key=scores.__getitem__)
+            found += [f"{judge} ({best})"] * (scores[best] > first)
+    return found
+
+
 def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     """The notes without which the table would mislead."""
     rows, people = board.rows, report.leaderboard.participants
@@ -145,6 +157,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
     short = {row.model: n for row in rows if (n := getattr(row, board.basis).tasks_left_out)}
     blank = [f"{row.model} ({count(row.left_blank)})" for row in rows if row.left_blank]
     unrated = [row.model for row in rows if row.judge_only.score.n and not row.human.score.n]
+    dissent = other_leaders(board)
     family = board.judge and report.judges[board.judge].family
     kin = [row.model for row in rows if family and people[row.model].family == family]
     absent = [
@@ -234,6 +247,10 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             board.basis == "judge_only" and doubted and kin and len(kin) < len(rows),
             _("The judge is of the same family as %(models)s, and may be kinder to it.")
             % {"models": ", ".join(kin)},
+        ),
+        (
+            board.basis == "judge_only" and doubted and dissent,
+            _("Other judges score another model best: %(leaders)s.") % {"leaders": ", ".join(dissent)},
         ),
         (
             board.judge and board.judge_adopted != (report.judges[board.judge].decision == "adopt"),

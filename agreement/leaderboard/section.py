@@ -58,7 +58,10 @@ def board_sections(report: Report, spec: StudySpec) -> list[Section]:
         for key, score in scores.items()
         if shown and key not in shown and isinstance(score, PassAtK)
     ]
-    return [*shown.values(), *unscored]
+    # A folded part stands under the last score that it is a part of.
+    places = {key: (place, 0) for place, key in enumerate(shown)}
+    places |= {part: (places[key][0], 1) for key in shown if key in scores for part in scores[key].sources}
+    return [*(shown[key] for key in sorted(shown, key=places.__getitem__)), *unscored]
 
 
 def _board_section(

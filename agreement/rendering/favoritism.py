@@ -167,7 +167,8 @@ def family_matrix(topic: Topic) -> list[Block]:
 
     note = _(
         "The judges’ score less the raters’; positive is kinder. A family’s own models are in bold. "
-        "Judges have tastes about unrelated models too, so a high own cell is not in itself favoritism."
+        "Judges have tastes about unrelated models too, so a high own cell is not in itself favoritism. "
+        "Unlike the test, this makes no allowance for a judge that flattens differences in quality."
     )
     head = [_("Judges ↓ Models →"), *map(family_name, columns)]
     rows = [[Cell(name), *(cell(name, column) for column in columns)] for name in families]

@@ -107,7 +107,7 @@ def majority_table(topic: Topic) -> Table:
         "Coverage is the share of what was rated that has a usable verdict."
     )
     head = [_("Judge"), _("Judge with the majority"), _("Rater with the majority"), _("Balanced accuracy")]
-    head += [_("Judge, one rater left out"), _("Rater with the others"), _("Coverage"), _("No majority")]
+    head += [_("Judge with all raters but one"), _("Rater with the others"), _("Coverage"), _("No majority")]
     return Table(_("Agreement with the raters’ majority"), head, rows, note, summary=True)
 
 

@@ -85,6 +85,7 @@ def rule_sentences(report: Report, topics: list[Topic]) -> list[str]:
         )
         % {"ratios": "; ".join(f"{name} {ratio}" for name, ratio in ratios.items())}
     ]
+    sentences.append(_("The raters’ kappa took chance from their pooled answers, as Fleiss’s does."))
     if any(topic.critical for topic in topics):
         sentence = _(
             "Where a criterion has a critical answer, the same test was applied to its recall (ρ = %(ratio)s), "
@@ -139,8 +140,8 @@ def methods_paragraph(report: Report, topics: list[Topic]) -> str:
         sentences.append(_("Corrected model scores are PPI++ estimates (Angelopoulos, Duchi and Zrnic, 2023)."))
     sentences.append(
         _(
-            "Intervals are 95%% leave-one-cluster-out jackknife intervals, in Wilson’s form for shares, where "
-            "a cluster is a scenario or a task. They cover new tasks, not new raters."
+            "Intervals are 95%% leave-one-cluster-out jackknife intervals, in Wilson’s form for shares and "
+            "scores, where a cluster is a scenario or a task. They cover new tasks, not new raters."
         )
         % {}
     )

@@ -58,7 +58,7 @@ def objection(topic: Topic, label: str) -> tuple[str, Text]:
             )
             words["human"] = short_of(judge.human_kappa.value, limits.min_human_kappa)
             reason %= words | {"least": exact(limits.min_human_kappa)}
-            if raters_clearly_disagree(topic, label):
+            if raters_clearly_disagree(topic, label) or odd_rater(topic):
                 return reason, mend_the_rubric(topic)
             step = _("Check the guidelines against the disputed items, and have more items rated.")
             luck = _("With so little data, that could still be bad luck.")
@@ -129,7 +129,24 @@ def mend_the_judge(topic: Topic, label: str, only: str) -> Text:
     return Text(step, link=topic.link(judge=label, only=only), action=action)
 
 
+def odd_rater(topic: Topic) -> str:
+    """One who is under half as close to the rest as any other is, and clearly so."""
+    kappas = {name: r.kappa for name, r in topic.figures.raters.each.items() if r.kappa.low is not None}
+    if len(kappas) < 3:
+        return ""
+    worst, following = sorted(kappas, key=lambda name: kappas[name].value or 0)[:2]
+    least = min(kappas[following].low or 0, (kappas[following].value or 0) / 2)
+    return worst if kappas[worst].below(least) else ""
+
+
 def mend_the_rubric(topic: Topic) -> Text:
+    if rater := odd_rater(topic):
+        step = _(
+            "%(rater)s agrees with the others far less than they do. Go through that person’s answers first."
+        )
+        return Text(
+            step % {"rater": rater}, link=topic.link(rater=rater, only="differs"), action=_("Show them")
+        )
     step, disputed = (
         _("Make the guidelines clearer, then rate new items."),
         len(topic.figures.raters.most_disputed),

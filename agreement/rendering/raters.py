@@ -61,8 +61,13 @@ def one_side(model: str) -> str:
 
 def coefficients(topic: Topic) -> Table:
     raters, split, paired = topic.figures.raters, topic.link(only="split"), topic.link(only="paired")
-    head = ["", _("Krippendorff’s alpha"), _("Fleiss’s kappa")]
-    head += [_("Gwet’s AC2") if topic.criterion.ordered else _("Gwet’s AC1"), _("Same answer")]
+    head = ["", _("Krippendorff’s alpha"), _("Fleiss’s kappa"), _("Gwet’s AC1"), _("Same answer")]
+    if topic.criterion.ordered:
+        head[1:4] = (
+            _("Krippendorff’s alpha, ordinal"),
+            _("Fleiss’s kappa, quadratic"),
+            _("Gwet’s AC2, quadratic"),
+        )
     row = [Cell(_("All raters")), *(figure(e, link=split) for e in (raters.alpha, raters.fleiss, raters.gwet))]
     row += [figure(raters.percent, "share", split), number(raters.percent.n, link=paired)]
     note = _("Alpha is the one to quote. Gwet’s coefficient runs high when one answer is common.")

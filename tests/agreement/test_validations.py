@@ -219,7 +219,7 @@ def test_people_who_decide_at_the_same_moment_leave_one_decision():
 
 def test_a_study_that_is_all_sealed_is_refused_for_that_and_not_for_want_of_verdicts(db):
     study = stored(size=8, sealed_splits=["dev", "test"])
-    with pytest.raises(Conflict, match="in a sealed split"):
+    with pytest.raises(Conflict, match="include a sealed split"):
         decide(draft_validation(study, judge="sound"), None)
 
 

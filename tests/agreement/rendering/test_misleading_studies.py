@@ -263,3 +263,15 @@ def test_a_judge_that_is_not_adopted_is_said_to_be_kin_to_a_model_that_it_ranks(
     models, tasks = ["gpt-4o", "claude-3"] * 30, [n // 2 for n in range(60)]
     data = grid([[]] * 60, verdicts, criterion=SCALE, models=models, clusters=tasks)
     assert "of the same family as gpt-4o," in write_report(report_of(data), data.spec, "md").decode()
+
+
+def test_a_rater_who_answers_at_random_is_pointed_out():
+    truth = ["yes", "no", "no"] * 100
+    data = grid([[t, t, ("yes", "no")[n % 2]] for n, t in enumerate(truth)], {"j": truth})
+    assert "Rater 3 agrees with the others far less" in write_report(report_of(data), data.spec, "md").decode()
+
+
+def test_a_board_by_an_unchecked_judge_tells_of_one_that_disagrees():
+    verdicts, tasks = {"j": [5, 3, 4, 3] * 15, "k": [3, 5, 3, 4] * 15}, [n // 2 for n in range(60)]
+    data = grid([[]] * 60, verdicts, criterion=SCALE, models=["north", "south"] * 30, clusters=tasks)
+    assert "another model best: j (north)." in write_report(report_of(data), data.spec, "md").decode()
