@@ -56,7 +56,8 @@ def next_steps(study: Study, progress: StudyProgress | None) -> list[Step]:
 
 def rating_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]:
     lacking, invited = shortage(study), invited_roles(study)
-    if lacking["rater"] and not (progress and progress.rated):
+    awaits_sample = progress and not progress.queued and not judges_of(study).exists()
+    if (lacking["rater"] or awaits_sample) and not (progress and progress.rated):
         ways = [Way(_("See an item as a rater will"), "preview"), Way(_("Check the masking"), "blinding")]
         yield Step(_("Make sure that nothing gives a model away."), ways)
         if study.spec.rate_all and not study.samples.exists():
@@ -75,6 +76,9 @@ def rating_steps(study: Study, progress: StudyProgress | None) -> Iterator[Step]
         if unused := sum(invited[role] for role in messages if lacking[role]):
             said.append(_("Links not yet used: %(n)s.") % {"n": unused})
         yield Step(" ".join(said), [Way(_("Invite people"), "people")])
+    if progress and progress.left and not lacking["rater"]:
+        text = _("Ratings that are still to come: %(n)s. If the raters have stopped, let them know.")
+        yield Step(text % {"n": progress.left}, [Way(_("People"), "people")])
     if progress and progress.disputed and not progress.left and not lacking["arbiter"]:
         text = _("Disputes that wait for an arbiter: %(n)s. Let them know.") % {"n": progress.disputed}
         yield Step(text, [Way(_("People"), "people")])

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.timesince import timesince
 from django.utils.translation import gettext, ngettext_lazy
@@ -114,6 +115,10 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
         # A mask that the cut runs through is drawn whole.
         return plain_line(re.sub(f"{MASK[0]}+…$", f"{MASK}…", Truncator(words).chars(EXCERPT)))
 
+    def responses(seat: Seat) -> str:
+        texts = [opening(side.text) for side in masked_responses(member.study, seat.item, swapped=seat.swapped)]
+        return texts[0] if len(texts) == 1 else format_html("A: {}<br>B: {}", *texts)
+
     return [
         Entry(
             token=seat.token or "",
@@ -122,7 +127,7 @@ def entries(member: Member, role: str, state: str, before: str = "") -> list[Ent
             task=""
             if seat.item.task.prompt.startswith("[")
             else opening(masked(masker, seat.item.task.prompt).text),
-            response=opening(masked_responses(member.study, seat.item, swapped=seat.swapped)[0].text),
+            response=responses(seat),
             answers=answers_of(seat),
             final=bool(why_final(seat)),
             unsent_correction=has_unsent_correction(seat),

@@ -205,6 +205,7 @@ async function refused({ code, problems }) {
 // Work that was overtaken by another submission is never applied unasked, and never dropped unseen.
 function offerRestore(mine, reason) {
   device.set(`work ${item.token}`, null);
+  if (!mine.edited && !mine.revision) return notify("");
   if (item.submitted && gist(mine) === gist(item.submitted)) return notify(reason);
   if (item.final) return notify(item.final);
   const token = item.token;

@@ -237,3 +237,16 @@ def test_a_page_that_was_left_open_takes_up_the_draft_from_another_device(desk):
     state(new, "saved")
     old.evaluate("dispatchEvent(new Event('focus'))")
     expect(old.locator("#note")).to_have_value("x")
+
+
+def test_a_device_that_holds_no_work_offers_none_to_restore(desk):
+    rater = lone_rater()
+    idle, busy = desk(rater), desk(rater)
+    idle.clock.install()
+    idle.reload()
+    idle.mouse.move(9, 9)
+    press(busy, "1 3 Enter")
+    done(busy, 1)
+    idle.clock.run_for(16_000)
+    state(idle, "submitted")
+    expect(idle.locator("#notice")).to_be_hidden()

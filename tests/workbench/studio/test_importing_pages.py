@@ -3,36 +3,19 @@ import re
 
 import pytest
 from django.conf import settings
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from annotation.jobs import run_waiting
 from annotation.models import Item, Rating, Response, Study
 from annotation.studies import change_settings
 from judging.loading import load_study
-from judging.storing.undoing import last_import
 from tests.factories import CRITERIA, make_item, make_rating, make_study
 from tests.files import RESPONSES, save
 from tests.judges import make_connection, work
 from tests.provider import Provider
+from tests.workbench.studio.uploading import create, file, press
 
 GOOD = "id,prompt,response,model\n1,Q1,A1,alpha\n2,Q2,A2,alpha\n"
-
-
-def file(text, name="data.csv", encoding="utf-8"):
-    return SimpleUploadedFile(name, text if isinstance(text, bytes) else text.encode(encoding))
-
-
-def create(client, *files, preset="hallucination", title="Pilot"):
-    return client.post("/new-study/", {"title": title, "preset": preset, "files": files}, follow=True)
-
-
-def press(client, page, action="import", *, read_as=None, **fields):
-    """Submit the mapping as the page shows it, with `read_as` changing some columns."""
-    rows = [row for table in page.context["tables"] for row in table["rows"]]
-    shown = {row["input"]: (read_as or {}).get(row["column"].name, row["chosen"]) for row in rows}
-    shown["encoding"] = page.context["options"].encoding
-    return client.post(page.request["PATH_INFO"], shown | fields | {"action": action}, follow=True)
 
 
 def kept_files(study):
@@ -251,79 +234,12 @@ def test_the_headers_that_the_import_page_lists_need_no_mapping(admin, language)
     assert [sum(bool(row["chosen"]) for row in table["rows"]) for table in page.context["tables"]] == [9, 5, 5]
 
 
-@pytest.mark.parametrize(
-    ("options", "said"), [({}, "Nothing was added"), ({"pseudonymize": "on"}, "count twice")]
-)
-def test_an_export_brought_back_to_its_own_study_doubles_no_rating(admin, options, said):
-    item = make_item(1)
-    make_study([item], ratings=[make_rating(item, name) for name in ("Ann", "Bob")])
-    reply = admin.post("/studies/study/export/", {"format": "auto"} | options)
-    upload = file(b"".join(reply.streaming_content), "study.zip")
-    assert said in press(admin, admin.post("/studies/study/import/", {"files": [upload]}, follow=True)).text
-    assert Rating.objects.count() == 2
-
-
 def test_an_items_page_shows_how_its_checklist_was_read_before_anyone_rates(admin):
     press(
         admin,
         create(admin, file('prompt,response,model,checklist\nQ,A,m,"a) When\nb) Why"\n'), preset="checklist"),
     )
     assert "<li>When</li><li>Why</li>" in admin.get(f"/studies/pilot/items/{Item.objects.get().pk}/").text
-
-
-def test_ratings_with_notes_do_not_come_twice_under_a_second_or_a_former_name(admin):
-    def ratings(name):
-        rows = "".join(f"{n},{name},{n % 2},Note {n}\n" for n in range(12))
-        upload = {"files": [file("id,rater,hallucination,note\n" + rows, name="ratings.csv")]}
-        return press(admin, admin.post("/studies/pilot/import/", upload, follow=True)).text
-
-    press(
-        admin, create(admin, file("id,prompt,response,model\n" + "".join(f"{n},Q{n},A,m\n" for n in range(12))))
-    )
-    assert "Added: 12 ratings." in ratings("Anna")
-    assert "would count twice" in ratings("A. Ivanova")
-    page = f"/studies/pilot/people/{Study.objects.get().members.get(name='Anna').pk}/"
-    admin.post(page, {"action": "rename", "name": "Ivanova"})
-    assert "Nothing was added" in ratings("anna")
-
-
-def test_a_later_upload_is_offered_the_last_imports_columns_unless_that_was_undone(admin):
-    def chosen():
-        upload = {"files": [file("Matter,prompt,response,model\nM2,Q2,A,alpha\n", name="later.csv")]}
-        return admin.post("/studies/pilot/import/", upload, follow=True).context["tables"][0]["rows"][0][
-            "chosen"
-        ]
-
-    press(admin, create(admin, file("Matter,prompt,response,model\nM1,Q,A,alpha\n")), read_as={"Matter": "id"})
-    assert chosen() == "id"
-    admin.post("/studies/pilot/import/", {"undo": last_import(Study.objects.get()).pk})
-    assert chosen() == ""
-
-
-def test_a_sheet_with_a_changed_grade_is_refused_and_then_taken_as_a_correction(admin):
-    sheet = "id,prompt,response,model,rater,quality\n1,Q,A,alpha,Anna,{}\n"
-    press(admin, create(admin, file(sheet.format(4))))
-    refused = press(
-        admin, admin.post("/studies/pilot/import/", {"files": [file(sheet.format(2))]}, follow=True)
-    )
-    assert "differently" in refused.text and 'name="correct"' in refused.text
-    assert "Added: 1 correction." in press(admin, refused, correct="on").text
-    assert [r.answers for r in load_study(Study.objects.get()).ratings] == [{"response_quality": 2}]
-
-
-@pytest.mark.parametrize("forgotten", ["prompt", "context"])
-def test_a_file_imported_again_with_a_forgotten_column_mends_its_items(admin, forgotten):
-    sheet = "prompt,context,response,model\nQ,First,A,alpha\nQ,First,B,beta\nQ,Second,C,alpha\n"
-    press(admin, create(admin, file(sheet)), read_as={forgotten: ""})
-    for _again in range(2):
-        press(admin, admin.post("/studies/pilot/import/", {"files": [file(sheet)]}, follow=True))
-        items = list(load_study(Study.objects.get(), texts=True).items)
-        assert [(i.task.prompt, i.task.context) for i in items] == [
-            ("Q", "First"),
-            ("Q", "First"),
-            ("Q", "Second"),
-        ]
-        assert items[0].task.key == items[1].task.key != items[2].task.key
 
 
 def test_a_doubtful_column_is_confirmed_by_importing_as_shown(admin):
@@ -387,23 +303,18 @@ def test_a_raters_column_under_an_unfamiliar_name_is_offered_as_that_raters(admi
     assert 'value="response_quality@Boris"' in page.text
 
 
-def test_a_later_upload_is_offered_the_models_columns_that_were_pointed_out(admin):
-    sheet, models = (
-        "prompt,North,South\nQ{0},A{0},B{0}\n",
-        {"North": "response@North", "South": "response@South"},
-    )
-    press(admin, create(admin, file(sheet.format(1))), read_as=models)
-    press(admin, admin.post("/studies/pilot/import/", {"files": [file(sheet.format(2))]}, follow=True))
-    assert Study.objects.get().item_count == 4
-
-
 def test_the_questions_may_be_in_another_language_than_the_researchers(admin):
     admin.post(reverse("new-study"), {"title": "Pilot", "preset": "pairs", "language": "ru"})
     assert Study.objects.get().spec.criteria[0].question == "Какой ответ лучше?"
 
 
-def test_the_columns_page_tells_of_a_conflict_with_the_study_before_the_import(admin):
-    sheet = "id,prompt,response,model,rater,quality\n1,Q,A,alpha,Anna,{}\n"
-    press(admin, create(admin, file(sheet.format(4))))
-    page = admin.post("/studies/pilot/import/", {"files": [file(sheet.format(2))]}, follow=True)
-    assert "differently" in page.text and 'name="correct"' in page.text
+def test_an_items_checks_have_the_numbers_that_raters_see(admin):
+    checklist = {"key": "list", "kind": "checklist", "checks": [{"id": id, "text": id} for id in "ab"]}
+    item = make_item(1)
+    make_study([item], ratings=[make_rating(item, "Anna")], criteria=[*CRITERIA, checklist])
+    page = admin.get(reverse("item", args=["study", Item.objects.get().pk])).text
+    assert (
+        re.findall(r'<th class="tick" title="\w">(\d)', page)
+        == re.findall(r'<li value="(\d)', page)
+        == ["1", "2"]
+    )

@@ -366,7 +366,8 @@ def test_an_administrator_hands_a_study_made_by_command_to_a_researcher(admin):
 
 def test_a_study_in_which_nobody_is_asked_to_rate_leads_to_a_sample_before_it_has_a_judge(admin):
     make_study(3, rate_all=False)
-    assert [step.ways[0].page for step in admin.get(BASE).context["steps"]] == ["judges", "samples"]
+    steps = admin.get(BASE).context["steps"]
+    assert [step.ways[0].page for step in steps] == ["preview", "judges", "samples"]
 
 
 def test_the_overview_leads_to_a_recorded_validation(admin):
