@@ -244,7 +244,7 @@ def essentials(report: Report, board: Board, score: Score | None) -> list[str]:
             _("The judge could not be tested for favoritism, so it may favor some of these models."),
         ),
         (
-            board.basis == "judge_only" and doubted and kin and len(kin) < len(rows),
+            board.basis == "judge_only" and kin and len(kin) < len(rows),
             _("The judge is of the same family as %(models)s, and may be kinder to it.")
             % {"models": ", ".join(kin)},
         ),

@@ -15,6 +15,7 @@ from agreement.rendering.objections import (
     doubt_of_rejection,
     fill_gaps,
     objection,
+    odd_rater,
 )
 from agreement.rendering.topic import Topic, family_name
 from agreement.report.schema import Report
@@ -143,8 +144,17 @@ def card(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> 
         reason=reason,
         step=step,
         criteria=[(name, decision_cell(judge.decision, judge.reason)) for name, judge in on_each],
-        warnings=favoritism_warnings(topics, label),
+        warnings=favoritism_warnings(topics, label) + lowered_bar(topics) * (summary.decision == "adopt"),
     )
+
+
+def lowered_bar(topics: list[Topic]) -> list[str]:
+    sentence = _(
+        "%(raters)s: far less agreement with the other raters than they have. That lowers the level that a "
+        "judge must reach, so go through those answers before you rely on this."
+    )
+    odd = dict.fromkeys(filter(None, map(odd_rater, topics)))
+    return [sentence % {"raters": ", ".join(odd)}] if odd else []
 
 
 def adoption(report: Report, topics: list[Topic], label: str, *, recorded: bool) -> tuple[str, Text]:

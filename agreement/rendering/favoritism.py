@@ -59,6 +59,8 @@ def finding_cell(topic: Topic, found: Favoritism) -> Cell:
         return Cell(_("Cannot be assessed"), why_not(found), tone="quiet")
     if (found.vs_humans.low or 0) > found.margin:
         return Cell(_("Not detected"), _("plain strictness could explain the gap"), tone="quiet")
+    if (found.vs_humans.low or 0) > 0:
+        return Cell(_("Not proven"), _("kinder than the raters, but perhaps only slightly"), tone="warn")
     most = found.vs_humans.high
     note = _("up to %(gap)s is still possible") % {"gap": show(most, topic.gap_unit)} if (most or 0) > 0 else ""
     return Cell(_("Not detected"), note, tone="quiet")

@@ -130,13 +130,15 @@ def mend_the_judge(topic: Topic, label: str, only: str) -> Text:
 
 
 def odd_rater(topic: Topic) -> str:
-    """One who is under half as close to the rest as any other is, and clearly so."""
-    kappas = {name: r.kappa for name, r in topic.figures.raters.each.items() if r.kappa.low is not None}
+    """One whose kappa with the rest is clearly the lowest, and under two thirds of the next."""
+    each = topic.figures.raters.each.items()
+    kappas = {name: r.kappa for name, r in each if r.kappa.low is not None or r.kappa.reason == "no_spread"}
     if len(kappas) < 3:
         return ""
-    worst, following = sorted(kappas, key=lambda name: kappas[name].value or 0)[:2]
-    least = min(kappas[following].low or 0, (kappas[following].value or 0) / 2)
-    return worst if kappas[worst].below(least) else ""
+    name, other = sorted(kappas, key=lambda name: kappas[name].value or 0)[:2]
+    worst, following = kappas[name], kappas[other]
+    apart = worst.below(following.low or 0) and (worst.value or 0) < 2 / 3 * (following.value or 0)
+    return name if apart else ""
 
 
 def mend_the_rubric(topic: Topic) -> Text:

@@ -160,7 +160,8 @@ def unfinished(report: Report, spec: StudySpec) -> list[Text]:
     least = report.thresholds.min_coverage
     sentence = _(
         "On “%(criterion)s”, only %(share)s of what is to be rated has at least two ratings. "
-        "If the rest is harder, the agreement shown is too high. If it is easier, too low."
+        "If the rest is harder, the agreement shown is too high. If it is easier, too low. "
+        "The raters’ scores of the models may be off for the same reason."
     )
     if report.selection == "unknown":
         sentence = _(

@@ -275,3 +275,12 @@ def test_a_board_by_an_unchecked_judge_tells_of_one_that_disagrees():
     verdicts, tasks = {"j": [5, 3, 4, 3] * 15, "k": [3, 5, 3, 4] * 15}, [n // 2 for n in range(60)]
     data = grid([[]] * 60, verdicts, criterion=SCALE, models=["north", "south"] * 30, clusters=tasks)
     assert "another model best: j (north)." in write_report(report_of(data), data.spec, "md").decode()
+
+
+def test_an_adoption_that_a_careless_rater_made_easier_says_so():
+    truth = [n % 5 + 1 for n in range(200)]
+    data = grid(
+        [[t, t, t, t, 6 - t if n % 3 == 0 else t] for n, t in enumerate(truth)], {"j": truth}, criterion=SCALE
+    )
+    text = write_report(report_of(data), data.spec, "md").decode()
+    assert "## Adopt: j" in text and "Rater 5: far less agreement" in text
