@@ -10,6 +10,8 @@ let onDevice = true;
 let timer;
 // The saving that waits for a pause.
 let due;
+// The next page may be drawn before the server has the draft, and then needs this device's copy.
+let leaving = false;
 
 export const unsent = (token) => device.get(`work ${token}`);
 
@@ -37,11 +39,12 @@ function forget(token, work, submit, { refusal }) {
 // Send a draft until it arrives, or until `wanted()` says that newer work has taken its place.
 export async function sendDraft(token, work, wanted) {
   const reply = await insist(`${token}/draft/`, work, (away) => wanted() && showState(away));
-  if (!reply.away) forget(token, work, false, reply);
+  if (!reply.away && !leaving) forget(token, work, false, reply);
   return reply;
 }
 
 export function changed(token, work, save) {
+  leaving = false;
   remember(token, work, false);
   tabs.postMessage({ token, work });
   if (!["offline", "signed-out"].includes(byId("saved").dataset.state)) showState("saving");
@@ -82,6 +85,7 @@ export function onOtherTab(hear) {
 
 document.addEventListener("visibilitychange", saveNow);
 addEventListener("beforeunload", (event) => {
+  leaving = true;
   saveNow();
   if (!onDevice && ["saving", "offline", "signed-out"].includes(byId("saved").dataset.state)) event.preventDefault();
 });

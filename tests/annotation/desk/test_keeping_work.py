@@ -250,3 +250,12 @@ def test_a_device_that_holds_no_work_offers_none_to_restore(desk):
     idle.clock.run_for(16_000)
     state(idle, "submitted")
     expect(idle.locator("#notice")).to_be_hidden()
+
+
+def test_a_draft_that_is_confirmed_during_a_reload_stays_on_the_device_for_the_new_page(desk):
+    page = desk(lone_rater())
+    stop_the_clock(page)
+    press(page, "1 n x")
+    page.evaluate("dispatchEvent(new Event('beforeunload'))")
+    state(page, "saved")
+    assert page.evaluate("Object.keys(localStorage).some((key) => key.includes(' work '))")
