@@ -53,7 +53,11 @@ def build_board(
     rows = [_row(tables, field, name, judge, sections) for name in own]
     is_adopted = judge is not None and judge.label in adopted
     basis = _basis(rows, selection.design, adopted=is_adopted)
-    uneven = _uneven(field, tables.spec.thresholds.favoritism_margin) if basis == "judge_only" else None
+    uneven = None
+    if judge and basis == "judge_only":
+        uneven = _uneven(field, tables.spec.thresholds.favoritism_margin) or _leaning(
+            tables, judge, sections, rows
+        )
     if uneven:
         basis = _basis(rows, selection.design, adopted=False)
     ranked = field.of({row.model: own[row.model] for row in rows if _may_be_ranked(row, basis)})
@@ -105,6 +109,21 @@ def _uneven(field: Field, margin: float) -> tuple[str, str] | None:
 
     widest = max(pairs, key=at_least)
     return widest if at_least(widest) > margin * np.ptp(measure.points) else None
+
+
+def _leaning(tables: Tables, judge: Judge, sections: list[Judged], rows: list[Row]) -> tuple[str, str] | None:
+    """A rated model of the judge's family and another, if it is kinder to its own by any clear amount.
+
+    Over many tasks a lead needs less than the margin. A family that it is found to favor is unranked anyway.
+    """
+    tests = [section.judges[judge.label].favoritism for section in sections]
+    leans = any((test.vs_humans.low or 0) > test.allowance for test in tests)
+    if not leans or _bias(judge.label, sections) == "favors_own_family":
+        return None
+    rated = {
+        tables.families[tables.models.index(r.model)] == judge.family: r.model for r in rows if r.human.score.n
+    }
+    return (rated[True], rated[False]) if len(rated) == 2 else None
 
 
 def _raters_differ(tables: Tables, measure: Measure, models: list[str]) -> bool:

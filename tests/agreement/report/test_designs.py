@@ -259,3 +259,14 @@ def test_a_stricter_rater_does_not_make_a_fair_judge_seem_kind_to_its_weaker_fam
     design = {"models": ["gpt-4o", "claude-3"] * 1500, "clusters": [n // 2 for n in range(3000)]}
     data = grid(votes, {"gpt-judge": [*map(seen, qualities)]}, criterion=SCALE, **design)
     assert section(data).judges["gpt-judge"].favoritism.vs_humans.value == pytest.approx(0, abs=0.07)
+
+
+@pytest.mark.parametrize(("kinder", "basis"), [(0, "judge_only"), (12, "human")])
+def test_a_judge_that_is_slightly_kinder_to_its_family_does_not_rank_it(kinder, basis):
+    truth = [n // 3 % 4 + 1 for n in range(300)]
+    votes = [[t] * 3 * (n % 3 < 2) for n, t in enumerate(truth)]
+    verdicts = [t + (n % 3 == 0 and n < 3 * kinder) for n, t in enumerate(truth)]
+    design = {"models": ["gpt-4o", "claude-3", "late"] * 100, "clusters": [n // 3 for n in range(300)]}
+    report = report_of(grid(votes, {"gpt-judge": verdicts}, criterion=SCALE, **design))
+    assert report.criteria["q"].judges["gpt-judge"].favoritism.finding == "not_detected"
+    assert report.leaderboard.boards["q"].basis == basis
