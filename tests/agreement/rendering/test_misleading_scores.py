@@ -106,14 +106,16 @@ def test_a_workbook_keeps_the_second_figure_of_a_score_that_has_no_interval():
     assert remark(cell) == "25.0–100% ‡, too few independent tasks"
 
 
-@pytest.mark.parametrize(("usual", "odd", "bound"), [(5, 2, "high"), (1, 4, "low")])
-def test_a_mean_has_no_bound_beyond_its_scale(usual, odd, bound):
+@pytest.mark.parametrize(
+    ("usual", "odd", "bound", "wilson"), [(5, 2, "high", 4.980674), (1, 4, "low", 1.019326)]
+)
+def test_a_mean_has_no_bound_beyond_its_scale(usual, odd, bound, wilson):
     grades = [usual] * 24 + [odd]
     report = build_report(tabulate(grid([[g, g] for g in grades], {"j": grades}, criterion=SCALE)))
     model, (row,) = report.criteria["q"].models["model-a"], report.leaderboard.boards["q"].rows
     means = [model.human, model.corrected, model.judge_only]
     means += [row.human.score, row.corrected.score, row.judge_only.score]
-    assert [getattr(mean, bound) for mean in means] == pytest.approx([usual] * 6, abs=0.05)
+    assert [getattr(mean, bound) for mean in means] == pytest.approx([wilson] * 6)
     assert all(1 <= mean.low < mean.value < mean.high <= 5 for mean in means)
 
 

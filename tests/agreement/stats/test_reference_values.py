@@ -176,9 +176,14 @@ def test_the_report_feeds_favoritism_the_right_scores():
     }
     models = ["gpt-4o" if own else "qwen3" for own in case["own"]]
     found = section(grid(case["humans"], judges, criterion=SCALE, clusters=case["cluster"], models=models))
-    # The fixture leaves the raters' slight differences in leniency in the noise.
-    vs_humans, expected = found.judges["gpt-judge"].favoritism.vs_humans, case["expected"]["gamma_H"]
-    assert (vs_humans.value, vs_humans.se) == pytest.approx((expected["estimate"], expected["se"]), abs=0.005)
+    # The fixture leaves leniency in the noise. With the same raters throughout, it has a closed form.
+    votes = np.array(case["humans"], dtype=float)
+    leniency = (votes.mean(axis=0) - votes.mean()) * len(votes) / (len(votes) + 10)
+    noise, judge = (votes - leniency).var(axis=1, ddof=1) / 3, np.array(case["judge"], dtype=float)
+    scores = Scores(judge, votes.mean(axis=1), noise, np.array(case["cluster"]), np.ones(len(votes)))
+    plain = favoritism(scores, np.array(case["own"]) == 1, np.array(case["peer_mean"]), margin=0.1).vs_humans
+    expected = {"estimate": plain.value, "se": plain.se, "ci": [plain.low, plain.high]}
+    assert_matches(found.judges["gpt-judge"].favoritism.vs_humans, expected)
     assert_matches(found.judge_families["OpenAI"].favoritism.vs_peers, case["expected"]["gamma_P"])
     assert found.judges["gpt-judge"].favoritism.margin == close(0.1)
 
