@@ -21,7 +21,7 @@ from agreement.stats.jackknife import (
     renumber,
     sums_by,
 )
-from agreement.stats.paired import Side, difference_p, paired_difference
+from agreement.stats.paired import Side, difference_p, paired_difference, sign_p
 from agreement.stats.results import Estimate
 from agreement.stats.scores import mean_score
 
@@ -152,7 +152,7 @@ def _paired(field: Field, basis: Basis, models: tuple[str, str], a: ByTask, b: B
     if p is not None:
         # No exact test gives less than the sign test on the clusters where the two differ at all.
         differ = np.any([x != y for x, y in zip(first, second, strict=True)], axis=0)
-        p = max(p, min(0.5 ** (distinct(a.cluster[differ]) - 1), 1))
+        p = max(p, sign_p(distinct(a.cluster[differ])))
     if p is not None and (lower.at_best != lower.score).any():
         # The lead has to hold even if every undecided outcome of the model behind is a pass.
         least = difference(higher.side(lowest), lower.side(lowest, at_best=True))

@@ -52,8 +52,13 @@ def _trust(first: Side, second: Side, cluster: Ints) -> float:
     return judge_weight(human, judge, np.tile(cluster, 2), weight)
 
 
+def sign_p(clusters: int) -> float:
+    """The two-sided sign test, if this many clusters differ and all the same way."""
+    return min(0.5 ** (clusters - 1), 1)
+
+
 def difference_p(difference: Estimate) -> float | None:
     """Two-sided. The same difference in every cluster has no standard error, and takes the sign test."""
     if difference.reason == "no_spread":
-        return 0.5 ** (difference.clusters - 1) if abs(difference.value or 0) > 1e-9 else 1.0
+        return sign_p(difference.clusters) if abs(difference.value or 0) > 1e-9 else 1.0
     return p_value(difference)

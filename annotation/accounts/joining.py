@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from annotation import invitations
 from annotation.accounts.forms import NewAccountForm, NewPasswordForm
 from annotation.accounts.sessions import sign_in
+from annotation.desk.pages import PAGE_NAMES
 from annotation.errors import Conflict
 from annotation.models import User
 from annotation.policy import user_of
@@ -38,5 +39,5 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         sign_in(request, user)
     if invitation.study and not form and invitation.roles in (["rater"], ["arbiter"]):
         # Their first page may list other studies.
-        return redirect("rate" if invitation.roles == ["rater"] else "arbitrate", invitation.study.code)
+        return redirect(PAGE_NAMES[invitation.roles[0]], invitation.study.code)
     return redirect("home")

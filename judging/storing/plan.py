@@ -164,7 +164,7 @@ def refuse_parted(plan: Plan, study: Study, changed: dict[int, ItemRecord], give
         left = defaultdict(list)
         for item in items.filter(task__key__in=edited):
             pk = edited[item.task.key]
-            if (item.source_id, item.model) not in given and item.task.checks == old[pk].checks:
+            if item.key not in given and item.task.checks == old[pk].checks:
                 left[pk].append(item.model)
         for pk, models in left.items():
             words = {"id": changed[pk].id, "models": ", ".join(dict.fromkeys(models))}

@@ -1,5 +1,7 @@
 """The first page of every role."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from django.contrib.auth.decorators import login_required
@@ -10,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from annotation import policy
 from annotation.blinding import blind_spec
+from annotation.desk.pages import PAGE_NAMES
 from annotation.models import Study, User
 from annotation.progress import Progress, progress_of
 
@@ -21,28 +24,25 @@ class Desk(NamedTuple):
     label: str
     url: str
     open: bool
-    progress: Progress
+    # Counted only if the page is drawn: someone with one desk is sent straight to it.
+    progress: Callable[[], Progress]
 
 
 def desks_of(user: User) -> list[Desk]:
     members = user.memberships.filter(active=True, study__ready=True).exclude(study__state=Study.State.ARCHIVED)
-    desks = []
+    desks, labels = [], {"rater": _("Rate"), "arbiter": _("Settle disputes")}
     for member in members.select_related("study").order_by("-pk"):
         study = member.study
-        ways = (
-            (member.is_rater, "rater", _("Rate"), "rate"),
-            (member.is_arbiter, "arbiter", _("Settle disputes"), "arbitrate"),
-        )
         desks += [
             Desk(
                 blind_spec(study).title,
-                label,
+                labels[role],
                 reverse(name, args=[study.code]),
                 study.state == Study.State.OPEN,
-                progress_of(member, role),
+                partial(progress_of, member, role),
             )
-            for held, role, label, name in ways
-            if held
+            for role, name in PAGE_NAMES.items()
+            if getattr(member, f"is_{role}")
         ]
     return desks
 
